@@ -1,0 +1,92 @@
+// What the programs share: the sample, and the ring that carries it to user space.
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/bpf_perf_event.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define SAMPLE_DATA 96 // room for 32 hardware branch records
+
+enum __attribute__((packed)) sample_kind {
+	SAMPLE_KERNEL,	  // taken in the kernel: activity, and no more
+	SAMPLE_SITE,	  // only the address is known
+	SAMPLE_LOOKAHEAD, // data holds the path ahead
+	SAMPLE_LBR,	  // data holds struct perf_branch_entry records
+};
+
+struct sample {
+	__u64 time; // CLOCK_MONOTONIC
+	__u64 ip;
+	__u64 layout; // the process's layout, if user space has yet to vet it; else 0
+	__u32 pid, tid;
+	__u32 period; // the CPU time that the sample stands for, in nanoseconds
+	__u16 target;
+	__u16 space; // whose translations apply; 0 for none
+	enum sample_kind kind;
+	__u8 length; // of data
+	bool urgent; // wake the reader
+	__u8 pad[5];
+	__u64 data[SAMPLE_DATA];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 1 << 20);
+} samples SEC(".maps");
+
+// The sample being put together on each CPU.
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct sample);
+} draft SEC(".maps");
+
+#define MAX_TARGETS 1024
+
+// What user space and the programs tell each other about a target. It is mapped, so that neither
+// side needs a system call.
+struct target {
+	__u64 lost;	// samples that found the ring full
+	__u64 owed;	// CPU time seen by the per-CPU clocks since the last sample that was kept
+	__u32 period;	// the CPU time wanted between samples from the per-CPU clocks; 0 for none
+	bool wake;	// wake the reader at the next sample
+	bool some_threads; // sample only the threads in the watched map
+	__u8 pad[2];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, MAX_TARGETS);
+	__type(key, __u32);
+	__type(value, struct target);
+} targets SEC(".maps");
+
+static __always_inline void *element(void *array, __u32 index)
+{
+	return bpf_map_lookup_elem(array, &index);
+}
+
+// Waking the reader costs as much as several samples, so it sleeps until its own timer unless the
+// sample is urgent or the ring is half full.
+static __always_inline void submit(struct sample *sample)
+{
+	__u64 length = sample->length;
+	if (length > SAMPLE_DATA)
+		return;
+	bool wake = sample->urgent || bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA) >
+					      bpf_ringbuf_query(&samples, BPF_RB_RING_SIZE) / 2;
+	__u64 size = __builtin_offsetof(struct sample, data) + 8 * length;
+	if (bpf_ringbuf_output(&samples, sample, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0)
+		return;
+	struct target *target = element(&targets, sample->target);
+	if (target)
+		__sync_fetch_and_add(&target->lost, 1);
+}
+
+// The helpers that read memory are open to GPL-compatible programs only.
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
