@@ -2,8 +2,19 @@
 #pragma once
 
 #include <linux/bpf.h>
-#include <linux/bpf_perf_event.h>
 #include <stdbool.h>
+
+#ifdef __TARGET_ARCH_arm64
+// Spelled out, so that the arm64 object builds without that architecture's headers.
+struct bpf_perf_event_data {
+	struct {
+		__u64 regs[31], sp, pc, pstate;
+	} regs;
+	__u64 sample_period;
+};
+#else
+#include <linux/bpf_perf_event.h>
+#endif
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
@@ -22,13 +33,12 @@ struct sample {
 	__u64 ip;
 	__u64 layout; // the process's layout, if user space has yet to vet it; else 0
 	__u32 pid, tid;
-	__u32 period; // the CPU time that the sample stands for, in nanoseconds
 	__u16 target;
 	__u16 space; // whose translations apply; 0 for none
 	enum sample_kind kind;
 	__u8 length; // of data
 	bool urgent; // wake the reader
-	__u8 pad[5];
+	__u8 pad;
 	__u64 data[SAMPLE_DATA];
 };
 
@@ -50,12 +60,12 @@ struct {
 // What user space and the programs tell each other about a target. It is mapped, so that neither
 // side needs a system call.
 struct target {
-	__u64 lost;	// samples that found the ring full
-	__u64 owed;	// CPU time seen by the per-CPU clocks since the last sample that was kept
-	__u32 period;	// the CPU time wanted between samples from the per-CPU clocks; 0 for none
-	bool wake;	// wake the reader at the next sample
-	bool some_threads; // sample only the threads in the watched map
-	__u8 pad[2];
+	__u64 lost;   // samples that found the ring full
+	__u64 spent;  // nanoseconds in these programs
+	__u32 stride; // keep one in so many samples from the per-CPU clocks; 0 for none
+	__u32 passed; // those dropped since the last that was kept
+	__u32 wake;   // wake the reader at the next sample
+	__u32 pad;
 };
 
 struct {
@@ -81,11 +91,13 @@ static __always_inline void submit(struct sample *sample)
 	bool wake = sample->urgent || bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA) >
 					      bpf_ringbuf_query(&samples, BPF_RB_RING_SIZE) / 2;
 	__u64 size = __builtin_offsetof(struct sample, data) + 8 * length;
-	if (bpf_ringbuf_output(&samples, sample, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0)
-		return;
+	long full = bpf_ringbuf_output(&samples, sample, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 	struct target *target = element(&targets, sample->target);
-	if (target)
+	if (!target)
+		return;
+	if (full)
 		__sync_fetch_and_add(&target->lost, 1);
+	__sync_fetch_and_add(&target->spent, bpf_ktime_get_ns() - sample->time);
 }
 
 // The helpers that read memory are open to GPL-compatible programs only.

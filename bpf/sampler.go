@@ -1,0 +1,158 @@
+package bpf
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"unsafe"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
+	"github.com/cilium/ebpf/ringbuf"
+	"github.com/cilium/ebpf/rlimit"
+	"golang.org/x/sys/unix"
+)
+
+//go:generate go tool bpf2go -target amd64,arm64 -type sample_kind sampler sampler.c -- -I/usr/include/x86_64-linux-gnu -fdebug-prefix-map=$PWD=.
+
+type (
+	// Sample is struct sample. Of Data, only the first Length values are valid.
+	Sample = samplerSample
+	// Member is struct member: a process of a target.
+	Member = samplerMember
+	// Target is struct target. The programs use it concurrently.
+	Target = samplerTarget
+)
+
+// The values of Sample.Kind.
+const (
+	SampleKernel    = samplerSampleKindSAMPLE_KERNEL
+	SampleLookahead = samplerSampleKindSAMPLE_LOOKAHEAD
+	SampleLBR       = samplerSampleKindSAMPLE_LBR
+)
+
+const hostPIDNamespace = 0xEFFFFFFC // PROC_PID_INIT_INO
+
+// A Sampler is the loaded sampling program with its ring. Nothing of it is pinned, so it leaves the
+// kernel with this process, however that ends.
+type Sampler struct {
+	// Targets is shared with the programs, and indexed by Member.Target.
+	Targets []Target
+
+	objects samplerObjects
+	ring    *ringbuf.Reader
+	record  ringbuf.Record
+	mapped  []byte
+	owned   []io.Closer
+}
+
+// LoadSampler loads the programs, and starts to follow the forks and exits of members.
+func LoadSampler() (*Sampler, error) {
+	s := new(Sampler)
+	if err := s.load(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Sampler) load() error {
+	// Kernels before 5.11 charge maps to RLIMIT_MEMLOCK. If it cannot be raised, loading says so.
+	_ = rlimit.RemoveMemlock()
+	spec, err := loadSampler()
+	if err != nil {
+		return err
+	}
+	var namespace unix.Stat_t
+	if unix.Stat("/proc/self/ns/pid", &namespace) == nil && namespace.Ino != hostPIDNamespace {
+		if err := spec.Variables["pid_namespace"].Set(uint32(namespace.Ino)); err != nil {
+			return err
+		}
+	}
+	if err := spec.LoadAndAssign(&s.objects, nil); err != nil {
+		return err
+	}
+	s.owned = append(s.owned, &s.objects)
+
+	for name, program := range map[string]*ebpf.Program{
+		"sched_process_fork": s.objects.OnFork,
+		"sched_process_exec": s.objects.OnExec,
+		"sched_process_exit": s.objects.OnExit,
+	} {
+		hook, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: name, Program: program})
+		if err != nil {
+			return fmt.Errorf("attach to %s: %w", name, err)
+		}
+		s.owned = append(s.owned, hook)
+	}
+	if s.ring, err = ringbuf.NewReader(s.objects.Samples); err != nil {
+		return err
+	}
+	s.owned = append(s.owned, s.ring)
+
+	count := int(s.objects.Targets.MaxEntries())
+	s.mapped, err = unix.Mmap(s.objects.Targets.FD(), 0, count*int(unsafe.Sizeof(Target{})),
+		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
+		return fmt.Errorf("map the targets: %w", err)
+	}
+	s.Targets = unsafe.Slice((*Target)(unsafe.Pointer(&s.mapped[0])), count)
+	return nil
+}
+
+// Program returns the descriptor of the program to attach to sampling clocks.
+func (s *Sampler) Program() int { return s.objects.OnTick.FD() }
+
+// Ring returns a descriptor that signals urgent samples.
+func (s *Sampler) Ring() int { return s.objects.Samples.FD() }
+
+// Shared returns the maps that the look-ahead program has in common with the sampler.
+func (s *Sampler) Shared() map[string]*ebpf.Map {
+	return map[string]*ebpf.Map{"samples": s.objects.Samples, "draft": s.objects.Draft, "targets": s.objects.Targets}
+}
+
+// Follow hands the samples of members that have a space to the look-ahead program.
+func (s *Sampler) Follow(lookahead *ebpf.Program) error {
+	return s.objects.Follower.Put(uint32(0), lookahead)
+}
+
+// Add makes a process a member. Its descendants join, and all leave, by themselves.
+func (s *Sampler) Add(pid int, member Member) error {
+	return s.objects.Members.Put(uint32(pid), &member)
+}
+
+// Update changes a member, unless it has exited.
+func (s *Sampler) Update(pid int, member Member) {
+	_ = s.objects.Members.Update(uint32(pid), &member, ebpf.UpdateExist)
+}
+
+// Remove ends a process's membership, if it has one.
+func (s *Sampler) Remove(pid int) {
+	_ = s.objects.Members.Delete(uint32(pid))
+}
+
+// Drain appends the samples that wait in the ring. It does not block.
+func (s *Sampler) Drain(samples []Sample) ([]Sample, error) {
+	// Stopping short of the ring's end keeps the reader from making a system call.
+	for s.ring.AvailableBytes() > 0 {
+		if err := s.ring.ReadInto(&s.record); err != nil {
+			return samples, err
+		}
+		samples = slices.Grow(samples, 1)[:len(samples)+1]
+		next := &samples[len(samples)-1]
+		copy(unsafe.Slice((*byte)(unsafe.Pointer(next)), unsafe.Sizeof(*next)), s.record.RawSample)
+	}
+	return samples, nil
+}
+
+// Close unloads the programs.
+func (s *Sampler) Close() error {
+	var err error
+	if s.mapped != nil {
+		err = unix.Munmap(s.mapped)
+	}
+	for _, owned := range slices.Backward(s.owned) {
+		err = errors.Join(err, owned.Close())
+	}
+	return err
+}
