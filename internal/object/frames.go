@@ -1,0 +1,120 @@
+package object
+
+import (
+	"bytes"
+	"debug/elf"
+)
+
+// Pointer encodings, DW_EH_PE_*: a format in the low bits, and what it is relative to in the high.
+const (
+	encodedWord   = 0x00
+	encodedUint16 = 0x02
+	encodedUint32 = 0x03
+	encodedUint64 = 0x04
+	encodedInt16  = 0x0a
+	encodedInt32  = 0x0b
+	encodedInt64  = 0x0c
+	formatBits    = 0x0f
+	pcRelative    = 0x10
+)
+
+// readFrames indexes the functions that .eh_frame can unwind, which has their bounds but no names.
+// It walks the section itself, since static programs lack the sorted table in .eh_frame_hdr.
+func readFrames(im *image) *index {
+	const maxCIEs = 1 << 16
+	frames := findFrames(im)
+	data := im.read(frames, maxTableBytes)
+	encodings := make(map[int]uint8) // by the offset of their CIE
+	var entries []entry
+	for all := im.cursor(data); len(entries) < maxFunctions && len(encodings) < maxCIEs; {
+		at := len(data) - len(all.rest)
+		record := im.cursor(all.take(int(all.uint32())))
+		if len(record.rest) == 0 {
+			break
+		}
+		toCIE := int(record.uint32())
+		if toCIE == 0 {
+			encodings[at] = addressEncoding(record)
+		} else if encoding, ok := encodings[at+4-toCIE]; ok {
+			start := record.pointer(encoding, frames.address+uint64(at)+8)
+			if e, ok := im.code(start, record.pointer(encoding&formatBits, 0)); ok && e.size > 0 {
+				entries = append(entries, e)
+			}
+		}
+	}
+	return newIndex(entries, nil)
+}
+
+// findFrames locates .eh_frame, also in a file that has lost its section headers.
+func findFrames(im *image) extent {
+	if s, ok := im.section(".eh_frame"); ok {
+		return s.extent
+	}
+	var address uint64
+	for _, s := range im.segments {
+		if s.kind == elf.PT_GNU_EH_FRAME {
+			header := im.cursor(im.read(extent{offset: s.offset, size: 12}, 12))
+			header.skip(1)
+			encoding := header.uint8()
+			header.skip(2)
+			address = header.pointer(encoding, s.address+4)
+		}
+	}
+	for _, s := range im.segments {
+		if into := address - s.address; address != 0 && s.kind == elf.PT_LOAD && into < s.size {
+			return extent{offset: s.offset + into, size: s.size - into, address: address}
+		}
+	}
+	return extent{}
+}
+
+// addressEncoding returns how the records that refer to a CIE state their addresses.
+func addressEncoding(cie cursor) uint8 {
+	version := cie.uint8()
+	augmentation := cie.take(bytes.IndexByte(cie.rest, 0) + 1)
+	cie.leb128() // code alignment
+	cie.leb128() // data alignment
+	if version == 1 {
+		cie.skip(1) // return address register
+	} else {
+		cie.leb128()
+	}
+	for _, letter := range augmentation {
+		switch letter {
+		case 'z':
+			cie.leb128()
+		case 'L':
+			cie.skip(1)
+		case 'P':
+			cie.pointer(cie.uint8(), 0)
+		case 'R':
+			return cie.uint8()
+		}
+	}
+	return encodedWord
+}
+
+// pointer reads an encoded pointer that lies at the address here.
+func (c *cursor) pointer(encoding uint8, here uint64) uint64 {
+	var value uint64
+	switch encoding & formatBits {
+	case encodedWord:
+		value = c.word()
+	case encodedUint16:
+		value = uint64(c.uint16())
+	case encodedUint32:
+		value = uint64(c.uint32())
+	case encodedInt16:
+		value = uint64(int16(c.uint16()))
+	case encodedInt32:
+		value = uint64(int32(c.uint32()))
+	case encodedUint64, encodedInt64:
+		value = c.uint64()
+	default:
+		c.rest = nil
+	}
+	if encoding&^formatBits == pcRelative {
+		value += here
+	}
+	return value
+}

@@ -1,0 +1,214 @@
+package object
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"encoding/hex"
+	"io"
+	"math"
+)
+
+// Limits on the headers.
+const (
+	maxSegments     = 128
+	maxSections     = 4096
+	maxNoteBytes    = 64 << 10
+	maxSectionNames = 1 << 20
+	maxBuildID      = 64
+)
+
+var le = binary.LittleEndian
+
+// An image is a file and what its ELF headers say. Where it has none, only data is set.
+type image struct {
+	data     *io.SectionReader
+	machine  elf.Machine
+	wordSize int
+	buildID  string
+	segments []segment
+	sections []section
+}
+
+// An extent is a part of the file, and the address at which the linker placed it.
+type extent struct{ offset, size, address uint64 }
+
+type segment struct {
+	extent
+	kind       elf.ProgType
+	executable bool
+}
+
+type section struct {
+	extent
+	kind elf.SectionType
+	name string
+	link uint32
+}
+
+func readImage(data *io.SectionReader) *image {
+	im := &image{data: data}
+	header := im.read(extent{size: 64}, 64)
+	if !bytes.HasPrefix(header, []byte(elf.ELFMAG)) || elf.Data(header[elf.EI_DATA]) != elf.ELFDATA2LSB {
+		return im
+	}
+	im.wordSize = 4
+	if elf.Class(header[elf.EI_CLASS]) == elf.ELFCLASS64 {
+		im.wordSize = 8
+	}
+	c := im.cursor(header)
+	c.skip(elf.EI_NIDENT + 2)
+	im.machine = elf.Machine(c.uint16())
+	c.skip(4 + im.wordSize) // e_version, e_entry
+	segmentsAt, sectionsAt := c.word(), c.word()
+	c.skip(4 + 2) // e_flags, e_ehsize
+	segmentSize, segments := c.uint16(), c.uint16()
+	sectionSize, sections, namesSection := c.uint16(), c.uint16(), c.uint16()
+
+	im.readSegments(im.headers(segmentsAt, segmentSize, min(segments, maxSegments)))
+	im.readSections(im.headers(sectionsAt, sectionSize, min(sections, maxSections)), int(namesSection))
+	im.buildID = im.findBuildID()
+	return im
+}
+
+// headers returns a cursor for each entry of a table of headers.
+func (im *image) headers(offset uint64, size, count uint16) []cursor {
+	const largestHeader = 64
+	table := im.read(extent{offset: offset, size: uint64(size) * uint64(count)}, largestHeader*uint64(count))
+	var entries []cursor
+	for ; len(table) > 0; table = table[size:] {
+		entries = append(entries, im.cursor(table[:size]))
+	}
+	return entries
+}
+
+func (im *image) readSegments(headers []cursor) {
+	for _, c := range headers {
+		s := segment{kind: elf.ProgType(c.uint32())}
+		var flags uint32
+		if im.wordSize == 8 {
+			flags = c.uint32()
+		}
+		s.offset, s.address = c.word(), c.word()
+		c.skip(im.wordSize) // p_paddr
+		s.size = c.word()
+		if im.wordSize == 4 {
+			c.skip(4) // p_memsz
+			flags = c.uint32()
+		}
+		s.executable = s.kind == elf.PT_LOAD && elf.ProgFlag(flags)&elf.PF_X != 0
+		im.segments = append(im.segments, s)
+	}
+}
+
+func (im *image) readSections(headers []cursor, namesSection int) {
+	im.sections = make([]section, len(headers))
+	nameAt := make([]uint32, len(headers))
+	for i, c := range headers {
+		s := &im.sections[i]
+		nameAt[i], s.kind = c.uint32(), elf.SectionType(c.uint32())
+		c.skip(im.wordSize) // sh_flags
+		s.address, s.offset, s.size, s.link = c.word(), c.word(), c.word(), c.uint32()
+	}
+	if namesSection >= len(headers) {
+		return
+	}
+	const longestName = 32 // of those looked for
+	names := im.read(im.sections[namesSection].extent, maxSectionNames)
+	for i, at := range nameAt {
+		if uint64(at) < uint64(len(names)) {
+			im.sections[i].name = cString(names[at:min(int(at)+longestName, len(names))])
+		}
+	}
+}
+
+func (im *image) findBuildID() string {
+	for _, s := range im.segments {
+		if s.kind != elf.PT_NOTE {
+			continue
+		}
+		if id := im.buildIDIn(s.extent); id != "" {
+			return id
+		}
+	}
+	// Go's linker leaves the note out of the note segment.
+	s, _ := im.section(".note.gnu.build-id")
+	return im.buildIDIn(s.extent)
+}
+
+func (im *image) buildIDIn(notes extent) string {
+	const gnuBuildID = 3
+	for c := im.cursor(im.read(notes, maxNoteBytes)); len(c.rest) > 0; {
+		nameSize, size, kind := int(c.uint32()), int(c.uint32()), c.uint32()
+		name := c.take(nameSize)
+		c.skip(-nameSize & 3)
+		id := c.take(size)
+		c.skip(-size & 3)
+		if kind == gnuBuildID && string(name) == "GNU\x00" && size <= maxBuildID {
+			return hex.EncodeToString(id)
+		}
+	}
+	return ""
+}
+
+func (im *image) section(name string) (section, bool) {
+	for _, s := range im.sections {
+		if s.name == name && s.kind != elf.SHT_NOBITS {
+			return s, true
+		}
+	}
+	return section{}, false
+}
+
+func (im *image) sectionOfType(kind elf.SectionType) (section, bool) {
+	for _, s := range im.sections {
+		if s.kind == kind {
+			return s, true
+		}
+	}
+	return section{}, false
+}
+
+// code turns a range of link-time addresses into one of file offsets, if it starts in code.
+func (im *image) code(address, size uint64) (entry, bool) {
+	for i := range im.segments {
+		s := &im.segments[i]
+		if into := address - s.address; s.executable && into < s.size {
+			start, size := s.offset+into, min(size, s.size-into)
+			return entry{start: uint32(start), size: uint32(size)}, start|size <= math.MaxUint32
+		}
+	}
+	return entry{}, false
+}
+
+// readAt fills as much of buf as it can. To its callers a failed read is a short file.
+func (im *image) readAt(offset uint64, buf []byte) int {
+	n, _ := im.data.ReadAt(buf, int64(offset))
+	return n
+}
+
+// read returns the bytes of e, or nil if there are more than limit or they are not all there.
+func (im *image) read(e extent, limit uint64) []byte {
+	if e.size > min(limit, uint64(im.data.Size())) {
+		return nil
+	}
+	buf := make([]byte, e.size)
+	if im.readAt(e.offset, buf) < len(buf) {
+		return nil
+	}
+	return buf
+}
+
+// stringAt returns the string at an offset into table, cut to the length of the longest symbol.
+func (im *image) stringAt(table extent, at uint64) string {
+	if at >= table.size {
+		return ""
+	}
+	buf := make([]byte, min(table.size-at, maxMangledName))
+	return cString(buf[:im.readAt(table.offset+at, buf)])
+}
+
+func cString(b []byte) string {
+	b, _, _ = bytes.Cut(b, []byte{0})
+	return string(b)
+}

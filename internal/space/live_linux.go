@@ -1,0 +1,201 @@
+package space
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+// trustedFor is how long a pid is taken to mean the same process without another look.
+const trustedFor = 50 * time.Millisecond
+
+var errGone = errors.New("the process has ended")
+
+// live is the origin of a process on this machine.
+type live struct {
+	pid       int
+	started   uint64 // tells it from a later process with its pid
+	inOurRoot bool   // so that its files can still be found once it has ended
+
+	thread  int // through which it is reached; zero once it has ended
+	checked time.Time
+
+	innerPID, user uint64 // for its perf map; innerPID is zero until they are known
+}
+
+// Live returns the origin of the process that has the pid now. It holds no descriptors, and never
+// follows the pid to another process.
+func Live(pid int) Origin {
+	p := &live{pid: pid}
+	if stat, err := readStat(pid); err == nil {
+		p.started, p.thread = stat.Starttime, pid
+		p.inOurRoot = p.shares("root") && p.shares("ns/mnt")
+	}
+	return p
+}
+
+func (p *live) OpenMapped(m Mapping) (*os.File, error) {
+	if !p.running() {
+		return nil, errGone
+	}
+	file, err := openLink(p.path(fmt.Sprintf("map_files/%x-%x", m.Start, m.End)))
+	if errors.Is(err, os.ErrNotExist) {
+		file, err = p.openMappedAt(m.Start)
+	}
+	if err != nil && p.linksTo("exe", m.Path) { // unlike map_files, this needs no privilege
+		return openLink(p.path("exe"))
+	}
+	return file, err
+}
+
+// openMappedAt serves where the kernel has since split or joined the mapping.
+func (p *live) openMappedAt(address uint64) (*os.File, error) {
+	links, err := os.ReadDir(p.path("map_files"))
+	if err != nil {
+		return nil, err
+	}
+	for _, link := range links {
+		from, to, _ := strings.Cut(link.Name(), "-")
+		start, startErr := strconv.ParseUint(from, 16, 64)
+		end, endErr := strconv.ParseUint(to, 16, 64)
+		if startErr == nil && endErr == nil && start <= address && address < end {
+			return openLink(p.path("map_files/" + link.Name()))
+		}
+	}
+	return nil, os.ErrNotExist
+}
+
+func (p *live) Open(path string) (*os.File, error) {
+	if p.running() {
+		file, err := OpenInRoot(p.path("root"), path)
+		if err == nil || p.recheck() {
+			return file, err
+		}
+	}
+	if p.inOurRoot {
+		return OpenInRoot("/", path)
+	}
+	return nil, errGone
+}
+
+func (p *live) OpenPerfMap() (*os.File, error) {
+	if err := p.identify(); err != nil && p.innerPID == 0 {
+		return nil, err
+	}
+	file, err := p.Open(fmt.Sprintf("/tmp/perf-%d.map", p.innerPID))
+	if err != nil {
+		return nil, err
+	}
+	// Anyone may write to /tmp.
+	var stat unix.Stat_t
+	if unix.Fstat(int(file.Fd()), &stat) != nil || stat.Uid != 0 && uint64(stat.Uid) != p.user {
+		return nil, errors.Join(fmt.Errorf("%s belongs to another user", file.Name()), file.Close())
+	}
+	return file, nil
+}
+
+// identify learns the process's user, and the pid that it has in its own namespace.
+func (p *live) identify() error {
+	if !p.running() {
+		return errGone
+	}
+	process, err := procfs.NewProc(p.pid)
+	if err != nil {
+		return err
+	}
+	status, err := process.NewStatus()
+	if err != nil {
+		return err
+	}
+	p.innerPID, p.user = uint64(p.pid), status.UIDs[1]
+	if n := len(status.NSpids); n > 0 {
+		p.innerPID = status.NSpids[n-1]
+	}
+	return nil
+}
+
+// ReadMemory uses process_vm_readv, which unlike /proc/PID/mem refuses a device's registers.
+func (p *live) ReadMemory(address uint64, buf []byte) int {
+	if len(buf) == 0 || !p.running() {
+		return 0
+	}
+	local := []unix.Iovec{{Base: &buf[0]}}
+	local[0].SetLen(len(buf))
+	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: len(buf)}}
+	n, err := unix.ProcessVMReadv(p.thread, local, remote, 0)
+	if errors.Is(err, unix.ESRCH) && p.recheck() {
+		n, err = unix.ProcessVMReadv(p.thread, local, remote, 0)
+	}
+	if err != nil {
+		return 0
+	}
+	return n
+}
+
+func (p *live) running() bool {
+	return p.thread != 0 && (time.Since(p.checked) < trustedFor || p.recheck())
+}
+
+// recheck reports whether the process still runs, and finds a thread of it that does: the first may
+// end before the others.
+func (p *live) recheck() bool {
+	p.checked = time.Now()
+	stat, err := readStat(p.pid)
+	switch {
+	case errors.Is(err, os.ErrNotExist), errors.Is(err, unix.ESRCH):
+		p.thread = 0
+	case err != nil:
+		return false // for now: we may be out of descriptors
+	case stat.Starttime != p.started:
+		p.thread = 0
+	case hasMemory(stat):
+		p.thread = p.pid
+	default:
+		p.thread = survivingThread(p.pid)
+	}
+	return p.thread != 0
+}
+
+func survivingThread(pid int) int {
+	threads, err := procfs.AllThreads(pid)
+	if err != nil {
+		return 0
+	}
+	for _, thread := range threads {
+		if stat, err := thread.Stat(); err == nil && hasMemory(stat) {
+			return thread.PID
+		}
+	}
+	return 0
+}
+
+// hasMemory is false for a thread that is exiting, even before it is a zombie.
+func hasMemory(stat procfs.ProcStat) bool { return stat.VSize > 0 }
+
+func readStat(pid int) (procfs.ProcStat, error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return procfs.ProcStat{}, err
+	}
+	return process.Stat()
+}
+
+func (p *live) path(entry string) string { return "/proc/" + strconv.Itoa(p.thread) + "/" + entry }
+
+// shares reports whether an entry in /proc leads to the same place for the process as for us.
+func (p *live) shares(entry string) bool {
+	theirs, theirErr := os.Stat(p.path(entry))
+	ours, ourErr := os.Stat("/proc/self/" + entry)
+	return theirErr == nil && ourErr == nil && os.SameFile(theirs, ours)
+}
+
+func (p *live) linksTo(entry, path string) bool {
+	target, err := os.Readlink(p.path(entry))
+	return err == nil && strings.TrimSuffix(target, deletedSuffix) == path
+}

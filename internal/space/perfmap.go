@@ -1,0 +1,163 @@
+package space
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"sort"
+	"strconv"
+	"time"
+
+	"phased/internal/object"
+)
+
+const (
+	perfMapInterval = 100 * time.Millisecond // the least time between two looks at the file
+	maxPerfMapRead  = 64 << 20               // of more unread bytes than this, the last are read
+	maxJITFunctions = 1 << 18                // beyond this, the older half is forgotten
+)
+
+// A perfMap is the functions that a JIT compiler has listed in /tmp/perf-PID.map, a line for each:
+// start and size in hexadecimal, then the name.
+type perfMap struct {
+	functions []jitFunction // in order, and disjoint
+	lines     uint64        // accepted so far
+
+	file     fs.FileInfo
+	consumed int64 // up to the end of the last whole line
+	nextLook time.Time
+	calls    uint8
+}
+
+type jitFunction struct {
+	object.Function
+	line uint64
+}
+
+func (p *perfMap) functionAt(address uint64) (object.Function, bool) {
+	i := sort.Search(len(p.functions), func(i int) bool { return p.functions[i].End > address })
+	if i == len(p.functions) || p.functions[i].Start > address {
+		return object.Function{}, false
+	}
+	return p.functions[i].Function, true
+}
+
+// due is true once in a while. It spares a caller on the fast path from reading the clock.
+func (p *perfMap) due() bool {
+	p.calls++
+	return p.calls%64 == 0
+}
+
+// refresh reads what has been added to the file, unless it has looked lately, and reports whether
+// anything changed.
+func (p *perfMap) refresh(origin Origin) (changed bool) {
+	if time.Until(p.nextLook) > 0 {
+		return false
+	}
+	began := time.Now()
+	if file, err := origin.OpenPerfMap(); err == nil {
+		changed = p.readNew(file)
+		_ = file.Close() // only read
+	}
+	// However the file grows, reading it takes a small share of our time.
+	p.nextLook = time.Now().Add(max(perfMapInterval, 50*time.Since(began)))
+	return changed
+}
+
+func (p *perfMap) readNew(file *os.File) (changed bool) {
+	info, err := file.Stat()
+	if err != nil {
+		return false
+	}
+	if p.file != nil && (!os.SameFile(p.file, info) || info.Size() < p.consumed) {
+		p.functions, p.consumed, changed = nil, 0, true
+	}
+	p.file = info
+	if info.Size() == p.consumed {
+		return changed
+	}
+	from, before := max(p.consumed, info.Size()-maxPerfMapRead), p.lines
+	p.consumed = from + p.parse(io.NewSectionReader(file, from, info.Size()-from), from > p.consumed)
+	return changed || p.lines != before
+}
+
+// parse adds the whole lines in r, and returns their length. With midLine it passes over the first.
+func (p *perfMap) parse(r io.Reader, midLine bool) (consumed int64) {
+	var added []jitFunction
+	for lines := bufio.NewReaderSize(r, 32<<10); ; {
+		line, err := lines.ReadSlice('\n')
+		tooLong := errors.Is(err, bufio.ErrBufferFull)
+		if err != nil && !tooLong {
+			break
+		}
+		consumed += int64(len(line))
+		if f, ok := parseJITFunction(line); ok && !midLine {
+			p.lines++
+			added = append(added, jitFunction{f, p.lines})
+		}
+		midLine = tooLong
+		if len(added) == maxJITFunctions/2 {
+			p.merge(added)
+			added = added[:0]
+		}
+	}
+	p.merge(added)
+	return consumed
+}
+
+func parseJITFunction(line []byte) (object.Function, bool) {
+	var numbers [2]uint64
+	for i := range numbers {
+		var field []byte
+		field, line, _ = bytes.Cut(bytes.TrimSpace(line), []byte(" "))
+		if len(field) == 0 || len(field) > len("0x0123456789abcdef") {
+			return object.Function{}, false
+		}
+		var err error
+		if numbers[i], err = strconv.ParseUint(string(bytes.TrimPrefix(field, []byte("0x"))), 16, 64); err != nil {
+			return object.Function{}, false
+		}
+	}
+	name := bytes.TrimSpace(line)
+	f := object.Function{Start: numbers[0], End: numbers[0] + numbers[1], Name: string(name[:min(len(name), object.MaxName)])}
+	return f, f.Start < f.End
+}
+
+// merge adds functions. Of two that overlap, the earlier line is dropped: its code was overwritten.
+func (p *perfMap) merge(added []jitFunction) {
+	if len(added) == 0 {
+		return
+	}
+	slices.SortFunc(added, func(a, b jitFunction) int { return cmp.Compare(a.Start, b.Start) })
+
+	// Interleave the two lists from their ends, which needs no third.
+	old := len(p.functions)
+	all := append(p.functions, added...)
+	for left := len(added); left > 0; {
+		if old > 0 && all[old-1].Start > added[left-1].Start {
+			all[old+left-1] = all[old-1]
+			old--
+		} else {
+			all[old+left-1] = added[left-1]
+			left--
+		}
+	}
+
+	kept := all[:0]
+	for _, f := range all {
+		if last := len(kept) - 1; last < 0 || kept[last].End <= f.Start {
+			kept = append(kept, f)
+		} else if kept[last].line < f.line {
+			kept[last] = f
+		}
+	}
+	if len(kept) > maxJITFunctions {
+		kept = slices.DeleteFunc(kept, func(f jitFunction) bool { return f.line+maxJITFunctions/2 <= p.lines })
+	}
+	p.functions = kept
+}

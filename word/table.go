@@ -1,0 +1,132 @@
+package word
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A Method is the code that one method number stands for: a function, one part of a long function,
+// or a slice of code in which no function is known.
+type Method struct {
+	Function string // demangled, without parameters; a nameless one is "object+0xstart"
+	Object   string // base name of the file, or "[jit]", "[vdso]" or "[unknown]"
+	Path     string // of the file, as the target sees it
+	BuildID  string // in hexadecimal
+	Start    uint64 // file offset of the function's first byte; its address where there is no file
+	Part     int    // which [MethodSize] bytes of the function
+}
+
+const methodNumbers = 1 << 16
+
+// A Table numbers methods in the order in which it first sees them. Once every number is taken, a
+// new method gets the one that was least recently used.
+//
+// The zero value is an empty table. A Table is not safe for concurrent use.
+type Table struct {
+	numbers map[Method]uint16
+	methods []Method
+	slots   []slot // beside methods, so that Use touches little memory
+	now     uint64 // counts uses
+
+	oldestFirst []uint16 // numbers to reuse, as they stood at sortedAt
+	sortedAt    uint64
+}
+
+type slot struct {
+	lastUse uint64
+	version uint32
+}
+
+// NewTable returns an empty table.
+func NewTable() *Table { return new(Table) }
+
+// Number returns the number of m, giving it one if it has none. It counts as a use of that number.
+func (t *Table) Number(m Method) uint16 {
+	number, ok := t.numbers[m]
+	if !ok {
+		number = t.spareNumber()
+		t.Define(number, m)
+	}
+	t.touch(number)
+	return number
+}
+
+// Method returns the method that has the number, or the zero Method if none has.
+func (t *Table) Method(number uint16) Method {
+	if int(number) >= len(t.methods) {
+		return Method{}
+	}
+	return t.methods[number]
+}
+
+// Define gives the number to m, as a saved trace dictates.
+func (t *Table) Define(number uint16, m Method) {
+	if t.numbers == nil {
+		t.numbers = make(map[Method]uint16)
+	}
+	for len(t.slots) <= int(number) {
+		t.methods = append(t.methods, Method{})
+		t.slots = append(t.slots, slot{})
+	}
+	if old := t.methods[number]; old != m || t.slots[number].version == 0 {
+		if t.numbers[old] == number {
+			delete(t.numbers, old)
+		}
+		t.methods[number] = m
+		t.slots[number].version++
+	}
+	t.numbers[m] = number
+	t.touch(number)
+}
+
+// Version returns a value that changes whenever the number is given to another method. It is zero
+// for a number that has never been given out.
+func (t *Table) Version(number uint16) uint32 {
+	if int(number) >= len(t.slots) {
+		return 0
+	}
+	return t.slots[number].version
+}
+
+// Use reports whether the number still has the given [Table.Version], and if so counts a use of it.
+// Whoever caches words calls it for each one served, which keeps their numbers from being reused.
+func (t *Table) Use(number uint16, version uint32) bool {
+	if version == 0 || t.Version(number) != version {
+		return false
+	}
+	t.touch(number)
+	return true
+}
+
+func (t *Table) touch(number uint16) {
+	t.now++
+	t.slots[number].lastUse = t.now
+}
+
+// spareNumber returns a new number, or else the least recently used. One sort serves until every
+// number has been used again, so that a use need only note the time.
+func (t *Table) spareNumber() uint16 {
+	if len(t.slots) < methodNumbers {
+		return uint16(len(t.slots))
+	}
+	for {
+		if len(t.oldestFirst) == 0 {
+			t.sortByAge()
+		}
+		number := t.oldestFirst[0]
+		t.oldestFirst = t.oldestFirst[1:]
+		if t.slots[number].lastUse <= t.sortedAt {
+			return number
+		}
+	}
+}
+
+func (t *Table) sortByAge() {
+	t.oldestFirst, t.sortedAt = make([]uint16, methodNumbers), t.now
+	for number := range t.oldestFirst {
+		t.oldestFirst[number] = uint16(number)
+	}
+	slices.SortFunc(t.oldestFirst, func(a, b uint16) int {
+		return cmp.Compare(t.slots[a].lastUse, t.slots[b].lastUse)
+	})
+}
