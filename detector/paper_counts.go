@@ -21,118 +21,118 @@ type chunkOverlap struct {
 type chunkCounts struct {
 	slots    []wordCount // a power of two of them, probed linearly
 	occupied int
-	chunk    uint64 // the present one's number
 
-	present  []uint32 // its first distinct entries are the slots of the present chunk's words
-	distinct int
+	// The slots of the words in the two chunks. Both have room for every occupied slot.
+	present, earlier []uint32
 }
 
 type wordCount struct {
-	word     word.Word
-	occupied bool
-	count    int    // in the present chunk
-	earlier  int    // in the last whole chunk that had the word
-	follower uint64 // the number of the chunk after that one
+	key            uint64 // the word plus one; zero in an empty slot
+	count, earlier int
 }
 
 // The table is kept sparse, because a second probe costs a mispredicted branch.
 const (
-	minWordSlots    = 1 << 10
+	minWordSlots    = 1 << 14
 	slotsForOneWord = 4
 )
 
 func newChunkCounts() chunkCounts {
-	c := chunkCounts{chunk: 1}
+	var c chunkCounts
 	c.rebuild()
 	return c
 }
 
 func (c *chunkCounts) add(words []word.Word) {
 	for len(words) > 0 {
-		if words = c.addKnown(words); len(words) > 0 {
+		if words = words[c.addKnown(words):]; len(words) > 0 {
 			if c.occupied >= len(c.slots)/slotsForOneWord {
 				c.rebuild()
 			}
-			c.insert(wordCount{word: words[0], occupied: true})
+			c.insert(wordCount{key: uint64(words[0]) + 1})
 		}
 	}
 }
 
-// addKnown counts words up to the first that has no slot, and returns the rest.
-func (c *chunkCounts) addKnown(words []word.Word) []word.Word {
-	slots, present, distinct := c.slots, c.present, c.distinct
-	for n, w := range words {
-		i := findWord(slots, w)
-		slot := &slots[i]
-		if !slot.occupied {
-			c.distinct = distinct
-			return words[n:]
+// addKnown counts words up to the first that has no slot, and returns how many it counted.
+func (c *chunkCounts) addKnown(words []word.Word) (n int) {
+	slots, distinct := c.slots, len(c.present)
+	present := c.present[:cap(c.present)]
+	for ; n < len(words); n++ {
+		i, found := findSlot(slots, uint64(words[n])+1)
+		if !found {
+			break
 		}
-		present[distinct] = i // written in any case, so that the test below needs no branch
-		if slot.count == 0 {
-			distinct++
-		}
-		slot.count++
+		count := slots[i].count
+		slots[i].count = count + 1
+		// Keep the slot's number if the count was zero, without a branch to mispredict.
+		present[distinct] = uint32(i)
+		distinct += int(uint64(count-1) >> 63)
 	}
-	c.distinct = distinct
-	return nil
+	c.present = present[:distinct]
+	return n
 }
 
 // endChunk compares the present chunk with the one before, and begins the next.
 func (c *chunkCounts) endChunk() chunkOverlap {
-	o := chunkOverlap{distinctInLater: c.distinct}
-	for _, i := range c.present[:c.distinct] {
-		slot := &c.slots[i]
-		earlier := slot.earlier
-		if slot.follower != c.chunk {
-			earlier = 0
-		}
-		o.words += min(earlier, slot.count)
-		o.distinct += min(earlier, 1)
-		slot.count, slot.earlier, slot.follower = 0, slot.count, c.chunk+1
+	slots, words, distinct := c.slots, 0, 0
+	for _, i := range c.earlier {
+		slot := &slots[i]
+		words += min(slot.earlier, slot.count)
+		distinct += min(slot.count, 1)
+		slot.earlier = 0
 	}
-	c.chunk, c.distinct = c.chunk+1, 0
-	return o
+	for _, i := range c.present {
+		slot := &slots[i]
+		slot.count, slot.earlier = 0, slot.count
+	}
+	c.present, c.earlier = c.earlier[:0], c.present
+	return chunkOverlap{words, distinct, len(c.earlier)}
 }
 
-// findWord returns the slot that holds w, or else the empty one where it belongs.
-func findWord(slots []wordCount, w word.Word) uint32 {
+// findSlot returns the slot that holds key, or else the empty one where it belongs.
+func findSlot(slots []wordCount, key uint64) (i uint64, found bool) {
 	const goldenRatio = 0x9e3779b97f4a7c15
-	mask := uint32(len(slots) - 1)
-	mixed := uint64(w) * goldenRatio
-	i := uint32((mixed^mixed>>32)*goldenRatio>>32) & mask
-	for slots[i].word != w && slots[i].occupied {
-		i = (i + 1) & mask
+	i, _ = bits.Mul64(key*goldenRatio, uint64(len(slots)))
+	for slots[i].key != key {
+		if slots[i].key == 0 {
+			return i, false
+		}
+		i = (i + 1) & uint64(len(slots)-1)
 	}
-	return i
+	return i, true
 }
 
-func (c *chunkCounts) insert(count wordCount) {
-	i := findWord(c.slots, count.word)
-	c.slots[i] = count
+func (c *chunkCounts) insert(w wordCount) {
+	i, _ := findSlot(c.slots, w.key)
+	c.slots[i] = w
 	c.occupied++
-	if count.count > 0 {
-		c.present[c.distinct] = i
-		c.distinct++
+	if w.count > 0 {
+		c.present = append(c.present, uint32(i))
+	}
+	if w.earlier > 0 {
+		c.earlier = append(c.earlier, uint32(i))
 	}
 }
 
 // rebuild keeps the words of the two chunks, in a table with room for at least as many again.
 func (c *chunkCounts) rebuild() {
 	var live []wordCount
-	for _, slot := range c.slots {
-		if slot.count > 0 || slot.follower == c.chunk {
-			live = append(live, slot)
+	for _, i := range c.present {
+		live = append(live, c.slots[i])
+	}
+	for _, i := range c.earlier {
+		if c.slots[i].count == 0 {
+			live = append(live, c.slots[i])
 		}
 	}
-	size := max(minWordSlots, 1<<bits.Len(uint(2*slotsForOneWord*len(live))))
-	if size > len(c.slots) {
-		c.slots, c.present = make([]wordCount, size), make([]uint32, size/slotsForOneWord+1)
-	} else {
-		clear(c.slots)
+	if size := max(minWordSlots, 1<<bits.Len(uint(2*slotsForOneWord*len(live)))); size > len(c.slots) {
+		room := size/slotsForOneWord + 1
+		c.slots, c.present, c.earlier = make([]wordCount, size), make([]uint32, room), make([]uint32, room)
 	}
-	c.occupied, c.distinct = 0, 0
-	for _, count := range live {
-		c.insert(count)
+	clear(c.slots)
+	c.occupied, c.present, c.earlier = 0, c.present[:0], c.earlier[:0]
+	for _, w := range live {
+		c.insert(w)
 	}
 }
