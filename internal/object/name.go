@@ -16,8 +16,9 @@ const (
 
 // readable turns a symbol into the name that a programmer knows.
 func readable(symbol string) string {
-	name, _, _ := strings.Cut(symbol, "@GLIBC")
-	name = demangled(strings.TrimSuffix(name, ".abi0")) // as Go's own table has it
+	name, _, _ := strings.Cut(symbol, "@")   // a symbol version
+	name = strings.TrimSuffix(name, ".abi0") // which Go's own table leaves out
+	name = demangled(name)
 	return strings.Clone(name[:min(len(name), MaxName)])
 }
 
