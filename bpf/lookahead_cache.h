@@ -1,0 +1,108 @@
+// The translations, which user space writes through mappings while the program reads them.
+#pragma once
+
+#include "lookahead_memory.h"
+
+#define MAX_OPS (384 << 10)
+#define BUCKETS (48 << 10)
+#define WAYS 8
+
+// Slot 0 holds no micro-op. Its imm counts evictions.
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, MAX_OPS);
+	__type(key, __u32);
+	__type(value, struct op);
+} ops SEC(".maps");
+
+// Where the translation of one instruction starts.
+struct entry {
+	__u64 key; // the address, under its space
+	union {
+		__u64 value;
+		struct {
+			__u32 op;
+			__u16 guard; // how far before op it is; 0 for none
+			__u8 skips;  // visits still to be passed over
+			__u8 failures;
+		};
+	};
+};
+
+struct bucket {
+	struct entry ways[WAYS];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, BUCKETS);
+	__type(key, __u32);
+	__type(value, struct bucket);
+} entries SEC(".maps");
+
+#define GOLDEN 0x9e3779b97f4a7c15ULL
+#define fresh(x) (*(volatile typeof(x) *)&(x))
+
+static __always_inline struct entry *find_entry(__u64 key)
+{
+	struct bucket *bucket = element(&entries, (key * GOLDEN >> 32) * BUCKETS >> 32);
+	if (!bucket)
+		return 0;
+	for (int way = 0; way < WAYS; way++)
+		if (fresh(bucket->ways[way].key) == key)
+			return &bucket->ways[way];
+	return 0;
+}
+
+// Checks that the code behind a guard is still what was translated.
+__noinline int pass_guard(__u32 index)
+{
+	struct machine *m = element(&machines, 0);
+	struct guard *guard = element(&ops, index);
+	if (!m || !guard)
+		return STOP_MISS;
+	__u64 start = guard->span & ADDRESS_MASK, words = guard->span >> ADDRESS_BITS;
+	opaque(words);
+	if (words > MAX_GUARD_WORDS)
+		return STOP_MISS;
+	m->guarded_start = start;
+	m->guarded_end = start + 8 * words;
+	if (newest_store(start, m->guarded_end) >= 0)
+		return STOP_UNKNOWN;
+
+	__u32 *passed = &m->passed[start / 256 % PASSED_GUARDS];
+	if (*passed == index)
+		return GO_ON;
+	if (bpf_probe_read_user(m->text, 8 * words, (void *)start))
+		return STOP_FAULT;
+	__u64 sum = 0;
+	for (__u64 i = 0; i < MAX_GUARD_WORDS && i < words; i++) {
+		sum = (sum ^ m->text[i]) * GOLDEN;
+		sum ^= sum >> 32;
+	}
+	if (sum != guard->checksum)
+		return STOP_MISS;
+	*passed = index;
+	return GO_ON;
+}
+
+// Points the machine at the translation of an address.
+__noinline int enter(__u64 address)
+{
+	struct machine *m = element(&machines, 0);
+	if (!m || address > ADDRESS_MASK)
+		return STOP_UNSUPPORTED;
+	m->miss = address;
+	m->guarded_end = 0;
+	__u64 key = address | m->space;
+	struct entry *entry = find_entry(key);
+	if (!entry)
+		return STOP_MISS;
+	struct entry copy = {.value = fresh(entry->value)};
+	if (fresh(entry->key) != key) // it was replaced meanwhile
+		return STOP_MISS;
+	m->pc = copy.op;
+	return copy.guard ? pass_guard(copy.op - copy.guard) : GO_ON;
+}

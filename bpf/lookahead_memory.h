@@ -1,0 +1,69 @@
+// The target's memory as the path sees it: its own stores, which go no further than a log, over
+// what is really there.
+#pragma once
+
+#include "lookahead_machine.h"
+
+static __always_inline __u64 granules(__u64 start, __u64 end)
+{
+	__u64 first = start >> 3, more = ((end - 1) >> 3) - first;
+	if (more >= 63)
+		return ~0ULL;
+	__u64 bits = (2ULL << more) - 1;
+	return bits << (first & 63) | bits >> (-first & 63);
+}
+
+// Returns the place in the log of the newest store that overlaps a range, or -1.
+__noinline int newest_store(__u64 start, __u64 end)
+{
+	struct machine *m = element(&machines, 0);
+	if (!m)
+		return -1;
+	__u64 stores = m->stores;
+	for (__u64 age = 1; age <= MAX_STORES && age <= stores; age++) {
+		__u64 place = stores - age;
+		opaque(place);
+		struct store *store = &m->log[place % MAX_STORES];
+		// Addresses are small, so the signs compare both ends with one branch.
+		if ((__s64)((start - store->end) & (store->start - end)) < 0)
+			return place;
+	}
+	return -1;
+}
+
+static __always_inline enum stop load(struct machine *m, const struct op *op, __u64 start, __u64 known)
+{
+	__u64 pad = pad_of(op), size = 8 - pad / 8, end = start + size, value = 0;
+	if (known) {
+		int place = m->stored & granules(start, end) ? newest_store(start, end) : -1;
+		if (place >= 0) {
+			opaque(place);
+			struct store *store = &m->log[place & (MAX_STORES - 1)];
+			known = store->known && store->start <= start && end <= store->end;
+			value = store->value >> (8 * (start - store->start) & 63) << pad >> pad;
+		} else if (bpf_probe_read_user(&value, size, (void *)start)) {
+			return STOP_FAULT;
+		}
+	}
+	set(m, op->dst, value, known);
+	return GO_ON;
+}
+
+// A store to an unknown place may have changed anything.
+static __always_inline enum stop store(struct machine *m, __u64 start, __u64 size, __u64 placed, __u64 value,
+				       __u64 known)
+{
+	if (!placed)
+		start = 0, size = ADDRESS_MASK, known = 0;
+	if ((start | size) > ADDRESS_MASK)
+		return STOP_FAULT;
+	if (!size)
+		return GO_ON;
+	__u64 place = m->stores, end = start + size;
+	if (place >= MAX_STORES)
+		return STOP_BUDGET;
+	m->log[place] = (struct store){start, end, value, known};
+	m->stores++;
+	m->stored |= granules(start, end);
+	return start < m->guarded_end && m->guarded_start < end ? STOP_UNKNOWN : GO_ON;
+}
