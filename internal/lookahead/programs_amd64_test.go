@@ -48,13 +48,12 @@ func TestPathsMatchSingleStepping(t *testing.T) {
 		"c-native":  compiled("cc", "-O3", "-march=native", "testdata/mixed.c"),
 		"rewritten": compiled("cc", "-O2", "testdata/rewrite.c"),
 		"go":        compiled("go", "build", "./testdata/goprogram"),
-		"python":    installed("python3", "-c", script),
+		"python":    installed("/usr/bin/python3", "-c", script),
 		"sqlite":    installed("sqlite3", ":memory:", query),
 	} {
 		t.Run(name, func(t *testing.T) {
 			needs.Root(t)
 			r := newRig(t, command(t)...)
-			r.runFor(100 * time.Millisecond)
 			random := rand.New(rand.NewPCG(1, 2))
 			branches, words, stops := 0, 0, map[Stop]int{}
 			for samples := 0; words < 1000**scale; samples++ {

@@ -42,7 +42,7 @@ func newCache(t testing.TB) *Cache {
 	return cache
 }
 
-// newRig starts a program, which is stopped at its first instruction.
+// newRig starts a program, and stops it once it is under way.
 func newRig(t *testing.T, argv ...string) *rig {
 	r := &rig{T: t, cache: newCache(t)}
 	runtime.LockOSThread() // only the thread that started the child may trace it
@@ -65,6 +65,7 @@ func newRig(t *testing.T, argv ...string) *rig {
 	})
 	r.pid = child.Pid
 	r.wait()
+	r.runFor(100 * time.Millisecond)
 	r.code = openCode(t, r.pid)
 	r.space = r.cache.NewSpace()
 	return r
@@ -96,13 +97,22 @@ func (r *rig) step() bool {
 	return r.wait() == unix.SIGTRAP
 }
 
+// runFor lets the child run, and then stops all its threads.
 func (r *rig) runFor(d time.Duration) {
-	must(r, unix.PtraceCont(r.pid, 0))
-	time.Sleep(d)
-	must(r, unix.Tgkill(r.pid, r.pid, unix.SIGSTOP))
-	for r.wait() != unix.SIGSTOP {
-		must(r, unix.PtraceCont(r.pid, 0))
+	resume := func() { must(r, unix.PtraceCont(r.pid, 0)) }
+	signal := func(signal unix.Signal) { must(r, unix.Tgkill(r.pid, r.pid, signal)) }
+	signal(unix.SIGCONT)
+	for resume(); r.wait() != unix.SIGCONT; {
+		resume()
 	}
+	resume()
+	time.Sleep(d)
+	for signal(unix.SIGSTOP); r.wait() != unix.SIGSTOP; {
+		resume()
+	}
+	must(r, unix.PtraceCont(r.pid, int(unix.SIGSTOP)))
+	r.wait()
+	time.Sleep(time.Millisecond) // the others stop in their own time
 }
 
 // breakAt runs the program whenever the child is about to execute an address, until the result is called.
