@@ -78,10 +78,10 @@ const (
 
 func (t *translator) output() byte {
 	switch low := t.Opcode & 0xff; {
+	case t.Opcode&^3 == 0x0f78 && t.Encoding != x86.EVEX:
+	case t.Opcode == 0x0f7e && t.Prefix == 0xf3, t.Opcode == 0x0fd6 && t.Prefix != 0x66:
+		return toVector
 	case t.Opcode>>8 == 0x0f:
-		if t.Opcode == 0x0f7e && t.Prefix == 0xf3 || t.Opcode == 0x0fd6 && t.Prefix != 0x66 {
-			return toVector
-		}
 		return outputs0F[low]
 	case t.Opcode&^1 == 0x3826 && t.Prefix == 0xf3:
 		return toMask
