@@ -50,8 +50,7 @@ struct member {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1 << 15);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 14);
 	__type(key, __u32);
 	__type(value, struct member);
 } members SEC(".maps");

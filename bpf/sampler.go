@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/cilium/ebpf"
@@ -89,6 +90,7 @@ func (s *Sampler) load() error {
 		return err
 	}
 	s.owned = append(s.owned, s.ring)
+	s.ring.SetDeadline(time.Now()) // never wait
 
 	count := int(s.objects.Targets.MaxEntries())
 	s.mapped, err = unix.Mmap(s.objects.Targets.FD(), 0, count*int(unsafe.Sizeof(Target{})),
@@ -124,6 +126,13 @@ func (s *Sampler) Add(pid int, member Member) error {
 // Update changes a member, unless it has exited.
 func (s *Sampler) Update(pid int, member Member) {
 	_ = s.objects.Members.Update(uint32(pid), &member, ebpf.UpdateExist)
+}
+
+// TargetOf returns the target of a member.
+func (s *Sampler) TargetOf(pid int) (target uint16, isMember bool) {
+	var member Member
+	err := s.objects.Members.Lookup(uint32(pid), &member)
+	return member.Target, err == nil
 }
 
 // Remove ends a process's membership, if it has one.

@@ -9,6 +9,9 @@ import (
 	"phased/word"
 )
 
+// Resolution is that of a profile's times.
+const Resolution = 10 * time.Microsecond
+
 // A Source is a way of finding branches.
 type Source string
 
@@ -107,6 +110,7 @@ type Pace struct {
 	Rate    float64       // the most samples a second that would be of use
 	Latency time.Duration // how long a sample may wait to be read
 	Effort  float64       // the multiple of the overhead budget that may be spent now
+	Limit   float64       // the multiple that the mean may reach
 	Idle    bool          // the target is idle: read when a sample comes
 	Detail  bool          // a phase may be ending or has just begun: read the usage in detail
 }

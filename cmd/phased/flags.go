@@ -1,0 +1,109 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"phased/collector"
+	"phased/internal/observer"
+	"phased/internal/profile"
+	"phased/internal/setting"
+)
+
+// choice adds a flag that takes one of a few words, and completes them.
+func choice[T ~string](cmd *cobra.Command, value *T, name, usage string, allowed ...T) {
+	words := setting.OneOf(value, allowed...)
+	cmd.Flags().Var(words, name, usage)
+	complete(cmd, name, words.Words()...)
+}
+
+func complete(cmd *cobra.Command, flag string, words ...string) {
+	// It fails only for a flag that does not exist.
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// detectorFlags choose the detector.
+type detectorFlags struct {
+	cmd   *cobra.Command
+	given observer.Settings
+}
+
+func (f *detectorFlags) register(cmd *cobra.Command) {
+	f.cmd, f.given = cmd, observer.Defaults()
+	s, flags := &f.given, cmd.Flags()
+	choice(cmd, &s.Detector, "detector", "auto needs no tuning; paper is the published chunk comparison", observer.Auto, observer.Paper)
+	flags.DurationVar(&s.MinPhase, "min-phase", s.MinPhase, "behaviour shorter than this is not a phase, from 50ms to 1h")
+	flags.IntVar(&s.Paper.ChunkSize, "chunk-size", s.Paper.ChunkSize, "paper: the words in a chunk")
+	flags.Var(&s.Paper.Model, "model", "paper: weighted or unweighted")
+	flags.Var(&s.Paper.Threshold, "threshold", "paper: the similarity that makes a phase, from 0 to 1, or mean")
+	complete(cmd, "model", "weighted", "unweighted")
+	complete(cmd, "threshold", "mean")
+}
+
+// over returns the given settings, with base for those that were not given.
+func (f *detectorFlags) over(base observer.Settings) (observer.Settings, error) {
+	changed := f.cmd.Flags().Changed
+	paperFlag := ""
+	for name, take := range map[string]func(){
+		"chunk-size": func() { base.Paper.ChunkSize = f.given.Paper.ChunkSize },
+		"model":      func() { base.Paper.Model = f.given.Paper.Model },
+		"threshold":  func() { base.Paper.Threshold = f.given.Paper.Threshold },
+	} {
+		if changed(name) {
+			take()
+			paperFlag = max(paperFlag, name)
+		}
+	}
+	if changed("detector") {
+		base.Detector = f.given.Detector
+	}
+	if changed("min-phase") {
+		base.MinPhase = f.given.MinPhase
+	}
+	switch err := base.Validate(); {
+	case err != nil:
+		return base, misuse{err}
+	case paperFlag != "" && base.Detector != observer.Paper:
+		return base, misusef("--%s is a setting of the paper's detector: add --detector paper", paperFlag)
+	case changed("min-phase") && base.Detector == observer.Paper:
+		return base, misusef("the paper's detector has no --min-phase: set --chunk-size, or use --detector auto")
+	}
+	return base, nil
+}
+
+// samplingFlags say how to sample a live target.
+type samplingFlags struct {
+	source   profile.Source
+	overhead setting.Percent
+	rate     float64
+	duration time.Duration
+	thread   string
+}
+
+func (f *samplingFlags) register(cmd *cobra.Command) {
+	f.source, f.overhead = profile.Auto, 1
+	flags := cmd.Flags()
+	choice(cmd, &f.source, "source", "where branches come from", profile.Auto, profile.LBR, profile.Lookahead, profile.Site)
+	flags.Var(&f.overhead, "overhead", "the mean cost to allow, as a share of one core")
+	flags.Float64Var(&f.rate, "rate", 0, "take this many samples a second of CPU time, whatever it costs")
+	flags.DurationVar(&f.duration, "duration", 0, "stop sampling after this long, such as 30s")
+	flags.StringVar(&f.thread, "thread", "", "sample only the threads whose names match this `glob`")
+}
+
+func (f *samplingFlags) spec(cmd *cobra.Command) (collector.Spec, error) {
+	spec := collector.Spec{Thread: f.thread, Budget: f.overhead.Cores(), Rate: f.rate}
+	if err := setting.CheckRate(f.rate); err != nil {
+		return spec, misusef("--rate: %w", err)
+	}
+	if err := setting.CheckPattern(f.thread); err != nil {
+		return spec, misusef("--thread: %w", err)
+	}
+	if f.rate != 0 && cmd.Flags().Changed("overhead") {
+		return spec, misusef("--rate fixes the rate and --overhead steers it: give one of them")
+	}
+	if f.duration < 0 {
+		return spec, misusef("--duration is negative: give a time such as 30s")
+	}
+	return spec, nil
+}

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"phased/event"
+	"phased/internal/sink"
+)
+
+// errReaderGone ends a command quietly, as `phased attach | head` expects.
+var errReaderGone = errors.New("the reader of the events has gone")
+
+// flushTime is how long a slow reader has for the last events.
+const flushTime = 2 * time.Second
+
+// outputFlags say where events go.
+type outputFlags struct {
+	format sink.Format
+	file   string
+	socket string
+}
+
+func (f *outputFlags) register(cmd *cobra.Command) {
+	choice(cmd, &f.format, "format", "by default, text on a terminal and json elsewhere", sink.Text, sink.JSON)
+	cmd.Flags().StringVarP(&f.file, "output", "o", "", "append the events to this `file`")
+	cmd.Flags().StringVar(&f.socket, "socket", "", "serve the events as JSON on a Unix socket at this `path`")
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func (f *outputFlags) stream(w io.Writer) *sink.Stream {
+	if f.format == sink.Text || f.format == "" && isTerminal(w) {
+		return sink.NewStream(w, sink.Text)
+	}
+	return sink.NewStream(w, sink.JSON)
+}
+
+// An output sends events on their way. The zero value drops them.
+type output struct {
+	queue  *sink.Queue
+	direct func(*event.Event) // in place of the queue, where waiting for the reader is right
+	log    *sink.Log
+	socket *sink.Socket
+}
+
+// open opens the file and the socket, or uses standard if there is neither. A failure to write
+// cancels with its cause. A live output never holds its sender up.
+func (f *outputFlags) open(standard *os.File, live bool, cancel context.CancelCauseFunc) (_ *output, err error) {
+	o := new(output)
+	if f.socket != "" {
+		if o.socket, err = sink.Listen(f.socket); err != nil {
+			return nil, fmt.Errorf("--socket: %w", err)
+		}
+	}
+	var stream *sink.Stream
+	switch {
+	case f.file == "-":
+		standard = os.Stdout
+		fallthrough
+	case f.file == "" && f.socket == "":
+		stream = f.stream(standard)
+		watchPipe(standard, cancel)
+	case f.file != "":
+		if o.log, err = sink.OpenLog(f.file); err != nil {
+			o.log = nil
+			return nil, errors.Join(fmt.Errorf("--output: %w: give a file that you can write to", err), o.close())
+		}
+		stream = f.stream(o.log)
+	default:
+		return o, nil
+	}
+	failed := func(err error) bool {
+		if errors.Is(err, syscall.EPIPE) {
+			cancel(errReaderGone)
+		}
+		cancel(fmt.Errorf("cannot write events: %w", err))
+		return false
+	}
+	if live {
+		o.queue = sink.NewQueue(stream, failed)
+		return o, nil
+	}
+	o.direct = func(e *event.Event) {
+		if err := stream.Write(*e); err != nil {
+			failed(err)
+		}
+	}
+	return o, nil
+}
+
+// watchPipe cancels when the reader of a pipe leaves, where the runtime would end the program.
+func watchPipe(file *os.File, cancel context.CancelCauseFunc) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if info, err := file.Stat(); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
+		return
+	}
+	go func() {
+		if sink.AwaitHangUp(file) {
+			cancel(errReaderGone)
+		}
+	}()
+}
+
+func (o *output) send(e *event.Event) {
+	if o.queue != nil {
+		o.queue.Send(e)
+	}
+	if o.direct != nil {
+		o.direct(e)
+	}
+	if o.socket != nil {
+		o.socket.Send(e)
+	}
+}
+
+func (o *output) close() error {
+	deadline := time.Now().Add(flushTime)
+	if o.queue != nil {
+		o.queue.Close(deadline)
+	}
+	if o.socket != nil {
+		o.socket.Close(deadline)
+	}
+	if o.log != nil {
+		return o.log.Close()
+	}
+	return nil
+}

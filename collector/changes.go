@@ -1,0 +1,129 @@
+package collector
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"phased/internal/record"
+	"phased/internal/space"
+)
+
+// handleRecord follows one of the kernel's records. Those of other processes are dropped here.
+func (c *Collector) handleRecord(r *record.Record) {
+	switch {
+	case r.Kind == record.Lost:
+		c.recoverFromLoss(r)
+		return
+	case r.Kind == record.Fork && r.PID == r.TID:
+		c.forked(r)
+		return
+	}
+	p := c.processes[r.PID]
+	switch {
+	case p == nil:
+	case r.Kind == record.Sample:
+		p.handleRingSample(r)
+	case r.Kind == record.Throttle:
+		p.target.gap(r.Time, 1, "throttled")
+	case r.Kind == record.Exec:
+		p.executed(r)
+	case r.Time < p.known:
+	case r.Kind == record.Map:
+		p.mapped(r.Mapping(), r.Code, r.Shared)
+	case r.Kind == record.Name:
+		p.name(r.TID, string(r.Text))
+	case r.Kind == record.Fork:
+		p.target.noteBirth()
+		p.setWatched(r.TID, p.watched[r.ParentTID])
+	case r.Kind == record.Exit:
+		p.target.meter.threads--
+		p.setWatched(r.TID, false)
+		if r.TID == p.pid || p.leaderless {
+			p.mayHaveEnded, p.target.meter.exits = true, true
+		}
+	}
+}
+
+func (c *Collector) recoverFromLoss(r *record.Record) {
+	for _, t := range c.targets {
+		if c.sampler == nil {
+			t.gap(r.Time, r.Lost, "ring full")
+		}
+		t.rescan()
+	}
+}
+
+func (c *Collector) forked(r *record.Record) {
+	if old := c.processes[r.PID]; old != nil {
+		if r.Time < old.known {
+			return
+		}
+		old.forget() // its pid has been reused
+	}
+	parent := c.processes[r.ParentPID]
+	if parent == nil {
+		return
+	}
+	parent.target.noteBirth()
+	child := parent.target.join(r.PID)
+	child.code = parent.code.Fork(space.Live(r.PID))
+	child.known, child.device = r.Time, parent.device
+	parent.translations.shared = true
+	child.translations = parent.translations
+	child.setWatched(r.TID, parent.watched[r.ParentTID])
+}
+
+func (t *Target) noteBirth() {
+	t.stale = true
+	t.meter.threads++
+	t.meter.births++
+}
+
+func (p *process) executed(r *record.Record) {
+	p.awaitingExec = false
+	if r.Time < p.known {
+		return
+	}
+	p.code.Exec()
+	p.device, p.leaderless, p.mayHaveEnded, p.translations = false, false, false, translations{}
+	clear(p.watched)
+	p.name(r.TID, string(r.Text))
+}
+
+// mapped follows a new mapping.
+func (p *process) mapped(m space.Mapping, code, shared bool) {
+	if isDevice(p.pid, m, shared) {
+		p.device, p.translations = true, translations{}
+		if sampler := p.target.collector.sampler; sampler != nil {
+			sampler.Update(p.pid, p.member())
+		}
+	}
+	var void bool
+	if code {
+		// Processes that share translations must agree on all code that is not checked as it runs.
+		void = p.code.Map(m) || p.translations.shared && !p.code.Volatile(m.Start)
+	} else {
+		void = p.code.Unmap(m.Start, m.End)
+	}
+	if void {
+		p.translations = translations{}
+	}
+}
+
+// isDevice reports whether loads from a mapping may reach a device.
+func isDevice(pid int, m space.Mapping, shared bool) bool {
+	under := func(folder string) bool { return strings.HasPrefix(m.Path, folder) }
+	switch {
+	case under("/dev/zero"), under("/dev/shm/"), under("/dev/hugepages/"):
+	case under("/dev/"), under("/sys/"), under("/proc/"), under("anon_inode:[vfio"), under("/dmabuf:"):
+		return true
+	}
+	if !shared || m.Inode == 0 || under("/dev/zero") {
+		return false
+	}
+	// A device's node can be anywhere.
+	file, err := os.Stat(fmt.Sprintf("/proc/%d/map_files/%x-%x", pid, m.Start, m.End))
+	return err == nil && file.Mode()&fs.ModeCharDevice != 0
+}

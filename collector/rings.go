@@ -1,0 +1,152 @@
+package collector
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/elastic/go-perf"
+	"golang.org/x/sys/unix"
+
+	"phased/internal/record"
+)
+
+// ringBytes stays within what any user may lock for each CPU.
+const ringBytes = 256 << 10
+
+// rings are the perf rings, one for each CPU. They carry the kernel's records of forks, exits and
+// mappings, and also the samples where BPF is not allowed.
+type rings struct {
+	owners  map[int]*perf.Event // by CPU
+	layout  record.Layout
+	raw     perf.RawRecord
+	bodies  []byte
+	records []record.Record
+	handed  int // how many of the records the last drain returned
+}
+
+// baseAttr returns what all events that write to the rings have in common.
+func baseAttr() perf.Attr {
+	return perf.Attr{
+		Type:         perf.SoftwareEvent,
+		Config:       uint64(perf.Dummy),
+		SampleFormat: perf.SampleFormat{IP: true, Tid: true, Time: true},
+		Options:      perf.Options{SampleIDAll: true, UseClockID: true, ExcludeKernel: true, ExcludeHypervisor: true},
+		ClockID:      unix.CLOCK_MONOTONIC,
+	}
+}
+
+// announceChanges makes an event record forks, exits, names and executable mappings.
+func announceChanges(attr *perf.Attr) {
+	attr.Options.Task, attr.Options.Comm, attr.Options.CommExec = true, true, true
+	attr.Options.Mmap, attr.Options.Mmap2 = true, true
+}
+
+// openRings maps a ring for each CPU. With wholeHost they announce the changes of all processes,
+// which needs no event on any thread and so adds nothing to a target's context switches. Without it
+// they stay empty until other events are directed to them.
+func openRings(cpus []int, wholeHost bool) (*rings, error) {
+	r := &rings{
+		owners: map[int]*perf.Event{},
+		layout: record.Layout{SampleType: unix.PERF_SAMPLE_IP | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME, SampleIDAll: true},
+	}
+	attr, pid := baseAttr(), os.Getpid()
+	attr.SetWakeupWatermark(ringBytes / 2)
+	if wholeHost {
+		announceChanges(&attr)
+		attr.Options.MmapData = true // to hear of devices
+		pid = perf.AllThreads
+	}
+	for _, cpu := range cpus {
+		owner, err := perf.Open(&attr, pid, cpu, nil)
+		if err == nil {
+			r.owners[cpu] = owner
+			err = owner.MapRingNumPages(ringBytes / os.Getpagesize())
+		}
+		if err != nil {
+			return nil, errors.Join(err, r.close())
+		}
+	}
+	return r, nil
+}
+
+func (r *rings) descriptors() []int {
+	var fds []int
+	for _, owner := range r.owners {
+		fd, _ := owner.FD() // fails only once closed
+		fds = append(fds, fd)
+	}
+	return fds
+}
+
+// drain returns the records up to a time, in order. They are valid until the next call.
+func (r *rings) drain(until time.Duration) ([]record.Record, error) {
+	r.records = slices.Delete(r.records, 0, r.handed)
+	for i := range r.records {
+		held := &r.records[i]
+		held.Text, held.Branches = bytes.Clone(held.Text), bytes.Clone(held.Branches)
+	}
+	r.bodies = r.bodies[:0]
+	for _, owner := range r.owners {
+		for owner.HasRecord() {
+			if err := r.read(owner); err != nil {
+				return nil, err
+			}
+		}
+	}
+	slices.SortStableFunc(r.records, func(a, b record.Record) int { return cmp.Compare(a.Time, b.Time) })
+	r.handed = len(r.records)
+	for r.handed > 0 && r.records[r.handed-1].Time > until {
+		r.handed--
+	}
+	return r.records[:r.handed], nil
+}
+
+func (r *rings) read(owner *perf.Event) error {
+	if err := owner.ReadRawRecord(context.Background(), &r.raw); err != nil {
+		return err
+	}
+	start := len(r.bodies)
+	r.bodies = append(r.bodies, r.raw.Data...)
+	r.records = append(r.records, record.Record{})
+	return r.layout.Decode(uint32(r.raw.Header.Type), r.raw.Header.Misc, r.bodies[start:], &r.records[len(r.records)-1])
+}
+
+func (r *rings) close() (err error) {
+	if r != nil {
+		for _, owner := range r.owners {
+			err = errors.Join(err, owner.Close())
+		}
+	}
+	return err
+}
+
+func onlineCPUs() ([]int, error) { return readCPUList("/sys/devices/system/cpu/online") }
+
+// readCPUList reads a list such as "0-3,8".
+func readCPUList(path string) ([]int, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("list the CPUs (is /sys mounted?): %w", err)
+	}
+	var cpus []int
+	for span := range strings.SplitSeq(strings.TrimSpace(string(text)), ",") {
+		from, to, _ := strings.Cut(span, "-")
+		first, err1 := strconv.Atoi(from)
+		last, err2 := strconv.Atoi(cmp.Or(to, from))
+		if err := errors.Join(err1, err2); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		for cpu := first; cpu <= last; cpu++ {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus, nil
+}

@@ -1,0 +1,71 @@
+package collector
+
+import (
+	"time"
+
+	"phased/bpf"
+	"phased/internal/flow"
+	"phased/internal/record"
+)
+
+// handleSample turns a sample from the BPF ring into words.
+func (c *Collector) handleSample(s *bpf.Sample) {
+	p := c.processOf(s)
+	if p == nil || !p.wants(int(s.Tid)) {
+		return
+	}
+	var branches []flow.Branch
+	if c.translator != nil && s.Kind != bpf.SampleKernel {
+		branches = c.translator.follow(p, s)
+	}
+	p.emit(time.Duration(s.Time), s.Kind == bpf.SampleKernel, s.Ip, branches)
+}
+
+// handleRingSample does the same for a sample from a perf ring.
+func (p *process) handleRingSample(r *record.Record) {
+	if p.wants(r.TID) {
+		p.emit(r.Time, r.Kernel, r.IP, nil)
+	}
+}
+
+// processOf returns the process that a sample fell on. The BPF programs miss no fork, so one that
+// they know and we do not is a descendant whose record was lost.
+func (c *Collector) processOf(s *bpf.Sample) *process {
+	pid := int(s.Pid)
+	if p := c.processes[pid]; p != nil {
+		return p
+	}
+	slot, isMember := c.sampler.TargetOf(pid)
+	if !isMember {
+		return nil
+	}
+	for _, t := range c.targets {
+		if t.slot == slot && t.adopt(pid) == nil {
+			return c.processes[pid]
+		}
+	}
+	c.sampler.Remove(pid)
+	return nil
+}
+
+func (p *process) wants(tid int) bool {
+	p.target.ledger.interrupts++
+	return !p.awaitingExec && p.watches(tid)
+}
+
+// emit gives the sink one sample.
+func (p *process) emit(at time.Duration, inKernel bool, ip uint64, branches []flow.Branch) {
+	t := p.target
+	t.fresh++
+	t.meter.sampled = true
+	p.sampled += t.period
+	s := &t.sample
+	s.Time, s.Period, s.Kernel = t.clamp(at), t.period, inKernel
+	if inKernel {
+		s.At, s.Words, s.Path, s.Directed = 0, s.Words[:0], s.Path[:0], false
+	} else {
+		t.summary.Samples++
+		t.encoder.Encode(s, p.code, ip, branches)
+	}
+	t.sink.Sample(s)
+}

@@ -1,0 +1,150 @@
+package collector
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"phased/internal/space"
+)
+
+// Add brings processes and their descendants into a target. It fails only if none can be added.
+func (t *Target) Add(pids []int) error {
+	var failure error
+	added := false
+	for _, pid := range pids {
+		if err := t.adopt(pid); err != nil {
+			failure = err
+		} else {
+			added = true
+		}
+	}
+	if !added {
+		return failure
+	}
+	t.adoptDescendants()
+	return nil
+}
+
+// Has reports whether a process is part of any target.
+func (c *Collector) Has(pid int) bool { return c.processes[pid] != nil }
+
+func (t *Target) adopt(pid int) error {
+	c := t.collector
+	if p := c.processes[pid]; p != nil {
+		if p.target == t {
+			return nil
+		}
+		return fmt.Errorf("process %d is already part of target %q", pid, p.target.spec.Name)
+	}
+	p := t.join(pid)
+	p.awaitingExec = t.spec.AwaitExec && slices.Contains(t.spec.PIDs, pid)
+	// It becomes a member first, so that no child forked during the scan is missed.
+	if c.sampler != nil {
+		if err := c.sampler.Add(pid, p.member()); err != nil {
+			p.forget()
+			return fmt.Errorf("cannot follow process %d, as too many are followed already: %w", pid, err)
+		}
+	}
+	if err := p.scan(); err != nil {
+		p.leave()
+		return explainProcess(pid, err)
+	}
+	p.cpu, _ = readClock(processClock(pid))
+	t.stale, t.meter.regrouped = true, true
+	return nil
+}
+
+// adoptDescendants finds the descendants that were forked before their parents joined.
+func (t *Target) adoptDescendants() {
+	for queue := t.pids(); len(queue) > 0; queue = queue[1:] {
+		for _, child := range children(queue[0]) {
+			if child != os.Getpid() && !t.collector.Has(child) && t.adopt(child) == nil {
+				queue = append(queue, child)
+			}
+		}
+	}
+}
+
+func (t *Target) pids() []int {
+	pids := make([]int, 0, len(t.processes))
+	for pid := range t.processes {
+		pids = append(pids, pid)
+	}
+	return pids
+}
+
+// rescan reads the target again from /proc, for when records may have been missed.
+func (t *Target) rescan() {
+	for _, p := range t.processes {
+		if p.scan() != nil {
+			p.forget()
+		}
+	}
+	t.adoptDescendants()
+}
+
+// scan reads a process's mappings and threads. It fails if the process has ended.
+func (p *process) scan() error {
+	now := monotonic()
+	stat, err := readStat(p.pid)
+	if err != nil {
+		return err
+	}
+	if hasEnded(stat) || p.started != 0 && p.started != stat.Starttime {
+		return unix.ESRCH
+	}
+	// Once the first thread has exited, the process's memory shows only through the others.
+	threads, through := p.threads(), p.pid
+	if p.leaderless = stat.State == "Z"; p.leaderless && len(threads) > 0 {
+		through = threads[len(threads)-1].PID
+	}
+	proc, err := procfs.NewProc(through)
+	if err != nil {
+		return err
+	}
+	maps, err := proc.ProcMaps()
+	if err != nil {
+		return err
+	}
+	// A process that is on its way out has no mappings, and must be looked at again.
+	p.mayHaveEnded = len(maps) == 0
+	p.target.meter.exits = p.target.meter.exits || p.mayHaveEnded
+	p.started, p.known = stat.Starttime, now
+	if !p.mayHaveEnded || p.code == nil {
+		p.setMappings(through, maps)
+	}
+	p.nameThreads(threads)
+	p.target.meter.threads = max(p.target.meter.threads, len(threads))
+	return nil
+}
+
+func (p *process) setMappings(through int, maps []*procfs.ProcMap) {
+	t := p.target
+	if p.code != nil {
+		p.code.Close()
+	}
+	p.code = space.New(t.methods, t.collector.objects, space.Live(through))
+	p.device, p.translations = false, translations{}
+	for _, m := range maps {
+		p.mapped(space.Mapping{
+			Start: uint64(m.StartAddr), End: uint64(m.EndAddr), Offset: uint64(m.Offset),
+			Path: m.Pathname, Device: m.Dev, Inode: m.Inode, Writable: m.Perms.Write,
+		}, m.Perms.Execute, m.Perms.Shared)
+	}
+}
+
+func (p *process) nameThreads(threads procfs.Procs) {
+	if p.watched == nil {
+		return
+	}
+	clear(p.watched)
+	for _, thread := range threads {
+		if stat, err := thread.Stat(); err == nil {
+			p.name(thread.PID, stat.Comm)
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package collector
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"phased/bpf"
+	"phased/internal/encode"
+	"phased/internal/profile"
+	"phased/word"
+)
+
+// A Spec says what to sample, and how much that may cost.
+type Spec struct {
+	PIDs      []int  // with their threads and descendants; a thread's id stands for its process
+	Name      string // by default, the first process's
+	Container string
+	Pod       string
+	Thread    string  // a pattern for the names of the threads to sample; empty for all
+	Budget    float64 // in cores
+	Rate      float64 // samples a second of CPU time; zero leaves it to the budget
+	Paths     bool    // fill in each sample's Path
+	AwaitExec bool    // the process is about to exec the program that is wanted
+}
+
+// A Target is a set of processes sampled as one.
+type Target struct {
+	collector *Collector
+	spec      Spec
+	sink      Sink
+	slot      uint16
+	shared    *bpf.Target
+	methods   *word.Table
+	encoder   *encode.Encoder
+	processes map[int]*process
+
+	clocks *clocks       // on its threads; nil while it uses the per-CPU clocks
+	stale  bool          // they cannot be adjusted, only opened again
+	wanted time.Duration // the period that rate control asks for
+	period time.Duration // the period that it has
+	meter  meter
+	ledger ledger
+
+	due     time.Duration // when to tend it next
+	latest  time.Duration // of all that the sink was given
+	idle    bool
+	fresh   int // samples since own time was last shared out
+	sample  profile.Sample
+	summary profile.Summary
+	lost    uint64
+}
+
+// Attach starts to sample a target. The sink is told when all its processes have ended.
+func (c *Collector) Attach(spec Spec, sink Sink) (*Target, error) {
+	t := &Target{collector: c, spec: spec, sink: sink, methods: new(word.Table), processes: map[int]*process{}}
+	t.encoder = encode.New(t.methods, spec.Paths)
+	if err := t.takeSlot(); err != nil {
+		return nil, err
+	}
+	c.targets = append(c.targets, t)
+	header, err := t.start()
+	if err != nil {
+		t.release()
+		return nil, err
+	}
+	c.setSharedClocks()
+	sink.Begin(header)
+	t.report(header.Time, profile.Pace{Detail: true})
+	return t, nil
+}
+
+func (t *Target) takeSlot() error {
+	c := t.collector
+	for slices.ContainsFunc(c.targets, func(other *Target) bool { return other.slot == t.slot }) {
+		t.slot++
+	}
+	switch {
+	case c.sampler == nil:
+		t.shared = new(bpf.Target)
+	case int(t.slot) < len(c.sampler.Targets):
+		t.shared = &c.sampler.Targets[t.slot]
+		*t.shared = bpf.Target{}
+	default:
+		return fmt.Errorf("cannot watch more than %d targets: start another phased for the rest", len(c.sampler.Targets))
+	}
+	return nil
+}
+
+func (t *Target) start() (profile.Header, error) {
+	if len(t.spec.PIDs) == 0 {
+		return profile.Header{}, errors.New("a target needs a process")
+	}
+	pid, name, err := identify(t.spec.PIDs[0])
+	if err != nil {
+		return profile.Header{}, err
+	}
+	if t.spec.Name == "" {
+		t.spec.Name = name
+	}
+	if err := t.Add(append([]int{pid}, t.spec.PIDs[1:]...)); err != nil {
+		return profile.Header{}, err
+	}
+	now := monotonic()
+	t.due = now
+	t.ledger.start(now, t.collector.costs)
+	if err := t.steer(now, t.sink.Pace()); err != nil {
+		return profile.Header{}, err
+	}
+	if t.collector.sampler == nil {
+		t.rescan() // changes were not announced until there were clocks
+	}
+	return profile.Header{
+		Time: t.clamp(now), Epoch: t.meter.currentEpoch(), Target: t.spec.Name, PID: pid, Container: t.spec.Container, Pod: t.spec.Pod,
+		Source: t.collector.source, Transport: t.collector.transport(), Methods: t.methods,
+	}, nil
+}
+
+// tend does what a target needs between rounds of samples.
+func (t *Target) tend(now time.Duration) {
+	t.reap()
+	if len(t.processes) == 0 {
+		t.end("exited")
+		return
+	}
+	woken := t.idle && t.meter.sampled
+	if now < t.due && !woken {
+		return
+	}
+	if lost := atomic.LoadUint64(&t.shared.Lost); lost > t.lost {
+		t.gap(now, lost-t.lost, "ring full")
+		t.lost = lost
+	}
+	t.report(now, t.sink.Pace())
+	pace := t.sink.Pace()
+	if err := t.steer(now, pace); err != nil {
+		t.collector.options.Warn(fmt.Errorf("%s: %w", t.spec.Name, err))
+	}
+	// A target that has just been sampled is read again soon. One that stays quiet wakes us itself.
+	t.idle = pace.Idle && !t.meter.sampled
+	t.meter.sampled = false
+	latency := t.ledger.latency(pace, t.budget())
+	if t.idle && t.collector.sampler != nil {
+		atomic.StoreUint32(&t.shared.Wake, 1)
+		latency = max(latency, idleLatency)
+	}
+	t.due = (now/latency + 1) * latency // targets with one latency share their wakes
+}
+
+const idleLatency = time.Second
+
+// clamp returns a time no earlier than any that the sink has had.
+func (t *Target) clamp(at time.Duration) time.Duration {
+	t.latest = max(t.latest, at.Truncate(profile.Resolution))
+	return t.latest
+}
+
+func (t *Target) gap(at time.Duration, lost uint64, reason string) {
+	t.sink.Gap(profile.Gap{Time: t.clamp(at), Lost: lost, Reason: reason})
+}
+
+// Detach hands on the last samples and stops sampling. It does nothing to a target that has ended.
+func (t *Target) Detach(reason string) {
+	if t.Ended() {
+		return
+	}
+	c := t.collector
+	if err := c.deliver(monotonic()); err != nil {
+		c.options.Warn(err)
+	}
+	c.chargeOwnTime()
+	t.end(reason)
+	c.setSharedClocks()
+}
+
+// Ended reports whether the sink has had the end of the profile.
+func (t *Target) Ended() bool { return t.summary.Reason != "" }
+
+func (t *Target) end(reason string) {
+	now := monotonic()
+	t.report(now, profile.Pace{Detail: true})
+	t.account(now)
+	t.summary.Time, t.summary.Reason, t.summary.Overhead = t.clamp(now), reason, t.ledger.overhead(now)
+	t.release()
+	t.sink.End(t.summary)
+}
+
+func (t *Target) release() {
+	t.clocks.close()
+	t.meter.counters.close()
+	for _, p := range t.processes {
+		p.leave()
+	}
+	c := t.collector
+	c.targets = slices.DeleteFunc(c.targets, func(other *Target) bool { return other == t })
+}

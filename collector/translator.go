@@ -1,0 +1,105 @@
+package collector
+
+import (
+	"errors"
+	"time"
+
+	"phased/bpf"
+	"phased/internal/flow"
+	"phased/internal/lookahead"
+	"phased/internal/profile"
+)
+
+// A translator keeps the look-ahead program supplied with the code that samples fall on.
+type translator struct {
+	sampler  *bpf.Sampler
+	cache    *lookahead.Cache
+	branches []flow.Branch
+}
+
+// translations is a process's standing with the look-ahead program.
+type translations struct {
+	space   uint16 // 0 until the process has proved worth translating
+	shared  bool   // a fork left another process with the same space
+	layout  uint64 // the last that was found free of devices
+	samples int
+}
+
+// worthTranslating is how many samples a process must give first. Most processes of a build end sooner.
+const worthTranslating = 3
+
+// maxBlacklist bounds the sites that a summary lists.
+const maxBlacklist = 4096
+
+func newTranslator(sampler *bpf.Sampler) (*translator, error) {
+	cache, err := lookahead.New(sampler.Shared())
+	if err != nil {
+		return nil, err
+	}
+	if err := sampler.Follow(cache.Program()); err != nil {
+		return nil, errors.Join(err, cache.Close())
+	}
+	return &translator{sampler: sampler, cache: cache}, nil
+}
+
+// follow returns the branches that were found ahead of a sample, and clears the way for the next
+// sample there. They are valid until the next call.
+func (tr *translator) follow(p *process, s *bpf.Sample) []flow.Branch {
+	tr.admit(p, s)
+	space, miss := p.translations.space, s.Ip
+	if space == 0 {
+		return nil
+	}
+	tr.branches = tr.branches[:0]
+	// A sample with another space ran on translations of code that had been replaced.
+	if s.Kind == bpf.SampleLookahead && s.Space == space {
+		tr.branches, miss = tr.cache.Path(s.Data[:s.Length], tr.branches)
+		if verdict, ok := tr.cache.Blacklisted(s.Data[:s.Length]); ok && len(p.target.summary.Blacklist) < maxBlacklist {
+			p.target.summary.Blacklist = append(p.target.summary.Blacklist, profile.Blacklisted{At: p.code.Word(s.Ip), Reason: verdict.String()})
+		}
+	}
+	if ledger := &p.target.ledger; miss != 0 && ledger.translating > 0 && p.code.Mapped(miss) {
+		start := time.Now()
+		tr.cache.Translate(space, p.code, miss)
+		ledger.translating -= time.Since(start)
+	}
+	return tr.branches
+}
+
+// admit tells the BPF program what it needs to look ahead in a process. All mappings made before the
+// sample have been checked for devices by now, so its layout can be vouched for.
+func (tr *translator) admit(p *process, s *bpf.Sample) {
+	own := &p.translations
+	if own.samples++; own.samples < worthTranslating && own.space == 0 || p.device {
+		return
+	}
+	if own.space == 0 {
+		own.space, own.shared = tr.newSpace(p.target.collector), false
+	} else if s.Space == own.space && s.Layout == 0 {
+		return
+	}
+	if s.Layout != 0 {
+		own.layout = s.Layout
+	}
+	tr.sampler.Update(p.pid, p.member())
+}
+
+// newSpace returns an unused space. When the ids start again, it takes all the old ones back.
+func (tr *translator) newSpace(c *Collector) uint16 {
+	generation := tr.cache.Generation()
+	space := tr.cache.NewSpace()
+	if generation != tr.cache.Generation() {
+		for _, p := range c.processes {
+			p.translations.space = 0
+			tr.sampler.Update(p.pid, p.member())
+		}
+	}
+	return space
+}
+
+func (tr *translator) close() error {
+	if tr == nil {
+		return nil
+	}
+	return tr.cache.Close()
+}

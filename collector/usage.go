@@ -1,0 +1,167 @@
+package collector
+
+import (
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"phased/internal/profile"
+)
+
+// A meter follows what a target uses.
+type meter struct {
+	epoch  time.Time
+	cpu    time.Duration // in all, since sampling began
+	detail profile.Detail
+
+	read, detailed      reading
+	totals              profile.Detail // of the present processes, at the last reading in detail
+	schedules           map[int]procfs.ProcSchedstat
+	counters            *counters
+	cpuAtDetail         time.Duration
+	cores, switchesPerS float64
+
+	// What the kernel's records and the samples have shown since it was last asked.
+	threads, births int
+	exits, sampled  bool
+	regrouped       bool // other threads need clocks
+}
+
+// A reading is when something was last read, and what that cost.
+type reading struct{ at, cost time.Duration }
+
+// due spaces readings out so that they take no more than one part in so many of a core.
+func (r reading) due(now, soonest time.Duration, parts int) bool {
+	return now-r.at >= max(soonest, r.cost*time.Duration(parts))
+}
+
+// measure makes a reading.
+func (r *reading) measure(now time.Duration, read func()) {
+	cpu, start := ownTime(), monotonic()
+	read()
+	// Other goroutines inflate the one clock, and being preempted the other. A first reading is
+	// slow for reasons of its own, so the figure may only double each time.
+	*r = reading{now, min(ownTime()-cpu, monotonic()-start, 2*r.cost+20*time.Microsecond)}
+}
+
+// report gives the sink the target's usage, as often and as fully as is cheap.
+func (t *Target) report(now time.Duration, pace profile.Pace) {
+	m := &t.meter
+	eager := pace.Detail && m.detailed.due(now, 100*time.Millisecond, 200)
+	if !eager && !m.read.due(now, 0, 2000) {
+		return
+	}
+	before, elapsed := m.cpu, now-m.read.at
+	m.read.measure(now, t.readCPU)
+	// The estimate rises at once, since a period that is too short is the costly mistake.
+	if cores := float64(m.cpu-before) / float64(max(elapsed, 20*time.Millisecond)); cores > 1.5*m.cores {
+		m.cores = cores
+	} else {
+		m.cores = smooth(m.cores, cores, elapsed, 300*time.Millisecond)
+	}
+
+	usage := profile.Usage{Time: t.clamp(now), Epoch: m.currentEpoch(), CPU: m.cpu.Truncate(profile.Resolution)}
+	if eager || m.detailed.due(now, time.Second, 3000) && m.cpu-m.cpuAtDetail > time.Millisecond {
+		switches, elapsed := m.detail.Switches, now-m.detailed.at
+		m.detailed.measure(now, t.readDetail)
+		m.cpuAtDetail, m.switchesPerS = m.cpu, float64(m.detail.Switches-switches)/elapsed.Seconds()
+		usage.Detail = &m.detail
+	}
+	t.sink.Usage(usage)
+}
+
+// currentEpoch returns the date at monotonic time zero. It changes only when the clock has been stepped.
+func (m *meter) currentEpoch() time.Time {
+	const jitter = 100 * time.Millisecond
+	if epoch := time.Now().Round(0).Add(-monotonic()); epoch.Sub(m.epoch).Abs() > jitter {
+		m.epoch = epoch
+	}
+	return m.epoch
+}
+
+// processClock returns the id of the clock that counts a process's CPU time: MAKE_PROCESS_CPUCLOCK.
+func processClock(pid int) int32 { return ^int32(pid)<<3 | 2 }
+
+func (t *Target) readCPU() {
+	if t.spec.Thread != "" {
+		t.readSchedules()
+		for _, p := range t.processes {
+			p.sampled = 0
+		}
+		return
+	}
+	for _, p := range t.processes {
+		cpu, ok := readClock(processClock(p.pid))
+		if !ok {
+			p.mayHaveEnded, t.meter.exits = true, true
+			continue
+		}
+		t.meter.cpu += max(0, cpu-p.cpu)
+		p.cpu, p.sampled = cpu, 0
+	}
+}
+
+// readSchedules counts the context switches of the watched threads, and their CPU time if they are
+// not all of their processes' threads.
+func (t *Target) readSchedules() {
+	m := &t.meter
+	schedules := make(map[int]procfs.ProcSchedstat, len(m.schedules))
+	for _, thread := range t.watchedThreads() {
+		now, err := thread.Schedstat()
+		if err != nil {
+			continue
+		}
+		schedules[thread.PID] = now
+		if before := m.schedules[thread.PID]; m.schedules != nil && now.RunTimeslices >= before.RunTimeslices {
+			m.detail.Switches += now.RunTimeslices - before.RunTimeslices
+			if t.spec.Thread != "" {
+				m.cpu += time.Duration(now.RunningNanoseconds - before.RunningNanoseconds)
+			}
+		}
+	}
+	m.schedules, m.threads = schedules, len(schedules)
+}
+
+func (t *Target) readDetail() {
+	m := &t.meter
+	if t.spec.Thread == "" {
+		t.readSchedules()
+	}
+	// A child's figures pass to its parent when it is reaped, so the sum covers those that have ended.
+	var totals profile.Detail
+	for _, stat := range t.stats() {
+		totals.User += clockTicks(stat.UTime + uint(stat.CUTime))
+		totals.Kernel += clockTicks(stat.STime + uint(stat.CSTime))
+		totals.Faults += uint64(stat.MinFlt + stat.MajFlt + stat.CMinFlt + stat.CMajFlt)
+	}
+	if m.detailed.at != 0 {
+		m.detail.User += max(0, totals.User-m.totals.User)
+		m.detail.Kernel += max(0, totals.Kernel-m.totals.Kernel)
+		m.detail.Faults += totals.Faults - min(totals.Faults, m.totals.Faults)
+	}
+	m.totals = totals
+	m.counters.addTo(&m.detail)
+}
+
+// stats returns the figures of the target's processes, or of its watched threads alone.
+func (t *Target) stats() []procfs.ProcStat {
+	var stats []procfs.ProcStat
+	if t.spec.Thread == "" {
+		for pid := range t.processes {
+			if stat, err := readStat(pid); err == nil {
+				stats = append(stats, stat)
+			}
+		}
+		return stats
+	}
+	for _, thread := range t.watchedThreads() {
+		if stat, err := thread.Stat(); err == nil {
+			stat.CUTime, stat.CSTime, stat.CMinFlt, stat.CMajFlt = 0, 0, 0, 0
+			stats = append(stats, stat)
+		}
+	}
+	return stats
+}
+
+// clockTicks converts from USER_HZ, which is 100 on every architecture that phased runs on.
+func clockTicks(ticks uint) time.Duration { return time.Duration(ticks) * 10 * time.Millisecond }

@@ -1,0 +1,126 @@
+package detector
+
+import (
+	"hash/fnv"
+	"math"
+	"strconv"
+	"time"
+
+	"phased/word"
+)
+
+// A Sample is what was seen at one moment of a program's run.
+type Sample struct {
+	Time time.Duration // on any clock that does not run backwards
+	At   word.Word     // the instruction that was running; the first branch will do
+	// Words are the branches executed next to it. Leave them out if their directions are not known.
+	Words []word.Word
+}
+
+// Features are hashed into tallies of fixed size, so that a phase takes the same memory in any
+// program. The hashes come from names, and so outlive method numbers and addresses.
+const (
+	functionBuckets = 256
+	lineBuckets     = 1024
+	siteBuckets     = 1024
+	lineBytes       = 64 // of code
+	maxSites        = 16 // of one sample
+)
+
+// A point is the features of a sample. However many words a sample has, it is one piece of evidence.
+type point struct {
+	time     time.Duration
+	function *function
+	line     uint16
+	count    uint16 // of sites
+	sites    [maxSites]outcome
+}
+
+// An outcome is how often a branch was reached and taken within one sample.
+type outcome struct {
+	site           uint16
+	reached, taken uint8
+}
+
+func (o outcome) share() float32 { return float32(o.taken) / float32(o.reached) }
+
+type name struct{ Function, Object string }
+
+func (n name) hash() uint64 {
+	h := fnv.New64a()
+	_, _ = h.Write([]byte(n.Object + "\x00" + n.Function)) // a hash takes all that it is given
+	return h.Sum64()
+}
+
+func (n name) bucket() uint16 { return scatter(n.hash(), 0) % functionBuckets }
+
+// A function is what the detector keeps of a method.
+type function struct {
+	name
+	bucket  uint16
+	seed    uint64 // for the hashes of its lines and sites
+	version uint32 // of its number
+}
+
+// functions finds the function behind a method number.
+type functions struct {
+	methods  *word.Table
+	byNumber []*function
+}
+
+func (fs *functions) of(w word.Word) *function {
+	number := w.Method()
+	for len(fs.byNumber) <= int(number) {
+		fs.byNumber = append(fs.byNumber, nil)
+	}
+	version := fs.methods.Version(number)
+	if f := fs.byNumber[number]; f != nil && f.version == version {
+		return f
+	}
+	n, part := nameOf(fs.methods, number), fs.methods.Method(number).Part
+	fs.byNumber[number] = &function{name: n, bucket: n.bucket(), seed: n.hash() + uint64(part)*word.MethodSize, version: version}
+	return fs.byNumber[number]
+}
+
+func nameOf(methods *word.Table, number uint16) name {
+	if m := methods.Method(number); m.Function != "" {
+		return name{m.Function, m.Object}
+	}
+	return name{Function: "method " + strconv.Itoa(int(number))}
+}
+
+func (fs *functions) point(s Sample) point {
+	f := fs.of(s.At)
+	p := point{time: s.Time, function: f, line: scatter(f.seed, s.At.Offset()/lineBytes+1) % lineBuckets}
+	method := s.At.Method()
+	for _, w := range s.Words[:min(len(s.Words), math.MaxUint8)] {
+		if w.Method() != method {
+			f, method = fs.of(w), w.Method()
+		}
+		p.note(scatter(f.seed, w.Offset())%siteBuckets, w.Taken())
+	}
+	return p
+}
+
+func (p *point) note(site uint16, taken bool) {
+	i := uint16(0)
+	for i < p.count && p.sites[i].site != site {
+		i++
+	}
+	if i == maxSites {
+		return
+	}
+	p.count = max(p.count, i+1)
+	o := &p.sites[i]
+	o.site = site
+	o.reached++
+	if taken {
+		o.taken++
+	}
+}
+
+func scatter(seed uint64, offset uint16) uint16 {
+	const golden = 0x9E3779B97F4A7C15
+	h := (seed + uint64(offset)) * golden
+	return uint16((h ^ h>>32) * golden >> 48)
+}

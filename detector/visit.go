@@ -1,0 +1,47 @@
+package detector
+
+import "time"
+
+// A visit is one stay in a phase.
+type visit struct {
+	phase     *phase
+	since     time.Duration
+	signature signature // of the visit, the recent points included; the distant past fades
+	hot       heat      // of the points that are no longer recent
+	blocks    int
+	wobbles   [][scales]float32 // seen at each recent block, and not yet known to be harmless
+}
+
+// memory is roughly how many samples a visit's signature holds. It forgets the rest, and so follows
+// slow drift.
+var memory float32 = 4000
+
+func newVisit(p *phase, since time.Duration, first *signature) *visit {
+	return &visit{phase: p, since: since, signature: *first, hot: heat{}}
+}
+
+// take counts the block that has just closed, and lets the oldest go.
+func (v *visit) take(r *recent) {
+	v.signature.add(r.last(1), 1)
+	v.blocks++
+	if len(r.starts) < longestWindow+longestWindow/2 {
+		return
+	}
+	v.retire(r, r.open-len(r.last(longestWindow+blocksPerMinPhase)))
+	if v.signature.samples > memory+float32(r.open) {
+		v.signature.add(r.closed(), -1)
+		v.signature.blend(&v.signature, -0.25)
+		v.signature.add(r.closed(), 1)
+	}
+}
+
+// retire drops the oldest recent points, which have proved to be part of the phase.
+func (v *visit) retire(r *recent, points int) {
+	v.hot.add(r.points[:points])
+	r.drop(points)
+	harmless := max(0, len(v.wobbles)-len(r.starts))
+	for _, seen := range v.wobbles[:harmless] {
+		v.phase.wobble.learn(seen)
+	}
+	v.wobbles = append(v.wobbles[:0], v.wobbles[harmless:]...)
+}

@@ -1,0 +1,84 @@
+package event
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"phased/internal/printable"
+)
+
+// String returns the event as an aligned line for a terminal, in local time.
+func (e Event) String() string {
+	what, detail := string(e.Kind), ""
+	switch e.Kind {
+	case Attach:
+		detail = e.describeAttach()
+	case PhaseStart:
+		what, detail = fmt.Sprintf("phase %d", e.Phase), e.describeStart()
+	case PhaseEnd:
+		what, detail = fmt.Sprintf("  end %d", e.Phase), e.describeEnd()
+	case Gap:
+		detail = fmt.Sprintf("%d lost: %s", e.Lost, e.Reason)
+	case Detach:
+		detail = e.describeDetach()
+	case Idle:
+		detail = "since " + e.Since.Local().Format(time.TimeOnly)
+	}
+	return fmt.Sprintf("%s  %-15s  %-9s %s",
+		e.Time.Local().Format("15:04:05.000"), printable.Text(e.Target), printable.Text(what), printable.Text(detail))
+}
+
+func (e Event) describeAttach() string {
+	text := fmt.Sprintf("source %s via %s, detector %s", e.Source, e.Transport, e.Detector)
+	if e.PID != 0 {
+		text = fmt.Sprintf("pid %d, %s", e.PID, text)
+	}
+	return text
+}
+
+func (e Event) describeStart() string {
+	visit := "new"
+	if e.Seen > 1 {
+		visit = fmt.Sprintf("visit %d", e.Seen)
+	}
+	parts := []string{fmt.Sprintf("%-24s %s", e.Label, visit)}
+	if len(e.Top) > 0 {
+		hottest := e.Top[0].Function
+		if hottest == e.Label {
+			hottest = "it"
+		}
+		parts = append(parts, fmt.Sprintf("%.0f%% in %s", 100*e.Top[0].Share, hottest))
+	}
+	if e.Next != nil {
+		parts = append(parts, fmt.Sprintf("next: %d in %s (%.0f%%)", e.Next.Phase, milliseconds(e.Next.InMS), 100*e.Next.Confidence))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (e Event) describeEnd() string {
+	text := "after " + milliseconds(e.DurationMS).String()
+	if r := e.Resources; r != nil {
+		text += fmt.Sprintf(", %.2f cores, %.0f%% kernel, %.0f faults/s, %.0f switches/s", r.Cores, 100*r.KernelShare, r.FaultsPerS, r.SwitchesPerS)
+		if r.IPC > 0 {
+			text += fmt.Sprintf(", IPC %.2f", r.IPC)
+		}
+	}
+	return text
+}
+
+func (e Event) describeDetach() string {
+	text := fmt.Sprintf("%s: %d samples, %d words (%d with no direction)", e.Reason, e.Samples, e.Words, e.SiteWords)
+	if e.Overhead > 0 {
+		text += fmt.Sprintf(", cost %.2f%% of a core", e.Overhead)
+	}
+	return text
+}
+
+func milliseconds(ms int64) time.Duration {
+	d := time.Duration(ms) * time.Millisecond
+	if d > time.Second {
+		return d.Round(100 * time.Millisecond)
+	}
+	return d
+}

@@ -1,0 +1,39 @@
+package profile
+
+// Tee gives one profile to several sinks.
+type Tee []Sink
+
+// Begin calls Begin on each sink.
+func (t Tee) Begin(h Header) {
+	for _, sink := range t {
+		sink.Begin(h)
+	}
+}
+
+// Sample calls Sample on each sink.
+func (t Tee) Sample(s *Sample) {
+	for _, sink := range t {
+		sink.Sample(s)
+	}
+}
+
+// Usage calls Usage on each sink.
+func (t Tee) Usage(u Usage) {
+	for _, sink := range t {
+		sink.Usage(u)
+	}
+}
+
+// Gap calls Gap on each sink.
+func (t Tee) Gap(g Gap) {
+	for _, sink := range t {
+		sink.Gap(g)
+	}
+}
+
+// End calls End on each sink.
+func (t Tee) End(s Summary) {
+	for _, sink := range t {
+		sink.End(s)
+	}
+}

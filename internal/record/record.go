@@ -1,0 +1,124 @@
+// Package record decodes the records of perf events, whether they come from a ring or from a
+// perf.data file. Records are little-endian.
+package record
+
+import (
+	"bytes"
+	"encoding/hex"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"phased/internal/space"
+)
+
+// Kind is the type of a record, with those that mean the same folded together.
+type Kind uint8
+
+// The kinds of record.
+const (
+	Other    Kind = iota
+	Sample        // PERF_RECORD_SAMPLE
+	Map           // PERF_RECORD_MMAP and MMAP2
+	Name          // PERF_RECORD_COMM
+	Exec          // PERF_RECORD_COMM, caused by exec
+	Fork          // PERF_RECORD_FORK
+	Exit          // PERF_RECORD_EXIT
+	Lost          // PERF_RECORD_LOST and LOST_SAMPLES
+	Throttle      // PERF_RECORD_THROTTLE
+)
+
+// A Record holds what phased uses of any record. Its slices refer to the bytes that were decoded.
+type Record struct {
+	Kind     Kind
+	Kernel   bool // it concerns the kernel's code, not a process's
+	Time     time.Duration
+	PID, TID int
+
+	IP       uint64 // Sample
+	Period   uint64
+	Branches []byte // struct perf_branch_entry records, newest first
+
+	ParentPID, ParentTID int    // Fork
+	Lost                 uint64 // Lost
+	Text                 []byte // the thread's name, or the mapping's path
+
+	Code, Shared bool // Map
+	mapping      space.Mapping
+	buildID      []byte
+}
+
+// Mapping returns the mapping that a Map record announces.
+func (r *Record) Mapping() space.Mapping {
+	m := r.mapping
+	m.Path, m.BuildID = string(r.Text), hex.EncodeToString(r.buildID)
+	return m
+}
+
+func (r *Record) decodeMap(f *fields, second bool, misc uint16) {
+	r.Kind = Map
+	r.PID, r.TID = f.id(), f.id()
+	r.mapping.Start = f.uint64()
+	r.mapping.End = r.mapping.Start + f.uint64()
+	r.mapping.Offset = f.uint64()
+	r.Code = misc&unix.PERF_RECORD_MISC_MMAP_DATA == 0
+	if second {
+		if misc&unix.PERF_RECORD_MISC_MMAP_BUILD_ID != 0 {
+			size := f.uint32() & 0xff
+			id := f.bytes(20)
+			r.buildID = id[:min(len(id), int(size))]
+		} else {
+			r.mapping.Device = unix.Mkdev(f.uint32(), f.uint32())
+			r.mapping.Inode = f.uint64()
+			f.skip(1) // the inode's generation
+		}
+		r.mapping.Writable = f.uint32()&unix.PROT_WRITE != 0
+		r.Shared = f.uint32()&unix.MAP_SHARED != 0
+	}
+	r.Text = f.text()
+}
+
+// fields reads a record's body from the front. Reading past the end gives zeros and sets short.
+type fields struct {
+	rest  []byte
+	short bool
+}
+
+func (f *fields) bytes(n uint64) []byte {
+	if n > uint64(len(f.rest)) {
+		f.rest, f.short = nil, true
+		return nil
+	}
+	taken := f.rest[:n]
+	f.rest = f.rest[n:]
+	return taken
+}
+
+func (f *fields) uint64() uint64 {
+	if b := f.bytes(8); b != nil {
+		return order.Uint64(b)
+	}
+	return 0
+}
+
+func (f *fields) uint32() uint32 {
+	if b := f.bytes(4); b != nil {
+		return order.Uint32(b)
+	}
+	return 0
+}
+
+func (f *fields) id() int { return int(int32(f.uint32())) }
+
+// array takes count values of 64 bits each. A record has 64 KiB at most, which bounds the count
+// before it can overflow.
+func (f *fields) array(count, values uint64) []byte {
+	return f.bytes(min(count, 1<<16) * values * 8)
+}
+
+func (f *fields) skip(values uint64) { f.array(values, 1) }
+
+func (f *fields) text() []byte {
+	text, _, _ := bytes.Cut(f.rest, []byte{0})
+	return text
+}

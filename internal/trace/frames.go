@@ -1,0 +1,113 @@
+package trace
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// frames finds the whole frames of a trace, passing over whatever lies between them.
+type frames struct {
+	in       *bufio.Reader
+	unpacker *zstd.Decoder
+	skipped  int64 // bytes, since the last whole frame
+	buffers  [columns][]byte
+}
+
+// A frame is a frame's columns, unpacked.
+type frame struct {
+	generation uint64
+	column     [columns]cursor
+}
+
+// next returns the next whole frame, or io.EOF.
+func (fs *frames) next() (*frame, error) {
+	for {
+		head, err := fs.in.Peek(frameHeader)
+		if err != nil {
+			fs.skipped += int64(len(head))
+			return nil, err
+		}
+		if size := int(order.Uint32(head[len(frameMark):])); bytes.HasPrefix(head, []byte(frameMark)) && size <= maxFrame {
+			if f, err := fs.take(size); f != nil || err != nil {
+				return f, err
+			}
+		}
+		fs.skipToMark()
+	}
+}
+
+// take consumes the frame ahead, if it is whole.
+func (fs *frames) take(size int) (*frame, error) {
+	if need := frameHeader + size; need > fs.in.Size() {
+		fs.in = bufio.NewReaderSize(fs.in, min(2*need, frameHeader+maxFrame))
+	}
+	whole, err := fs.in.Peek(frameHeader + size)
+	if errors.Is(err, io.EOF) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	body := whole[frameHeader:]
+	if crc32.Checksum(body, castagnoli) != order.Uint32(whole[frameHeader-4:]) {
+		return nil, nil
+	}
+	c := cursor{rest: body}
+	f := &frame{generation: c.uvarint()}
+	for i := range f.column {
+		if fs.buffers[i], err = fs.unpacker.DecodeAll(c.bytes(), fs.buffers[i][:0]); err != nil {
+			return nil, nil
+		}
+		f.column[i].rest = fs.buffers[i]
+	}
+	_, err = fs.in.Discard(len(whole))
+	return f, err
+}
+
+func (fs *frames) skipToMark() {
+	held, _ := fs.in.Peek(fs.in.Buffered())
+	skip := len(held)
+	if i := bytes.IndexByte(held[1:], frameMark[0]); i >= 0 {
+		skip = i + 1
+	}
+	skip, _ = fs.in.Discard(skip) // they are in the buffer
+	fs.skipped += int64(skip)
+}
+
+// A cursor reads a column. Past the end it gives zeros and sets short.
+type cursor struct {
+	rest  []byte
+	short bool
+}
+
+func (c *cursor) uvarint() uint64 {
+	value, n := binary.Uvarint(c.rest)
+	if n <= 0 {
+		c.rest, c.short = nil, true
+		return 0
+	}
+	c.rest = c.rest[n:]
+	return value
+}
+
+func (c *cursor) varint() int64 {
+	zigzag := c.uvarint()
+	return int64(zigzag>>1) ^ -int64(zigzag&1)
+}
+
+func (c *cursor) bytes() []byte {
+	size := c.uvarint()
+	if size > uint64(len(c.rest)) {
+		c.rest, c.short = nil, true
+		return nil
+	}
+	taken := c.rest[:size]
+	c.rest = c.rest[size:]
+	return taken
+}

@@ -1,0 +1,276 @@
+package trace
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"phased/internal/flow"
+	"phased/internal/profile"
+	"phased/word"
+)
+
+// maxPath bounds the steps of one sample.
+const maxPath = 1 << 16
+
+var errMalformed = errors.New("a frame is malformed")
+
+// A reader plays a trace into a sink.
+type reader struct {
+	open func(Context) (profile.Sink, error)
+	warn func(error)
+	sink profile.Sink // nil until the header has been read
+
+	methods    word.Table
+	steps      []knownStep
+	generation uint64
+	now        time.Duration
+	epoch      time.Time
+	sample     profile.Sample
+	samples    uint64
+	unreadable uint64 // samples whose steps were defined in frames that are lost
+	ended      bool
+}
+
+type knownStep struct {
+	profile.Step
+	known bool
+}
+
+// Read plays a trace into the sink that open returns. Where the file is damaged or cut short, it
+// plays all that is whole and tells warn.
+func Read(in io.Reader, open func(Context) (profile.Sink, error), warn func(error)) error {
+	buffered := bufio.NewReaderSize(in, 64<<10)
+	var start [len(Magic) + 1]byte
+	if _, err := io.ReadFull(buffered, start[:]); err != nil || string(start[:len(Magic)]) != Magic {
+		return errors.New("it does not begin as a trace does")
+	}
+	if found := start[len(Magic)]; found != version {
+		return fmt.Errorf("it is a trace of version %d, and this phased reads version %d: upgrade phased", found, version)
+	}
+	unpacker, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxFrame))
+	if err != nil {
+		return err
+	}
+	defer unpacker.Close()
+	r := &reader{open: open, warn: warn}
+	return r.play(&frames{in: buffered, unpacker: unpacker})
+}
+
+func (r *reader) play(frames *frames) error {
+	for !r.ended {
+		f, err := frames.next()
+		if errors.Is(err, io.EOF) {
+			return r.endEarly()
+		}
+		if err != nil {
+			return err
+		}
+		if frames.skipped > 0 {
+			r.damaged(fmt.Errorf("%d bytes of the trace are damaged", frames.skipped))
+			frames.skipped = 0
+		}
+		if err := r.playFrame(f); errors.Is(err, errMalformed) {
+			r.damaged(err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) damaged(cause error) {
+	r.warn(fmt.Errorf("%w: going on with what is whole", cause))
+	if r.sink != nil {
+		r.unreadable++
+	}
+}
+
+func (r *reader) endEarly() error {
+	if r.sink == nil {
+		return errors.New("the trace is cut short before its first whole frame: record it again")
+	}
+	r.warn(errors.New("the trace is cut short, as when the recorder is killed or the disk fills: all that is whole was read"))
+	r.sink.End(profile.Summary{Time: r.now, Reason: "truncated", Samples: r.samples})
+	return nil
+}
+
+// frameState is what each frame starts afresh.
+type frameState struct {
+	*frame
+	time, cpu time.Duration
+	detail    *profile.Detail
+}
+
+func (r *reader) playFrame(f *frame) error {
+	if f.generation != r.generation {
+		r.steps, r.generation = r.steps[:0], f.generation
+	}
+	if err := r.defineSteps(&f.column[defineColumn]); err != nil {
+		return err
+	}
+	r.sample.Period = 0
+	state := frameState{frame: f}
+	for tape := &f.column[tapeColumn]; len(tape.rest) > 0 && !r.ended; {
+		if err := r.playRecord(tape.uvarint(), tape, &state); err != nil {
+			return err
+		}
+		if tape.short || f.column[timeColumn].short || f.column[stepColumn].short {
+			return errMalformed
+		}
+	}
+	return nil
+}
+
+func (r *reader) defineSteps(c *cursor) error {
+	for last := (definedStep{}); len(c.rest) > 0; {
+		id, kind := int64(last.id)+c.varint(), c.varint()
+		from := moved(last.after(), c.varint())
+		step := profile.Step{From: from.WithTaken(kind&1 != 0), To: moved(from, c.varint()), Kind: flow.Kind(kind >> 1)}
+		if id < 0 || id >= maxSteps || c.short {
+			return errMalformed
+		}
+		if grow := int(id) + 1 - len(r.steps); grow > 0 {
+			r.steps = append(r.steps, make([]knownStep, grow)...)
+		}
+		r.steps[id], last = knownStep{step, true}, definedStep{uint32(id), step}
+	}
+	return nil
+}
+
+func moved(from word.Word, distance int64) word.Word { return word.Word(int64(from>>1)+distance) << 1 }
+
+func (r *reader) playRecord(tag uint64, tape *cursor, f *frameState) error {
+	switch tag {
+	case tagPeriod:
+		r.sample.Period = time.Duration(tape.uvarint())
+	case tagEpoch:
+		r.epoch = time.Unix(0, int64(tape.uvarint()))
+	case tagDetail:
+		f.detail = &profile.Detail{
+			User: time.Duration(tape.uvarint()), Kernel: time.Duration(tape.uvarint()),
+			Faults: tape.uvarint(), Switches: tape.uvarint(), Instructions: tape.uvarint(), Cycles: tape.uvarint(),
+		}
+	case tagMethod:
+		r.methods.Define(uint16(tape.uvarint()), word.Method{
+			Start: tape.uvarint(), Part: int(uint32(tape.uvarint())),
+			Function: string(tape.bytes()), Object: string(tape.bytes()), Path: string(tape.bytes()), BuildID: string(tape.bytes()),
+		})
+	default:
+		f.time += time.Duration(f.column[timeColumn].varint()) * profile.Resolution
+		r.now = max(r.now, f.time)
+		return r.playTimed(tag, tape, f)
+	}
+	return nil
+}
+
+func (r *reader) playTimed(tag uint64, tape *cursor, f *frameState) error {
+	if tag == tagHeader || r.sink == nil {
+		if err := r.begin(tag, tape); err != nil || tag == tagHeader {
+			return err
+		}
+	}
+	switch tag {
+	case tagDirected, tagSite, tagKernel:
+		return r.playSample(tag, f)
+	case tagUsage:
+		f.cpu += time.Duration(f.column[timeColumn].varint()) * profile.Resolution
+		r.sink.Usage(profile.Usage{Time: r.now, Epoch: r.epoch, CPU: f.cpu, Detail: f.detail})
+		f.detail = nil
+	case tagGap:
+		var g gap
+		if json.Unmarshal(tape.bytes(), &g) != nil {
+			return errMalformed
+		}
+		r.sink.Gap(profile.Gap{Time: r.now, Lost: g.Lost, Reason: g.Reason})
+	case tagSummary:
+		return r.end(tape)
+	default:
+		return errMalformed
+	}
+	return nil
+}
+
+// begin opens the sink at the first header, or without one if both copies are lost.
+func (r *reader) begin(tag uint64, tape *cursor) (err error) {
+	h := header{Target: []byte("unknown"), Source: profile.Words, Transport: "trace"}
+	if tag == tagHeader && json.Unmarshal(tape.bytes(), &h) != nil {
+		return errMalformed
+	}
+	if r.sink != nil {
+		return nil
+	}
+	if r.sink, err = r.open(h.Context); err == nil {
+		r.sink.Begin(profile.Header{
+			Time: r.now, Epoch: r.epoch, Target: string(h.Target), PID: h.PID, Container: h.Container, Pod: h.Pod,
+			Source: h.Source, Transport: h.Transport, Methods: &r.methods,
+		})
+	}
+	return err
+}
+
+func (r *reader) end(tape *cursor) error {
+	var stored summary
+	if json.Unmarshal(tape.bytes(), &stored) != nil {
+		return errMalformed
+	}
+	s := profile.Summary{Time: r.now, Reason: stored.Reason, Samples: stored.Samples, BranchEntries: stored.BranchEntries, Overhead: stored.Overhead}
+	for _, site := range stored.Blacklist {
+		s.Blacklist = append(s.Blacklist, profile.Blacklisted(site))
+	}
+	r.sink.End(s)
+	r.ended = true
+	return nil
+}
+
+func (r *reader) playSample(tag uint64, f *frameState) error {
+	s := &r.sample
+	*s = profile.Sample{Time: r.now, Period: s.Period, Kernel: tag == tagKernel, Directed: tag == tagDirected, Words: s.Words[:0], Path: s.Path[:0]}
+	if !s.Kernel {
+		whole := r.readPath(&f.column[stepColumn])
+		before := f.column[placeColumn].varint()
+		if !whole {
+			r.unreadable++
+			return nil
+		}
+		if len(s.Path) == 0 || len(s.Path) > maxPath || s.Directed && len(s.Words) == 0 {
+			return errMalformed
+		}
+		if s.At = moved(s.Path[0].From, -before); !s.Directed {
+			s.Words, s.Path = append(s.Words[:0], s.Path[0].From), s.Path[:0]
+		}
+		r.samples++
+	}
+	if r.unreadable > 0 {
+		r.sink.Gap(profile.Gap{Time: r.now, Lost: r.unreadable, Reason: "damaged trace"})
+		r.unreadable = 0
+	}
+	r.sink.Sample(s)
+	return nil
+}
+
+// readPath reads a sample's steps, and reports whether all are known.
+func (r *reader) readPath(c *cursor) (whole bool) {
+	s := &r.sample
+	whole = true
+	for id := int64(0); len(s.Path) <= maxPath; {
+		delta := c.varint()
+		if delta == 0 {
+			break
+		}
+		if id += delta - boolInt(delta > 0); id < 0 || id >= int64(len(r.steps)) || !r.steps[id].known {
+			whole = false
+			continue
+		}
+		step := r.steps[id].Step
+		if s.Path = append(s.Path, step); step.Kind.IsWord() {
+			s.Words = append(s.Words, step.From)
+		}
+	}
+	return whole
+}

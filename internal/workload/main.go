@@ -1,0 +1,75 @@
+// Workload is a small program with a few distinct phases, for the demonstration, the tests and
+// `make score`. It prints the name of each task as it begins.
+package main
+
+import (
+	"bytes"
+	"compress/flate"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+type order struct {
+	ID    int
+	Buyer string
+	Items []string
+	Total float64
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
+
+// tasks returns, by name, functions that do a few milliseconds of one kind of work.
+func tasks() map[string]func() {
+	random := rand.New(rand.NewPCG(1, 2))
+	orders := make([]order, 500)
+	for i := range orders {
+		orders[i] = order{i, fmt.Sprintf("buyer%d@example.com", random.IntN(1e6)), []string{"tea", "rice"}, random.Float64()}
+	}
+	text, numbers := must(json.Marshal(orders)), random.Perm(20_000)
+	packer := must(flate.NewWriter(io.Discard, flate.DefaultCompression))
+	address := regexp.MustCompile(`[a-z]+\d+@[a-z]+\.(com|org)`)
+	sorted := make([]int, len(numbers))
+	return map[string]func(){
+		"compress": func() { must(io.Copy(packer, bytes.NewReader(text))) },
+		"sort":     func() { copy(sorted, numbers); slices.Sort(sorted) },
+		"match":    func() { address.FindAllIndex(text, -1) },
+		"decode":   func() { must(0, json.Unmarshal(text, &orders)) },
+		"sleep":    func() { time.Sleep(50 * time.Millisecond) },
+	}
+}
+
+func main() {
+	plan := flag.String("tasks", "compress,sort,match,decode", "the tasks in order, each as NAME or NAME=DURATION")
+	each := flag.Duration("each", time.Second, "how long a task lasts")
+	rounds := flag.Int("rounds", 3, "how many times to go through the tasks")
+	flag.Parse()
+	all := tasks()
+	for _, entry := range slices.Repeat(strings.Split(*plan, ","), *rounds) {
+		name, given, timed := strings.Cut(entry, "=")
+		task, length := all[name], *each
+		if task == nil {
+			log.Fatalf("there is no task %q", name)
+		}
+		if timed {
+			length = must(time.ParseDuration(given))
+		}
+		start := time.Now()
+		fmt.Printf("%s  (the workload turns to: %s)\n", start.Format("15:04:05.000"), name)
+		for time.Since(start) < length {
+			task()
+		}
+	}
+}
