@@ -20,7 +20,7 @@ const (
 
 	// What one miss may spend on the code that it leads to.
 	extraUnits        = 12
-	extraInstructions = 1024
+	extraInstructions = 512
 )
 
 // Translate answers a miss. It translates the code round the address, and a little of what that code

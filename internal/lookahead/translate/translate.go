@@ -12,7 +12,7 @@ import (
 // Append adds the micro-ops of an instruction to ops. Those of one that transfers control end with
 // a micro.Transfer and its link.
 func Append(ops []micro.Op, in *x86.Instruction) []micro.Op {
-	t := translator{Instruction: in, ops: ops, free: micro.Temporary}
+	t := translator{Instruction: *in, ops: ops, free: micro.Temporary}
 	if !t.translate() {
 		return append(t.ops[:len(ops)], micro.Op{Code: micro.Stop})
 	}
@@ -21,20 +21,20 @@ func Append(ops []micro.Op, in *x86.Instruction) []micro.Op {
 
 // AppendGoto adds a transfer to address that stands for no instruction.
 func AppendGoto(ops []micro.Op, address uint64) []micro.Op {
-	t := translator{Instruction: &x86.Instruction{}, ops: ops}
+	t := translator{ops: ops}
 	t.transfer(flow.Plain, always, constant(int64(address)))
 	return t.ops
 }
 
 // A translator works on one instruction. Its methods that return a bool report whether they could.
 type translator struct {
-	*x86.Instruction
+	x86.Instruction
 	ops  []micro.Op
 	free micro.Reg // the next temporary
 }
 
 func (t *translator) translate() bool {
-	switch kind := flow.KindX86(t.Instruction); {
+	switch kind := flow.KindX86(&t.Instruction); {
 	case kind != flow.Plain:
 		return t.control(kind)
 	case t.Encoding == x86.VEX && (t.Opcode&^7 == 0x38f0 || t.Opcode == 0x3af0):
