@@ -115,19 +115,19 @@ func (p *process) scan() error {
 	p.target.meter.exits = p.target.meter.exits || p.mayHaveEnded
 	p.started, p.known = stat.Starttime, now
 	if !p.mayHaveEnded || p.code == nil {
-		p.setMappings(through, maps)
+		p.setMappings(maps)
 	}
 	p.nameThreads(threads)
 	p.target.meter.threads = max(p.target.meter.threads, len(threads))
 	return nil
 }
 
-func (p *process) setMappings(through int, maps []*procfs.ProcMap) {
+func (p *process) setMappings(maps []*procfs.ProcMap) {
 	t := p.target
 	if p.code != nil {
 		p.code.Close()
 	}
-	p.code = space.New(t.methods, t.collector.objects, space.Live(through))
+	p.code = space.New(t.methods, t.collector.objects, space.Live(p.pid))
 	p.device, p.translations = false, translations{}
 	for _, m := range maps {
 		p.mapped(space.Mapping{

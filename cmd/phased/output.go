@@ -41,12 +41,14 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-func (f *outputFlags) stream(w io.Writer) *sink.Stream {
+func (f *outputFlags) formatFor(w io.Writer) sink.Format {
 	if f.format == sink.Text || f.format == "" && isTerminal(w) {
-		return sink.NewStream(w, sink.Text)
+		return sink.Text
 	}
-	return sink.NewStream(w, sink.JSON)
+	return sink.JSON
 }
+
+func (f *outputFlags) stream(w io.Writer) *sink.Stream { return sink.NewStream(w, f.formatFor(w)) }
 
 // An output sends events on their way. The zero value drops them.
 type output struct {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,49 +9,92 @@ import (
 	"github.com/spf13/cobra"
 
 	"phased/detector"
+	"phased/event"
+	"phased/internal/input"
 	"phased/internal/observer"
+	"phased/internal/printable"
 	"phased/internal/profile"
+	"phased/internal/sink"
 	"phased/internal/trace"
 )
 
+type replay struct {
+	input     inputFlags
+	detection detectorFlags
+	output    outputFlags
+	letters   string
+}
+
 func newReplay() *cobra.Command {
-	var detection detectorFlags
-	var output outputFlags
-	var text string
+	r := new(replay)
 	cmd := &cobra.Command{
-		Use:   "replay FILE",
+		Use:   "replay (FILE | --string LETTERS)",
 		Short: "Report the phases of a saved profile",
+		Long: `Replay reports the phases of a trace, a perf.data file or raw words; "-" is standard input.
+A trace is replayed with the settings that it was recorded with, unless flags change them.`,
+		Example: `  phased replay redis.trace --min-phase 1s
+  perf record -o - -- make | phased replay -
+  phased replay --string aababbbccbcbddddee --detector paper --chunk-size 3 --threshold 0.6`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if text != "" {
-				settings, err := detection.over(observer.Defaults())
-				if err != nil {
-					return err
-				}
-				line, err := detector.Brackets(text, settings.Paper)
-				fmt.Println(line)
-				return err
+			switch fromString := cmd.Flags().Changed("string"); {
+			case fromString && len(args) == 0:
+				return r.playString()
+			case !fromString && len(args) == 1:
+				return r.playFile(args[0])
 			}
-			ctx, cancel := context.WithCancelCause(context.Background())
-			defer cancel(nil)
-			out, err := output.open(os.Stdout, false, cancel)
-			if err != nil {
-				return err
-			}
-			f, err := os.Open(args[0])
-			if err != nil {
-				return err
-			}
-			err = trace.Read(f, func(c trace.Context) (profile.Sink, error) {
-				settings := observer.Defaults()
-				_ = json.Unmarshal(c.Settings, &settings)
-				settings, err := detection.over(settings)
-				return observer.New(settings, out.send), err
-			}, warn)
-			return errors.Join(err, out.close(), failure(ctx))
+			return misusef("give one file, or a profile of letters with --string")
 		},
 	}
-	cmd.Flags().StringVar(&text, "string", "", "")
-	detection.register(cmd)
-	output.register(cmd)
+	cmd.Flags().StringVar(&r.letters, "string", "", "a profile in which each of these `letters` is a word")
+	r.input.register(cmd)
+	r.detection.register(cmd)
+	r.output.register(cmd)
 	return cmd
+}
+
+func (r *replay) playFile(path string) error {
+	return r.withOutput(func(ctx context.Context, send func(*event.Event)) error {
+		return r.input.play(ctx, path, func(recorded trace.Context) (profile.Sink, error) {
+			return r.detection.observe(recorded, send)
+		})
+	})
+}
+
+func (r *replay) playString() error {
+	settings := observer.Defaults()
+	settings.Detector, settings.Paper.ChunkSize = observer.Paper, 3
+	settings, err := r.detection.over(settings)
+	switch {
+	case err != nil:
+		return err
+	case r.letters == "":
+		return misusef("--string is empty: give letters such as aababb")
+	case settings.Detector == observer.Paper && r.output.file+r.output.socket == "" && r.output.formatFor(os.Stdout) == sink.Text:
+		line, err := detector.Brackets(r.letters, settings.Paper)
+		if err == nil {
+			_, err = fmt.Println(printable.Text(line))
+		}
+		return err
+	}
+	return r.withOutput(func(_ context.Context, send func(*event.Event)) error {
+		input.PlayString(r.letters, observer.New(settings, send))
+		return nil
+	})
+}
+
+func (r *replay) withOutput(play func(context.Context, func(*event.Event)) error) error {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	out, err := r.output.open(os.Stdout, false, cancel)
+	if err != nil {
+		return err
+	}
+	err = play(ctx, func(e *event.Event) {
+		r.input.Progress.Clear()
+		out.send(e)
+	})
+	if ctx.Err() != nil {
+		err = failure(ctx)
+	}
+	return errors.Join(err, out.close())
 }

@@ -6,14 +6,29 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
-// Root ends the test unless it runs as root.
+// Root ends the test unless it runs as root, with the powers that a container may have taken away.
 func Root(t testing.TB) {
 	t.Helper()
-	if os.Geteuid() != 0 {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	if os.Geteuid() != 0 || err != nil || sets[0].Effective&(1<<unix.CAP_SYS_ADMIN) == 0 {
 		Missing(t, "needs root")
 	}
+}
+
+// PerfEvents ends the test unless it may sample its own processes.
+func PerfEvents(t testing.TB) {
+	t.Helper()
+	attr := unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Size: unix.PERF_ATTR_SIZE_VER0, Bits: unix.PerfBitExcludeKernel}
+	fd, err := unix.PerfEventOpen(&attr, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
+	if err != nil {
+		Missing(t, "needs perf events: "+err.Error())
+	}
+	_ = unix.Close(fd)
 }
 
 // Program returns the path of a program, and ends the test if it is not installed.

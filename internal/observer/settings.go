@@ -17,9 +17,9 @@ const (
 
 // Settings choose a detector and set it up.
 type Settings struct {
-	Detector string
-	MinPhase time.Duration
-	Paper    detector.PaperConfig
+	Detector string               `json:"detector"`
+	MinPhase time.Duration        `json:"min_phase_ns"`
+	Paper    detector.PaperConfig `json:"paper"`
 }
 
 // Defaults returns the settings that need no tuning.

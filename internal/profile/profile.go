@@ -12,6 +12,13 @@ import (
 // Resolution is that of a profile's times.
 const Resolution = 10 * time.Microsecond
 
+// An exhaustive profile has no times of its own. Each word counts as a microsecond, and a sample is
+// a millisecond of them.
+const (
+	ExhaustiveWord   = time.Microsecond
+	ExhaustiveSample = 1000
+)
+
 // A Source is a way of finding branches.
 type Source string
 

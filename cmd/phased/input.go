@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"phased/event"
+	"phased/internal/input"
+	"phased/internal/observer"
+	"phased/internal/profile"
+	"phased/internal/progress"
+	"phased/internal/trace"
+)
+
+// inputFlags say how to read a saved profile.
+type inputFlags struct {
+	input.Options
+}
+
+func (f *inputFlags) register(cmd *cobra.Command) {
+	f.Options = input.Options{Format: input.Auto, Warn: warn, Progress: progress.On(os.Stderr)}
+	choice(cmd, &f.Format, "input", "the kind of file; raw words cannot be recognised", input.Auto, input.Trace, input.Perf, input.Words)
+}
+
+func (f *inputFlags) play(ctx context.Context, path string, open input.Opener) error {
+	if path == "-" && isTerminal(os.Stdin) {
+		return misusef("standard input is a terminal: pipe a profile in, or give its file")
+	}
+	return input.Play(ctx, path, f.Options, open)
+}
+
+// observe returns an observer for a saved profile: with the settings that it was recorded with, but
+// for those that the flags change.
+func (f *detectorFlags) observe(recorded trace.Context, send func(*event.Event)) (profile.Sink, error) {
+	settings := observer.Defaults()
+	if recorded.Settings != nil {
+		if err := json.Unmarshal(recorded.Settings, &settings); err != nil {
+			return nil, fmt.Errorf("its detector's settings are damaged: %w", err)
+		}
+	}
+	settings, err := f.over(settings)
+	if err != nil {
+		return nil, err
+	}
+	return observer.New(settings, send), nil
+}

@@ -1,0 +1,119 @@
+// Package input plays a saved profile of any kind into sinks.
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"phased/internal/profile"
+	"phased/internal/progress"
+	"phased/internal/trace"
+)
+
+// A Format is a kind of file.
+type Format string
+
+// The formats.
+const (
+	Auto  Format = "auto" // a trace or a perf.data file, by its first bytes
+	Trace Format = "trace"
+	Perf  Format = "perf"
+	Words Format = "words"
+)
+
+// Options say how to read a file.
+type Options struct {
+	Format   Format
+	Warn     func(error)
+	Progress *progress.Line
+}
+
+// An Opener returns the sink for one target of a file. A trace gives it the context that it was
+// recorded in.
+type Opener func(trace.Context) (profile.Sink, error)
+
+// Play plays the file at path, or standard input for "-", until it or ctx ends.
+func Play(ctx context.Context, path string, options Options, open Opener) error {
+	file := os.Stdin
+	if path != "-" {
+		var err error
+		if file, err = os.Open(path); err != nil {
+			return explain(path, err)
+		}
+		defer file.Close()
+	}
+	warn := options.Warn
+	options.Warn = func(err error) {
+		options.Progress.Clear()
+		warn(fmt.Errorf("%s: %w", path, err))
+	}
+	defer options.Progress.Clear()
+	if err := play(ctx, file, options, open); err != nil {
+		return explain(path, err)
+	}
+	return nil
+}
+
+func play(ctx context.Context, file *os.File, options Options, open Opener) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return errors.New("it is a folder: give a file")
+	}
+	in := bufio.NewReaderSize(options.Progress.Reader(cancellable{ctx, file}, "reading", info.Size()), 64<<10)
+	start, err := in.Peek(len(trace.Magic))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if len(start) == 0 {
+		return errors.New("it is empty: record a profile with `phased record -o FILE`")
+	}
+	found := Words
+	if bytes.HasPrefix([]byte(trace.Magic), start) {
+		found = Trace
+	}
+	switch {
+	case found == Words && options.Format != Words:
+		return errors.New("it is neither a trace nor a perf.data file: if it holds raw words, add --input words")
+	case options.Format != Auto && options.Format != found:
+		return fmt.Errorf("it is a %s file, not %s: leave out --input", found, options.Format)
+	case found == Trace:
+		return trace.Read(in, open, options.Warn)
+	}
+	sink, err := open(trace.Context{})
+	if err != nil {
+		return err
+	}
+	return playWords(in, filepath.Base(file.Name()), sink, options.Warn)
+}
+
+func explain(path string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%s: there is no such file: check the path", path)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("%s: not allowed to read it: a profile is for its owner alone, so use sudo or chown it", path)
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+type cancellable struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if c.ctx.Err() != nil {
+		return 0, context.Cause(c.ctx)
+	}
+	return c.Reader.Read(p)
+}
