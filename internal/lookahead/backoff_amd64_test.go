@@ -64,7 +64,7 @@ func TestSiteWithNoOutcomeBacksOffAndIsBlacklisted(t *testing.T) {
 }
 
 func TestSiteWithShortPathsIsBlacklisted(t *testing.T) {
-	r := rigWithCode(t, []byte{0x74, 0x00, 0xff, 0xc0, 0xff, 0xc0, 0xff, 0xc0, 0xff, 0xc0, 0xff, 0xc0, 0xeb, 0xf4}) // jz next; a loop of incs
+	r := rigWithCode(t, []byte{0x74, 0x00, 0xeb, 0xfe}) // jz next; jmp to itself
 	r.expect(1, 0, Budget, 0)
 	r.expect(32, 0, Skipped, 0)
 	r.expect(1, 0, Budget, TooShort)
@@ -124,7 +124,7 @@ func TestFullCacheEvicts(t *testing.T) {
 			r := rigWithCode(t, countDown)
 			filler, other := repeated(bytes.Repeat(instruction, 4096)), r.cache.NewSpace()
 			for i := range 100 {
-				r.cache.Translate(other, filler, uint64(i*len(filler)))
+				r.cache.Translate(other, filler, uint64(2*i*len(filler)))
 			}
 			r.expect(1, 100, Miss, 0)
 			r.expect(1, 100, Full, 0)

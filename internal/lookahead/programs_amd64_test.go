@@ -60,7 +60,7 @@ func TestPathsMatchSingleStepping(t *testing.T) {
 				if samples > 1000**scale {
 					t.Fatalf("only %d words in %d samples: %v", words, samples, stops)
 				}
-				if samples%4 == 0 {
+				for moved := samples%4 != 0; !moved || r.mayBlock(); moved = true {
 					r.runFor(time.Duration(random.IntN(200)) * time.Microsecond)
 				}
 				from := r.registers().Rip
@@ -75,17 +75,27 @@ func TestPathsMatchSingleStepping(t *testing.T) {
 	}
 }
 
+// mayBlock reports whether the child is at a system call, where it could wait for a stopped thread.
+func (r *rig) mayBlock() bool {
+	regs := r.registers()
+	return int64(regs.Orig_rax) >= 0 || r.instructionAt(regs.Rip).Kind == flow.Trap
+}
+
+func (r *rig) instructionAt(address uint64) flow.Instruction {
+	text := make([]byte, x86.MaxLen)
+	in, ok := flow.DecodeX86(text[:r.code.Read(address, text)], address)
+	if !ok {
+		r.Fatalf("the child runs % x, which is no instruction", text)
+	}
+	return in
+}
+
 // follow single-steps along a path whose first instruction, at from, has just run. It counts the
 // branches and the words that it could compare.
 func (r *rig) follow(from uint64, path []flow.Branch) (branches, words int) {
 	for start := from; branches < len(path); {
 		to := r.registers().Rip
-		text := make([]byte, x86.MaxLen)
-		in, ok := flow.DecodeX86(text[:r.code.Read(from, text)], from)
-		if !ok {
-			r.Fatalf("from %#x: the path passes % x, which is no instruction", start, text)
-		}
-		if in.Kind != flow.Plain {
+		if in := r.instructionAt(from); in.Kind != flow.Plain {
 			actual := flow.Branch{From: from, To: to, Kind: in.Kind, Taken: true}
 			if in.Kind == flow.Conditional && to != in.Target {
 				actual.To, actual.Taken = in.Target, false
@@ -98,7 +108,7 @@ func (r *rig) follow(from uint64, path []flow.Branch) (branches, words int) {
 				words++
 			}
 		}
-		if from = to; !r.step() {
+		if from = to; branches < len(path) && !r.step() {
 			break
 		}
 	}

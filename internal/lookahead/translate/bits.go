@@ -86,9 +86,9 @@ func (t *translator) countBits(to place, source micro.Reg) bool {
 	case 0x0fbd:
 		code = micro.LeadingZeros
 	}
-	if counts {
+	if counts && cpu.X86.HasBMI1 {
 		t.compute(code, to, source, constant(0), writes(micro.AllFlags, micro.CF|micro.ZF))
-		return cpu.X86.HasBMI1 // older processors may ignore the prefix
+		return true
 	}
 	index := t.temporary(code, to.size, source, constant(0))
 	if code == micro.LeadingZeros {
@@ -96,6 +96,10 @@ func (t *translator) countBits(to place, source micro.Reg) bool {
 	}
 	t.emit(micro.Or, to.size, micro.Discard, source, constant(0), writes(micro.AllFlags, micro.ZF))
 	t.choose(to, ifZero, index, register(micro.Unknown))
+	if counts { // an older processor may or may not ignore the prefix, so keep only what both give
+		t.forgetFlags()
+		return code == micro.TrailingZeros
+	}
 	return true
 }
 
