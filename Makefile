@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PREFIX ?= /usr/local
 
-.PHONY: build workload install demo test lint generate clean
+.PHONY: build workload install demo score test lint generate clean
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/phased ./cmd/phased
@@ -16,6 +16,11 @@ install: build
 
 demo: build workload
 	bin/phased run --format text -- bin/workload 2>&1
+
+# For the others: make score SCENARIOS='bench/scenarios/*'
+SCENARIOS ?= bench/scenarios/workload
+score: build
+	go run ./bench/score $(SCENARIOS)
 
 # One package at a time: the tests of live sampling need a CPU for their targets.
 test:

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"compress/flate"
 	"encoding/json"
@@ -11,6 +12,7 @@ import (
 	"io"
 	"log"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,8 +57,16 @@ func main() {
 	plan := flag.String("tasks", "compress,sort,match,decode", "the tasks in order, each as NAME or NAME=DURATION")
 	each := flag.Duration("each", time.Second, "how long a task lasts")
 	rounds := flag.Int("rounds", 3, "how many times to go through the tasks")
+	serve := flag.Bool("serve", false, "instead, do a little of each task that standard input names")
 	flag.Parse()
 	all := tasks()
+	if *serve {
+		for requests := bufio.NewScanner(os.Stdin); requests.Scan(); {
+			all[requests.Text()]()
+			fmt.Println("TASK_DONE")
+		}
+		return
+	}
 	for _, entry := range slices.Repeat(strings.Split(*plan, ","), *rounds) {
 		name, given, timed := strings.Cut(entry, "=")
 		task, length := all[name], *each
