@@ -18,6 +18,7 @@ require (
 
 require (
 	github.com/inconshreveable/mousetrap v1.1.0 // indirect
+	golang.org/x/arch v0.33.0 // indirect
 	golang.org/x/tools v0.47.0 // indirect
 )
 

@@ -18,14 +18,13 @@ type Lookahead struct {
 	collection *ebpf.Collection
 }
 
-// LoadLookahead loads the look-ahead program. Shared replaces the maps that it has in common with
-// the sampler.
-func LoadLookahead(shared map[string]*ebpf.Map) (*Lookahead, error) {
+// LoadLookahead loads the look-ahead program, with what it has in common with the sampler.
+func LoadLookahead(shared Shared) (*Lookahead, error) {
 	spec, err := lookaheadSpec()
 	if err != nil {
 		return nil, err
 	}
-	collection, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{MapReplacements: shared})
+	collection, err := ebpf.NewCollectionWithOptions(spec, shared)
 	if err != nil {
 		return nil, err
 	}

@@ -66,6 +66,8 @@ struct {
 // The inode of the reader's PID namespace, or 0 for the host's.
 const volatile __u32 pid_namespace;
 
+const volatile bool with_branches;
+
 #define MAX_NESTING 8
 
 // Returns the id that the reader knows a thread by, or 0 if it cannot see the thread.
@@ -167,6 +169,10 @@ int on_tick(struct bpf_perf_event_data *ctx)
 	if ((__s64)sample->ip < 0) {
 		sample->kind = SAMPLE_KERNEL;
 		sample->ip = 0;
+	} else if (with_branches) {
+		long size = bpf_read_branch_records(ctx, sample->data, sizeof(sample->data), 0);
+		sample->kind = SAMPLE_LBR;
+		sample->length = size > 0 ? size / sizeof(*sample->data) : 0;
 	} else {
 		sample->kind = SAMPLE_SITE;
 		look_ahead(ctx, sample, member);

@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
 	"github.com/cilium/ebpf/link"
 	"github.com/cilium/ebpf/ringbuf"
 	"github.com/cilium/ebpf/rlimit"
@@ -42,26 +43,31 @@ type Sampler struct {
 	Targets []Target
 
 	objects samplerObjects
+	types   *btf.Cache
 	ring    *ringbuf.Reader
 	record  ringbuf.Record
 	mapped  []byte
 	owned   []io.Closer
 }
 
-// LoadSampler loads the programs, and starts to follow the forks and exits of members.
-func LoadSampler() (*Sampler, error) {
-	s := new(Sampler)
-	if err := s.load(); err != nil {
+// LoadSampler loads the programs, and starts to follow the forks and exits of members. With branches,
+// samples carry the hardware's branch records.
+func LoadSampler(branches bool) (*Sampler, error) {
+	s := &Sampler{types: btf.NewCache()}
+	if err := s.load(branches); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }
 
-func (s *Sampler) load() error {
+func (s *Sampler) load(branches bool) error {
 	// Kernels before 5.11 charge maps to RLIMIT_MEMLOCK. If it cannot be raised, loading says so.
 	_ = rlimit.RemoveMemlock()
 	spec, err := loadSampler()
 	if err != nil {
+		return err
+	}
+	if err := spec.Variables["with_branches"].Set(branches); err != nil {
 		return err
 	}
 	var namespace unix.Stat_t
@@ -70,7 +76,7 @@ func (s *Sampler) load() error {
 			return err
 		}
 	}
-	if err := spec.LoadAndAssign(&s.objects, nil); err != nil {
+	if err := spec.LoadAndAssign(&s.objects, &ebpf.CollectionOptions{Cache: s.types}); err != nil {
 		return err
 	}
 	s.owned = append(s.owned, &s.objects)
@@ -108,9 +114,17 @@ func (s *Sampler) Program() int { return s.objects.OnTick.FD() }
 // Ring returns a descriptor that signals urgent samples.
 func (s *Sampler) Ring() int { return s.objects.Samples.FD() }
 
-// Shared returns the maps that the look-ahead program has in common with the sampler.
-func (s *Sampler) Shared() map[string]*ebpf.Map {
-	return map[string]*ebpf.Map{"samples": s.objects.Samples, "draft": s.objects.Draft, "targets": s.objects.Targets}
+// Shared is what the look-ahead program has in common with the sampler: some maps, and the kernel's
+// types, which take a while to read.
+type Shared = ebpf.CollectionOptions
+
+// Shared hands those over.
+func (s *Sampler) Shared() Shared {
+	types := s.types
+	s.types = nil
+	return Shared{Cache: types, MapReplacements: map[string]*ebpf.Map{
+		"samples": s.objects.Samples, "draft": s.objects.Draft, "targets": s.objects.Targets,
+	}}
 }
 
 // Follow hands the samples of members that have a space to the look-ahead program.

@@ -70,6 +70,7 @@ const (
 	samplerProgOnFork      = "on_fork"
 	samplerProgOnTick      = "on_tick"
 	samplerVarPidNamespace = "pid_namespace"
+	samplerVarWithBranches = "with_branches"
 )
 
 // loadSampler returns the embedded CollectionSpec for sampler.
@@ -136,6 +137,7 @@ type samplerMapSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type samplerVariableSpecs struct {
 	PidNamespace *ebpf.VariableSpec `ebpf:"pid_namespace"`
+	WithBranches *ebpf.VariableSpec `ebpf:"with_branches"`
 }
 
 // samplerObjects contains all objects after they have been loaded into the kernel.
@@ -180,6 +182,7 @@ func (m *samplerMaps) Close() error {
 // It can be passed to loadSamplerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type samplerVariables struct {
 	PidNamespace *ebpf.Variable `ebpf:"pid_namespace"`
+	WithBranches *ebpf.Variable `ebpf:"with_branches"`
 }
 
 // samplerPrograms contains all programs after they have been loaded into the kernel.

@@ -17,45 +17,51 @@ import (
 // fault, but interrupt every CPU. rate.go picks the cheaper for each target as it goes.
 type clocks struct {
 	events []*perf.Event
+	pulses []pulse // of each event
 	period time.Duration
 	perCPU bool
 }
 
 // ticks returns the period as the kernel is given it. It is odd for per-CPU clocks alone, which is
 // how the BPF program tells them apart.
-func (k *clocks) ticks() uint64 {
+func (k *clocks) ticks(p pulse) uint64 {
+	ticks := uint64(float64(k.period) * p.perNS)
 	if k.perCPU {
-		return uint64(k.period) | 1
+		return ticks | 1
 	}
-	return uint64(k.period) &^ 1
+	return ticks &^ 1
 }
 
 // addClock starts a clock on a thread, on one CPU or on all, and does nothing if the thread has gone.
 func (c *Collector) addClock(k *clocks, tid int, inherit bool) error {
-	attr := baseAttr()
-	attr.Config = uint64(perf.CPUClock)
-	attr.SetSamplePeriod(k.ticks())
-	attr.Options.Disabled, attr.Options.Inherit = true, inherit
 	cpus := c.cpus
-	if c.sampler == nil {
-		announceChanges(&attr)
-	} else {
-		attr.Options.ExcludeKernel, attr.Options.ExcludeIdle = false, true
-		if !k.perCPU {
-			cpus = []int{perf.AnyCPU}
-		}
+	if c.sampler != nil && !k.perCPU {
+		cpus = []int{perf.AnyCPU}
 	}
-	for _, cpu := range cpus {
-		event, err := perf.Open(&attr, tid, cpu, nil)
-		if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.ENODEV) { // the CPU has gone offline
-			continue
+	for _, p := range c.pulses {
+		attr := p.attr()
+		attr.SetSamplePeriod(k.ticks(p))
+		attr.Options.Disabled, attr.Options.Inherit = true, inherit
+		if c.sampler == nil {
+			announceChanges(&attr)
+		} else if !p.branches { // hardware that records user branches has nothing to say of the kernel
+			attr.Options.ExcludeKernel, attr.Options.ExcludeIdle = false, true
 		}
-		if err != nil {
-			return explainPerf(err)
-		}
-		k.events = append(k.events, event)
-		if err := c.connect(event, cpu); err != nil {
-			return err
+		for _, cpu := range cpus {
+			if !p.runsOn(cpu) {
+				continue
+			}
+			event, err := perf.Open(&attr, tid, cpu, nil)
+			if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.ENODEV) { // the CPU has gone offline
+				continue
+			}
+			if err != nil {
+				return explainPerf(err)
+			}
+			k.events, k.pulses = append(k.events, event), append(k.pulses, p)
+			if err := c.connect(event, cpu); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -79,8 +85,8 @@ func (c *Collector) connect(event *perf.Event, cpu int) error {
 // setPeriod changes the period. That does not reach the clocks that new threads have inherited.
 func (k *clocks) setPeriod(period time.Duration) {
 	k.period = period
-	for _, event := range k.events {
-		_ = event.UpdatePeriod(k.ticks()) // fails only for a period of zero
+	for i, event := range k.events {
+		_ = event.UpdatePeriod(k.ticks(k.pulses[i])) // fails only for a period of zero
 	}
 }
 

@@ -40,6 +40,7 @@ type Collector struct {
 	options Options
 	cpus    []int
 	source  profile.Source
+	pulses  []pulse
 
 	sampler    *bpf.Sampler // nil where BPF is not allowed
 	translator *translator  // nil unless the source is look-ahead
@@ -76,7 +77,7 @@ func (c *Collector) open() (err error) {
 	if err := c.chooseSource(); err != nil {
 		return err
 	}
-	if c.rings, err = openRings(c.cpus, c.sampler != nil); err != nil {
+	if c.rings, err = openRings(c.cpus, c.sampler != nil, c.source == profile.LBR); err != nil {
 		return explainPerf(err)
 	}
 	wakers := c.rings.descriptors()
@@ -142,7 +143,7 @@ func (c *Collector) deliver(now time.Duration) (err error) {
 			return err
 		}
 	}
-	records, err := c.rings.drain(now)
+	records, err := c.rings.drain(now, c.Has)
 	if err != nil {
 		return err
 	}

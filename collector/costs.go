@@ -28,8 +28,7 @@ func calibrate() (costs, error) {
 	)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	attr := baseAttr()
-	attr.Config = uint64(perf.CPUClock)
+	attr := timerPulse[0].attr()
 	attr.SetSamplePeriod(uint64(period))
 	event, err := perf.Open(&attr, perf.CallingThread, perf.AnyCPU, nil)
 	if err != nil {
@@ -46,8 +45,8 @@ func calibrate() (costs, error) {
 	}
 	slices.Sort(gaps)
 	return costs{
-		interrupt: min(gaps[max(0, len(gaps)-ticks/2)], period/2), // the median of the longest ones
-		shortest:  2 * time.Second / time.Duration(max(1, sysctl("kernel/perf_event_max_sample_rate", 100_000))),
+		interrupt: min(gaps[max(0, len(gaps)-ticks*3/4)], period/2), // the lower quartile of the longest
+		shortest:  2 * time.Second / time.Duration(max(1, readNumber("/proc/sys/kernel/perf_event_max_sample_rate", 100_000))),
 		own:       ownTime(),
 	}, event.Close()
 }

@@ -8,11 +8,11 @@ import (
 
 // counters count a target's instructions and cycles in user space, where the CPU can.
 type counters struct {
-	instructions, cycles tally
+	instructions, cycles count
 }
 
-// A tally is one kind of count, over several threads.
-type tally struct {
+// A count is of one kind of event, over several threads.
+type count struct {
 	events []*perf.Event
 	read   uint64
 }
@@ -32,7 +32,7 @@ func (t *Target) openCounters() *counters {
 	return c
 }
 
-func (t *tally) add(kind perf.Configurator, tid int, inherit bool) bool {
+func (t *count) add(kind perf.Configurator, tid int, inherit bool) bool {
 	attr := perf.Attr{Options: perf.Options{Inherit: inherit, ExcludeKernel: true, ExcludeHypervisor: true}}
 	if kind.Configure(&attr) != nil {
 		return false
@@ -45,12 +45,12 @@ func (t *tally) add(kind perf.Configurator, tid int, inherit bool) bool {
 }
 
 // advance returns how much was counted since the last call.
-func (t *tally) advance() uint64 {
+func (t *count) advance() uint64 {
 	before := t.read
 	t.read = 0
 	for _, event := range t.events {
-		count, _ := event.ReadCount() // a count that cannot be read is 0
-		t.read += count.Value
+		value, _ := event.ReadCount() // a count that cannot be read is 0
+		t.read += value.Value
 	}
 	return t.read - min(t.read, before)
 }

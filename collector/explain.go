@@ -24,7 +24,7 @@ func explainPerf(err error) error {
 	case !errors.Is(err, fs.ErrPermission):
 		return err
 	}
-	if level := sysctl("kernel/perf_event_paranoid", 0); level > 2 && os.Geteuid() != 0 {
+	if level := readNumber("/proc/sys/kernel/perf_event_paranoid", 0); level > 2 && os.Geteuid() != 0 {
 		return fmt.Errorf("kernel.perf_event_paranoid is %d, which forbids perf events: use sudo, or run `sudo sysctl kernel.perf_event_paranoid=2`", level)
 	}
 	return errors.New("not allowed to open perf events: use sudo or grant CAP_PERFMON, and allow perf_event_open in any seccomp filter")
@@ -49,9 +49,9 @@ func explainProcess(pid int, err error) error {
 	return fmt.Errorf("process %d: %w", pid, err)
 }
 
-// sysctl returns a numeric kernel setting, or otherwise if it cannot be read.
-func sysctl(name string, otherwise int) int {
-	text, _ := os.ReadFile("/proc/sys/" + name)
+// readNumber returns the number in one of the kernel's files, or otherwise if it cannot be read.
+func readNumber(path string, otherwise int) int {
+	text, _ := os.ReadFile(path)
 	value, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	if err != nil {
 		return otherwise

@@ -27,6 +27,8 @@ const (
 	translationShare   = 0.3
 	translationSavings = 250 * time.Millisecond
 
+	wakeCost = 70 * time.Microsecond
+
 	// A round of work that takes longer than this did something once, such as loading symbols. That
 	// is paid off over a minute, and does not starve the samples that come next.
 	routineRound = 400 * time.Microsecond
@@ -42,7 +44,6 @@ type ledger struct {
 	inBPF          uint64        // the programs' running total, then
 
 	perSample   float64 // seconds
-	perRound    float64 // seconds of our own
 	routine     float64 // cores of our own
 	debt        float64 // seconds
 	mean        float64 // cores, of late
@@ -65,15 +66,15 @@ func (l *ledger) overhead(now time.Duration) float64 {
 // allowance returns the cores that may be spent now: as much as is asked while the mean is well under
 // its limit, and less than the limit once it is reached.
 func (l *ledger) allowance(pace profile.Pace, budget float64) float64 {
-	room := min(1, max(0, (0.95-l.mean/(budget*pace.Limit))/0.2))
-	floor := min(pace.Effort, 0.7*pace.Limit)
+	room := min(1, max(0, (0.95-l.mean/(budget*pace.Limit))/0.1))
+	floor := min(pace.Effort, 0.8*pace.Limit)
 	return budget * (floor + room*(pace.Effort-floor))
 }
 
 // latency returns how long to leave samples unread: as asked, unless waking so often would take more
-// than half of what may be spent.
+// than a third of what may be spent.
 func (l *ledger) latency(pace profile.Pace, budget float64) time.Duration {
-	affordable := seconds(min(l.perRound, routineRound.Seconds()/4) / (l.allowance(pace, budget) / 2))
+	affordable := seconds(wakeCost.Seconds() / (l.allowance(pace, budget) / 3))
 	return min(max(pace.Latency, affordable, time.Millisecond), idleLatency)
 }
 
@@ -107,7 +108,6 @@ func (t *Target) account(now time.Duration) {
 		l.perSample = smooth(l.perSample, sampling.Seconds()/float64(l.interrupts), elapsed, time.Second)
 	}
 	routine := min(l.own, routineRound+time.Duration(l.interrupts)*costs.interrupt/2)
-	l.perRound = smooth(l.perRound, routine.Seconds(), elapsed, time.Second)
 	l.routine = smooth(l.routine, float64(routine)/float64(elapsed), elapsed, 500*time.Millisecond)
 	l.debt = smooth(l.debt, 0, elapsed, payOff) + (l.own - routine).Seconds()
 	l.translating = min(translationSavings, l.translating+seconds(elapsed.Seconds()*t.budget()*translationShare))
@@ -142,7 +142,7 @@ func (t *Target) periodFor(perCPU bool, pace profile.Pace) time.Duration {
 	} else {
 		spare -= t.clockCost(false, 0)
 	}
-	period := seconds(max(perTick/max(spare, allowed/5), cores/pace.Rate))
+	period := seconds(max(perTick/max(spare, allowed/3), cores/pace.Rate))
 	if perCPU && pace.Idle {
 		period *= 10
 	}

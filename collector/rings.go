@@ -43,6 +43,15 @@ func baseAttr() perf.Attr {
 	}
 }
 
+// ringLayout returns the layout of the records that such events write.
+func ringLayout(branches bool) record.Layout {
+	layout := record.Layout{SampleType: unix.PERF_SAMPLE_IP | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME, SampleIDAll: true}
+	if branches {
+		layout.SampleType |= unix.PERF_SAMPLE_BRANCH_STACK
+	}
+	return layout
+}
+
 // announceChanges makes an event record forks, exits, names and executable mappings.
 func announceChanges(attr *perf.Attr) {
 	attr.Options.Task, attr.Options.Comm, attr.Options.CommExec = true, true, true
@@ -52,10 +61,10 @@ func announceChanges(attr *perf.Attr) {
 // openRings maps a ring for each CPU. With wholeHost they announce the changes of all processes,
 // which needs no event on any thread and so adds nothing to a target's context switches. Without it
 // they stay empty until other events are directed to them.
-func openRings(cpus []int, wholeHost bool) (*rings, error) {
+func openRings(cpus []int, wholeHost, branches bool) (*rings, error) {
 	r := &rings{
 		owners: map[int]*perf.Event{},
-		layout: record.Layout{SampleType: unix.PERF_SAMPLE_IP | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME, SampleIDAll: true},
+		layout: ringLayout(branches),
 	}
 	attr, pid := baseAttr(), os.Getpid()
 	attr.SetWakeupWatermark(ringBytes / 2)
@@ -87,7 +96,7 @@ func (r *rings) descriptors() []int {
 }
 
 // drain returns the records up to a time, in order. They are valid until the next call.
-func (r *rings) drain(until time.Duration) ([]record.Record, error) {
+func (r *rings) drain(until time.Duration, followed func(pid int) bool) ([]record.Record, error) {
 	r.records = slices.Delete(r.records, 0, r.handed)
 	for i := range r.records {
 		held := &r.records[i]
@@ -96,7 +105,7 @@ func (r *rings) drain(until time.Duration) ([]record.Record, error) {
 	r.bodies = r.bodies[:0]
 	for _, owner := range r.owners {
 		for owner.HasRecord() {
-			if err := r.read(owner); err != nil {
+			if err := r.read(owner, followed); err != nil {
 				return nil, err
 			}
 		}
@@ -109,14 +118,24 @@ func (r *rings) drain(until time.Duration) ([]record.Record, error) {
 	return r.records[:r.handed], nil
 }
 
-func (r *rings) read(owner *perf.Event) error {
+func (r *rings) read(owner *perf.Event, followed func(pid int) bool) error {
 	if err := owner.ReadRawRecord(context.Background(), &r.raw); err != nil {
 		return err
 	}
 	start := len(r.bodies)
 	r.bodies = append(r.bodies, r.raw.Data...)
-	r.records = append(r.records, record.Record{})
-	return r.layout.Decode(uint32(r.raw.Header.Type), r.raw.Header.Misc, r.bodies[start:], &r.records[len(r.records)-1])
+	var next record.Record
+	if err := r.layout.Decode(uint32(r.raw.Header.Type), r.raw.Header.Misc, r.bodies[start:], &next); err != nil {
+		return err
+	}
+	// Most of a host's records are of plain memory that other processes map. Those of a child whose
+	// fork is yet to be read go too, but they can only have replaced code that it no longer runs.
+	if next.Kind == record.Map && !next.Code && string(next.Text) == "//anon" && !followed(next.PID) {
+		r.bodies = r.bodies[:start]
+	} else {
+		r.records = append(r.records, next)
+	}
+	return nil
 }
 
 func (r *rings) close() (err error) {

@@ -2,8 +2,10 @@ package collector
 
 import (
 	"time"
+	"unsafe"
 
 	"phased/bpf"
+	"phased/internal/encode"
 	"phased/internal/flow"
 	"phased/internal/record"
 )
@@ -15,7 +17,9 @@ func (c *Collector) handleSample(s *bpf.Sample) {
 		return
 	}
 	var branches []flow.Branch
-	if c.translator != nil && s.Kind != bpf.SampleKernel {
+	if s.Kind == bpf.SampleLBR {
+		branches = p.unstack(unsafe.Slice((*byte)(unsafe.Pointer(&s.Data)), 8*int(s.Length)))
+	} else if c.translator != nil && s.Kind != bpf.SampleKernel {
 		branches = c.translator.follow(p, s)
 	}
 	p.emit(time.Duration(s.Time), s.Kind == bpf.SampleKernel, s.Ip, branches)
@@ -24,8 +28,13 @@ func (c *Collector) handleSample(s *bpf.Sample) {
 // handleRingSample does the same for a sample from a perf ring.
 func (p *process) handleRingSample(r *record.Record) {
 	if p.wants(r.TID) {
-		p.emit(r.Time, r.Kernel, r.IP, nil)
+		p.emit(r.Time, r.Kernel, r.IP, p.unstack(r.Branches))
 	}
+}
+
+func (p *process) unstack(stack []byte) []flow.Branch {
+	p.target.summary.BranchEntries += uint64(len(stack) / encode.EntrySize)
+	return p.target.encoder.Unstack(p.code, stack)
 }
 
 // processOf returns the process that a sample fell on. The BPF programs miss no fork, so one that
@@ -60,12 +69,10 @@ func (p *process) emit(at time.Duration, inKernel bool, ip uint64, branches []fl
 	t.meter.sampled = true
 	p.sampled += t.period
 	s := &t.sample
-	s.Time, s.Period, s.Kernel = t.clamp(at), t.period, inKernel
-	if inKernel {
-		s.At, s.Words, s.Path, s.Directed = 0, s.Words[:0], s.Path[:0], false
-	} else {
+	s.Time, s.Period = t.clamp(at), t.period
+	if !inKernel {
 		t.summary.Samples++
-		t.encoder.Encode(s, p.code, ip, branches)
 	}
+	t.encoder.Encode(s, p.code, inKernel, ip, branches)
 	t.sink.Sample(s)
 }

@@ -130,10 +130,7 @@ func (p *process) setMappings(maps []*procfs.ProcMap) {
 	p.code = space.New(t.methods, t.collector.objects, space.Live(p.pid))
 	p.device, p.translations = false, translations{}
 	for _, m := range maps {
-		p.mapped(space.Mapping{
-			Start: uint64(m.StartAddr), End: uint64(m.EndAddr), Offset: uint64(m.Offset),
-			Path: m.Pathname, Device: m.Dev, Inode: m.Inode, Writable: m.Perms.Write,
-		}, m.Perms.Execute, m.Perms.Shared)
+		p.mapped(space.MappingOf(m), m.Perms.Execute, m.Perms.Shared)
 	}
 }
 

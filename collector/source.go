@@ -1,35 +1,37 @@
 package collector
 
 import (
-	"errors"
 	"fmt"
 
 	"phased/bpf"
 	"phased/internal/profile"
 )
 
-// chooseSource loads what the wanted source needs. For auto it takes the best that loads.
+// chooseSource loads what the wanted source needs. For auto it takes the first that works.
 func (c *Collector) chooseSource() error {
 	wanted := c.options.Source
-	var noBPF error
-	c.sampler, noBPF = bpf.LoadSampler()
-	c.source = profile.Site
-	if wanted == profile.Site {
+	wants := func(source profile.Source) bool { return wanted == source || wanted == profile.Auto || wanted == "" }
+	c.source, c.pulses = profile.Site, timerPulse
+	if wants(profile.LBR) {
+		pulses, err := probeBranches()
+		if err == nil {
+			c.source, c.pulses = profile.LBR, pulses
+		} else if wanted == profile.LBR {
+			return fmt.Errorf("cannot use the lbr source: %w: use --source auto", err)
+		}
+	}
+	var err error
+	c.sampler, err = bpf.LoadSampler(c.source == profile.LBR)
+	if c.source == profile.LBR || !wants(profile.Lookahead) {
 		return nil
 	}
-	if wanted == profile.LBR {
-		return errors.New("this build has no lbr source: use --source auto")
-	}
-
-	err := explainBPF(noBPF)
 	if err == nil {
 		c.translator, err = newTranslator(c.sampler)
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		c.source = profile.Lookahead
-	case wanted == profile.Lookahead:
-		return fmt.Errorf("cannot look ahead: %w, or use --source site", err)
+	} else if wanted == profile.Lookahead {
+		return fmt.Errorf("cannot look ahead: %w, or use --source site", explainBPF(err))
 	}
 	return nil
 }

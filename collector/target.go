@@ -45,6 +45,7 @@ type Target struct {
 	ledger ledger
 
 	due     time.Duration // when to tend it next
+	leeway  time.Duration // how much sooner, to share another target's wake
 	latest  time.Duration // of all that the sink was given
 	idle    bool
 	fresh   int // samples since own time was last shared out
@@ -126,7 +127,7 @@ func (t *Target) tend(now time.Duration) {
 		return
 	}
 	woken := t.idle && t.meter.sampled
-	if now < t.due && !woken {
+	if now < t.due-t.leeway && !woken {
 		return
 	}
 	if lost := atomic.LoadUint64(&t.shared.Lost); lost > t.lost {
@@ -146,7 +147,7 @@ func (t *Target) tend(now time.Duration) {
 		atomic.StoreUint32(&t.shared.Wake, 1)
 		latency = max(latency, idleLatency)
 	}
-	t.due = (now/latency + 1) * latency // targets with one latency share their wakes
+	t.due, t.leeway = now+latency, latency/2
 }
 
 const idleLatency = time.Second

@@ -28,6 +28,9 @@ type translations struct {
 // worthTranslating is how many samples a process must give first. Most processes of a build end sooner.
 const worthTranslating = 3
 
+// farEnough is the number of transfers after which a miss is not worth answering.
+const farEnough = 20
+
 // maxBlacklist bounds the sites that a summary lists.
 const maxBlacklist = 4096
 
@@ -58,7 +61,7 @@ func (tr *translator) follow(p *process, s *bpf.Sample) []flow.Branch {
 			p.target.summary.Blacklist = append(p.target.summary.Blacklist, profile.Blacklisted{At: p.code.Word(s.Ip), Reason: verdict.String()})
 		}
 	}
-	if ledger := &p.target.ledger; miss != 0 && ledger.translating > 0 && p.code.Mapped(miss) {
+	if ledger := &p.target.ledger; miss != 0 && len(tr.branches) < farEnough && ledger.translating > 0 && p.code.Mapped(miss) {
 		start := time.Now()
 		tr.cache.Translate(space, p.code, miss)
 		ledger.translating -= time.Since(start)

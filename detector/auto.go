@@ -39,8 +39,9 @@ type Auto struct {
 
 	now       time.Duration
 	suspected time.Duration // until when a change is suspected
+	lead      int           // the scale at which it shows best
+	ripe      time.Duration // when it will have lasted long enough
 	window    signature     // scratch
-	before    signature
 }
 
 // NewAuto returns a detector for words whose methods are in the table, which may grow as it runs.
@@ -65,7 +66,12 @@ func (a *Auto) Add(s Sample) *Change {
 		return a.findFirst()
 	}
 	a.visit.take(&a.recent)
-	return a.findChange()
+	for _, find := range [...]func(*Auto) *Change{(*Auto).findRival, (*Auto).reconsider, (*Auto).findChange} {
+		if change := find(a); change != nil {
+			return change
+		}
+	}
+	return nil
 }
 
 // Pause ends the present phase at the given time, because the program has gone idle.
@@ -86,13 +92,14 @@ func (a *Auto) begin(points int, match match) *Change {
 		a.recent.drop(len(all) - points)
 	}
 	hot := heatOf(a.recent.closed())
-	phase := a.known.resolve(match.phase)
+	phase := match.phase.resolve()
 	if phase == nil {
 		phase = a.known.add(hot)
 	}
 	a.known.touch(phase)
 	hot.merge(phase.hot)
 	a.visit, a.suspected = newVisit(phase, since, &a.window), 0
+	a.visit.rivals = a.known.rivalsOf(phase, &a.visit.signature)
 	return &Change{
 		Time: a.now, Since: since, Phase: phase.id, Label: phase.label, Seen: phase.seen,
 		Similarity: min(1, max(0, 1-match.effect)), Top: hot.top(), Next: a.history.enter(phase.id, since, a.now),
@@ -103,34 +110,11 @@ func (a *Auto) begin(points int, match match) *Change {
 func (a *Auto) leave(points int, at time.Duration) {
 	v := a.visit
 	v.signature.add(a.recent.closed()[points:], -1)
+	v.signature.blend(&v.phase.signature, -v.prior)
 	v.retire(&a.recent, points)
 	a.history.leave(at)
-	if retired, survivor := a.known.learn(v, at-v.since); retired != 0 {
+	if retired, survivor := a.known.learn(v); retired != 0 {
 		a.history.rename(retired, survivor)
 	}
 	a.visit = nil
 }
-
-// Alertness says how closely a program should be watched for now.
-type Alertness int
-
-// The degrees of alertness.
-const (
-	Steady     Alertness = iota // the phase has held for long
-	Unsettled                   // it changed not long ago
-	Suspicious                  // it may be changing, or is expected to
-)
-
-// Alertness tells whoever takes the samples when more of them are worth their cost.
-func (a *Auto) Alertness() Alertness {
-	switch {
-	case a.visit == nil, a.now < a.suspected, a.now-a.visit.since < 3*a.minPhase, a.history.expectsChange(a.now, 2*a.minPhase):
-		return Suspicious
-	case a.Restless():
-		return Unsettled
-	}
-	return Steady
-}
-
-// Restless reports whether the program has been changing phase every few seconds.
-func (a *Auto) Restless() bool { return a.history.changedSince(a.now - 60*a.minPhase) }

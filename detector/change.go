@@ -1,11 +1,8 @@
 package detector
 
-import (
-	"math"
-	"time"
-)
+import "math"
 
-// Windows of 4, 8, 16, 32 and 64 blocks are compared with the rest of the visit. A large change shows
+// Windows of 4, 8, 16, 32 and 64 blocks are set against the rest of the visit. A large change shows
 // in a short window, and a subtle one later, in a long one.
 const (
 	scales         = 5
@@ -13,152 +10,143 @@ const (
 	longestWindow  = shortestWindow << (scales - 1)
 )
 
-var (
-	fewestToDecide         = 24
-	sure                   = 3.0
-	suspectAt              = 0.5
-	leastEffect            = 0.05
-	briefEffect            = 0.35
-	briefPower             = 1.0
-	knownDiscount          = 0.4
-	wobbleGain             = 2.0
-	priorSamples   float32 = 300
-	partShare              = 0.2
-	patience               = 2.0
-	wobbleMemory   float32 = 200
-	excursionGain          = 1.5
+const (
+	fewestToDecide = 24 // samples
+
+	// How many deviations an effect must clear its threshold by, to be looked into and to be a new phase.
+	suspicious = 2
+	sure       = 3
+
+	// The log odds that settle a return to a known phase.
+	decisive = 6
 )
-
-// wobble is how much a phase's windows differ from it beyond chance, at each scale.
-type wobble struct {
-	Squares, Count [scales]float32
-}
-
-func (w *wobble) learn(seen [scales]float32) {
-	for scale, excess := range seen {
-		if excess >= 0 {
-			w.Count[scale] = min(w.Count[scale]+1, wobbleMemory)
-			w.Squares[scale] += (excess*excess - w.Squares[scale]) / w.Count[scale]
-		}
-	}
-}
-
-// threshold returns the effect that behaviour of the given length, in shortest phases, must have to
-// be another phase.
-func (w *wobble) threshold(length, discount float64) float64 {
-	scale := min(max(int(math.Log2(length)+1.5), 0), scales-1)
-	return leastEffect + discount*briefEffect/math.Pow(length, briefPower) + wobbleGain*math.Sqrt(float64(w.Squares[scale]))
-}
 
 // findFirst begins a visit where there is none, once there is enough to know it by.
 func (a *Auto) findFirst() *Change {
 	points := a.recent.closed()
-	if len(points) < fewestToDecide || a.now-points[0].time < a.minPhase {
+	if a.length(points) < 1 {
 		return nil
 	}
-	a.window = signature{}
-	a.window.add(points, 1)
-	match := a.known.nearest(&a.window, nil, 1)
-	if match.doubtful && a.length(points) < patience {
-		return nil
-	}
-	return a.begin(len(points), match)
+	a.tally(points)
+	return a.begin(len(points), a.known.nearest(&a.window, nil, 1))
 }
 
 // length returns how long the latest points have lasted, in shortest phases. Too few samples count
 // as too short a time.
 func (a *Auto) length(points []point) float64 {
-	return min(float64(a.now-points[0].time)/float64(a.minPhase), float64(len(points))/float64(fewestToDecide))
+	return min(float64(a.now-points[0].time)/float64(a.minPhase), float64(len(points))/fewestToDecide)
 }
 
-// findChange looks for a change that has lasted long enough, and begins the next visit if it finds one.
+// patience is how long to wait, in shortest phases, for samples to settle a doubt about which phase
+// has begun. A subtle change needs more of them.
+func patience(effect float64) float64 { return 1 / math.Sqrt(effect) }
+
+// findChange begins the next visit if the latest points differ from this one, and have for long enough.
 func (a *Auto) findChange() *Change {
-	suspect, view := a.scan()
+	suspect, in := a.scan()
 	if suspect == nil {
 		return nil
 	}
-	a.suspected = a.now + a.minPhase/2
-	points := a.locate(suspect, view)
-	if points == nil || a.length(points) < 1 {
+	a.suspect()
+	points := a.locate(suspect, in)
+	if points == nil {
 		return nil
 	}
-	length, v := a.length(points), a.visit
-	a.split(points)
-	d := compare(&a.window, &a.before, sure)
-	if d.atLeast(sure) < v.phase.wobble.threshold(length, knownDiscount) || !a.persists(points, d.view) {
+	length, wobble := a.length(points), &a.visit.phase.wobble
+	if a.ripe = points[0].time + a.minPhase; length < 1 {
 		return nil
 	}
-	match := a.known.nearest(&a.window, v.phase, d.effect)
+	c := a.against(points)
+	d := c.difference(sure)
+	if d.effect < wobble.threshold(length, toKnown) || !persists(points, c, d, 1) {
+		return nil
+	}
+	match := a.known.nearest(&a.window, a.visit.phase, d.effect)
 	switch {
-	case match.phase == nil && d.atLeast(sure) < v.phase.wobble.threshold(length, 1):
-		return nil
-	case match.doubtful && length < patience:
+	case match.phase != nil && a.favour(points, d, match.phase) < decisive,
+		match.phase == nil && d.atLeast(sure) < wobble.threshold(length, toNew),
+		match.doubtful && length < patience(d.effect):
 		return nil
 	}
+	match.effect = min(match.effect, d.effect)
 	return a.begin(len(points), match)
 }
 
+func (a *Auto) suspect() { a.suspected = a.now + a.minPhase/2 }
+
 // scan returns the window that differs most surely from the rest of the visit, if any does enough to
 // be worth a closer look. A long window changes slowly, so it is tried less often.
-func (a *Auto) scan() (suspect []point, in view) {
+func (a *Auto) scan() (suspect []point, in difference) {
 	v, best := a.visit, 0.0
-	var seen [scales]float32
+	var seen excesses
 	for scale := range scales {
-		seen[scale] = -1
+		seen[scale] = untried
 		blocks := shortestWindow << scale
-		due := v.blocks%(2<<scale) == 0 || a.now < a.suspected
+		due := v.blocks%(blocks/2) == 0 || a.now < a.suspected && (scale == a.lead || v.blocks%2 == 0)
 		if !due || blocks+shortestWindow > len(a.recent.starts) {
 			continue
 		}
 		window := a.recent.last(blocks)
-		a.split(window)
-		d := compare(&a.window, &a.before, sure)
+		d := a.against(window).difference(sure)
 		seen[scale] = float32(max(0, d.atLeast(1)))
-		length := float64(blocks) / blocksPerMinPhase
-		if d.atLeast(sure*0.8) > suspectAt*v.phase.wobble.threshold(max(length, 1), knownDiscount) && d.effect/d.noise > best {
-			suspect, in, best = window, d.view, d.effect/d.noise
+		length := max(1, float64(blocks)/blocksPerMinPhase)
+		if d.atLeast(suspicious) > v.phase.wobble.threshold(length, toKnown)/2 && d.effect/d.noise > best {
+			suspect, in, best, a.lead = window, d, d.effect/d.noise, scale
 		}
 	}
-	v.wobbles = append(v.wobbles, seen)
+	v.unproven = append(v.unproven, seen)
 	return suspect, in
 }
 
-// split tallies the latest points in a.window, and all else that is known of the phase in a.before.
-func (a *Auto) split(latest []point) {
+func (a *Auto) tally(points []point) {
 	a.window = signature{}
-	a.window.add(latest, 1)
-	a.before = a.visit.signature
-	a.before.blend(&a.window, -1)
-	if earlier := &a.visit.phase.signature; earlier.samples > 0 {
-		a.before.blend(earlier, min(1, priorSamples/earlier.samples))
-	}
+	a.window.add(points, 1)
+}
+
+// against sets the latest points against the rest of the visit. It holds until the next tally.
+func (a *Auto) against(latest []point) contrast {
+	a.tally(latest)
+	return contrast{x: &a.window, y: &a.visit.signature, overlap: 1}
 }
 
 // locate returns the latest points from where the behaviour in the suspect window most likely began.
-func (a *Auto) locate(suspect []point, in view) []point {
-	a.split(suspect)
-	all := a.recent.closed()
-	var found []point
-	sum, best := 0.0, 0.0
-	for i := len(all) - 1; i >= fewestToDecide/2 && i >= len(all)-3*len(suspect); i-- {
-		if sum += odds(&all[i], in, &a.window, &a.before, i >= len(all)-len(suspect)); sum > best {
+func (a *Auto) locate(suspect []point, in difference) (found []point) {
+	c, all := a.against(suspect), a.recent.closed()
+	sum, best, self := 0.0, 0.0, float32(1)
+	for i := len(all) - 1; i >= max(fewestToDecide/2, len(all)-3*len(suspect)); i-- {
+		if i < len(all)-len(suspect) {
+			self = 0
+		}
+		if sum += c.odds(&all[i], in, self); sum > best {
 			found, best = all[i:], sum
 		}
 	}
 	return found
 }
 
-// persists reports whether every quarter of the points is more like the window than like what came
-// before. A burst or two, such as garbage collections, fails that however much they differ.
-func (a *Auto) persists(points []point, in view) bool {
+// persists reports whether every quarter of the points has its part in their difference. A burst or
+// two, such as garbage collections, fails that however much they differ.
+func persists(points []point, c contrast, in difference, self float32) bool {
+	const leastPart = 0.05
 	var quarters [4]float64
 	total := 0.0
 	for i := range points {
-		favour := odds(&points[i], in, &a.window, &a.before, true)
-		quarters[i*len(quarters)/len(points)] += favour
-		total += favour
+		odds := c.odds(&points[i], in, self)
+		quarters[i*len(quarters)/len(points)] += odds
+		total += odds
 	}
-	return min(quarters[0], quarters[1], quarters[2], quarters[3]) > partShare*total/float64(len(quarters))
+	return min(quarters[0], quarters[1], quarters[2], quarters[3]) > leastPart*total
 }
 
-var _ = time.Second
+// favour returns the log of how much likelier the points are in another phase than in the present one.
+func (a *Auto) favour(points []point, in difference, other *phase) (sum float64) {
+	if in.view == byNovelty {
+		in.view = byFunction
+	}
+	before := a.visit.signature
+	before.add(points, -1)
+	for i := range points {
+		sum += contrast{x: &other.signature, y: &before}.odds(&points[i], in, 0)
+	}
+	return sum
+}

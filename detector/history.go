@@ -18,7 +18,7 @@ const (
 	longestOrder  = 8   // how many visits back a forecaster may look
 	worthTelling  = 0.6 // a lesser confidence is no pattern
 	// A forecaster's record fades, so that one that suits a new pattern soon takes over.
-	recordMemory = 0.9
+	recordMemory = 0.95
 )
 
 // A forecaster expects what followed the same few visits before. A strict one takes a single
@@ -28,7 +28,7 @@ type forecaster struct {
 	odds   map[int]float64 // for the next phase; under 0, for each that it has not named
 }
 
-var doubts = [...]float64{0.03, 4} // of the strict and the lax, in occurrences
+var doubts = [...]float64{0.03, 0.7, 8} // from the strict to the lax, in occurrences
 
 // history predicts the next phase from the visits so far. It weighs its forecasters by how well
 // each has done, which is what calibrates the confidence: on a random sequence the lax ones win, and

@@ -3,7 +3,6 @@ package detector
 import (
 	"cmp"
 	"slices"
-	"time"
 )
 
 // A phase is a behaviour that has been seen.
@@ -18,14 +17,20 @@ type phase struct {
 	mergedTo  *phase
 }
 
-const maxPhases = 64
+const (
+	maxPhases = 64
 
-var (
-	settled    float32 = 8000 // samples, after which a phase's signature stays as it is
-	alike              = 0.2
-	nearer             = 0.35
-	matchSlack         = 1.0
-	identical          = 0.06
+	// A phase can be told from its like once it has had so many samples. After many more its signature
+	// stays as it is, so that its id cannot drift into meaning something else.
+	wellKnown = 300
+	settled   = 8000
+
+	// Samples belong to a known phase if their difference from it is under alike, and under a share of
+	// their difference from the phase that they left.
+	alike  = 0.2
+	nearer = 0.25
+
+	identical = 0.03 // two phases that differ by less are one
 )
 
 // A library holds the known phases, in order of id.
@@ -39,44 +44,35 @@ type library struct {
 type match struct {
 	phase    *phase
 	effect   float64 // of the difference from the nearest
+	clear    bool    // no other known phase is nearly as near
 	doubtful bool    // more samples might give another answer
 }
 
 // nearest finds the phase of samples that have left another, and differ from it by the given effect.
 func (l *library) nearest(s *signature, left *phase, apart float64) match {
-	var best, second difference
 	var found *phase
-	best.effect, second.effect = 1, 2
+	best, second := difference{effect: 2}, 2.0
 	for _, p := range l.phases {
-		if p == left || p.signature.samples < 2 {
+		if p == left {
 			continue
 		}
-		d := compare(s, &p.signature, matchSlack)
-		if found == nil || d.effect < best.effect {
-			if found != nil {
-				second = best
-			}
+		d := contrast{x: s, y: &p.signature}.difference(1)
+		if second = min(second, max(d.effect, best.effect)); d.effect < best.effect && p.signature.samples >= 2 {
 			best, found = d, p
-		} else if d.effect < second.effect {
-			second = d
 		}
 	}
-	m := match{effect: best.effect}
-	if found == nil {
+	m, limit := match{effect: best.effect}, min(alike, nearer*apart)
+	if best.atLeast(1) >= limit {
+		m.doubtful = best.atLeast(sure) < 2.5*limit
 		return m
 	}
-	limit := min(alike, nearer*apart)
-	if best.atLeast(matchSlack) < limit {
-		m.phase = found
-		m.doubtful = best.effect > limit || second.effect-best.effect < 2*best.noise
-	} else {
-		m.doubtful = best.atLeast(3) < 2.5*limit
-	}
+	m.phase, m.clear = found, second-best.effect > 2*best.noise
+	m.doubtful = best.effect > limit || !m.clear
 	return m
 }
 
 // resolve returns the phase that p has become, should it have been merged.
-func (l *library) resolve(p *phase) *phase {
+func (p *phase) resolve() *phase {
 	for p != nil && p.mergedTo != nil {
 		p = p.mergedTo
 	}
@@ -107,7 +103,7 @@ func (l *library) touch(p *phase) {
 
 // learn adds a finished visit to its phase. If that shows the phase to be one with another, the
 // older survives, and learn returns both ids.
-func (l *library) learn(v *visit, _ time.Duration) (retired, survivor int) {
+func (l *library) learn(v *visit) (retired, survivor int) {
 	p := v.phase
 	if p.signature.samples >= settled {
 		return 0, 0
@@ -115,7 +111,8 @@ func (l *library) learn(v *visit, _ time.Duration) (retired, survivor int) {
 	p.signature.blend(&v.signature, 1)
 	p.hot.merge(v.hot)
 	for _, other := range l.phases {
-		if other == p || compare(&p.signature, &other.signature, 0).atLeast(-1) > identical {
+		if other == p || min(p.signature.samples, other.signature.samples) < wellKnown ||
+			(contrast{x: &p.signature, y: &other.signature}).difference(1).atLeast(1) > identical {
 			continue
 		}
 		if other.id < p.id {

@@ -20,7 +20,7 @@ type Sample struct {
 // Features are hashed into tallies of fixed size, so that a phase takes the same memory in any
 // program. The hashes come from names, and so outlive method numbers and addresses.
 const (
-	functionBuckets = 256
+	functionBuckets = 1024
 	lineBuckets     = 1024
 	siteBuckets     = 1024
 	lineBytes       = 64 // of code

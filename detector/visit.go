@@ -7,17 +7,25 @@ type visit struct {
 	phase     *phase
 	since     time.Duration
 	signature signature // of the visit, the recent points included; the distant past fades
+	prior     float32   // the weight that the signature gives to the phase's earlier visits
 	hot       heat      // of the points that are no longer recent
 	blocks    int
-	wobbles   [][scales]float32 // seen at each recent block, and not yet known to be harmless
+	rivals    []rival
+	unproven  []excesses // seen at each recent block, and not yet known to be harmless
 }
 
-// memory is roughly how many samples a visit's signature holds. It forgets the rest, and so follows
-// slow drift.
-var memory float32 = 4000
+const (
+	// memory is roughly how many samples a visit's signature holds. It forgets the rest, and so follows
+	// slow drift.
+	memory = 4000
+	// A visit starts with the weight of this many samples from earlier ones.
+	priorSamples = 300
+)
 
 func newVisit(p *phase, since time.Duration, first *signature) *visit {
-	return &visit{phase: p, since: since, signature: *first, hot: heat{}}
+	v := &visit{phase: p, since: since, signature: *first, hot: heat{}, prior: min(1, priorSamples/max(1, p.signature.samples))}
+	v.signature.blend(&p.signature, v.prior)
+	return v
 }
 
 // take counts the block that has just closed, and lets the oldest go.
@@ -31,6 +39,7 @@ func (v *visit) take(r *recent) {
 	if v.signature.samples > memory+float32(r.open) {
 		v.signature.add(r.closed(), -1)
 		v.signature.blend(&v.signature, -0.25)
+		v.prior *= 0.75
 		v.signature.add(r.closed(), 1)
 	}
 }
@@ -39,9 +48,9 @@ func (v *visit) take(r *recent) {
 func (v *visit) retire(r *recent, points int) {
 	v.hot.add(r.points[:points])
 	r.drop(points)
-	harmless := max(0, len(v.wobbles)-len(r.starts))
-	for _, seen := range v.wobbles[:harmless] {
+	harmless := max(0, len(v.unproven)-len(r.starts))
+	for _, seen := range v.unproven[:harmless] {
 		v.phase.wobble.learn(seen)
 	}
-	v.wobbles = append(v.wobbles[:0], v.wobbles[harmless:]...)
+	v.unproven = append(v.unproven[:0], v.unproven[harmless:]...)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -89,6 +90,15 @@ func (f *samplingFlags) register(cmd *cobra.Command) {
 	flags.Float64Var(&f.rate, "rate", 0, "take this many samples a second of CPU time, whatever it costs")
 	flags.DurationVar(&f.duration, "duration", 0, "stop sampling after this long, such as 30s")
 	flags.StringVar(&f.thread, "thread", "", "sample only the threads whose names match this `glob`")
+}
+
+// limit returns a context that ends when --duration has passed.
+func (f *samplingFlags) limit(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	if f.duration > 0 {
+		time.AfterFunc(f.duration, func() { cancel(ended("duration")) })
+	}
+	return ctx, cancel
 }
 
 func (f *samplingFlags) spec(cmd *cobra.Command) (collector.Spec, error) {

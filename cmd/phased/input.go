@@ -19,16 +19,26 @@ import (
 // inputFlags say how to read a saved profile.
 type inputFlags struct {
 	input.Options
+	cmd *cobra.Command
+	pid int
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
-	f.Options = input.Options{Format: input.Auto, Warn: warn, Progress: progress.On(os.Stderr)}
+	f.cmd, f.Format, f.Warn, f.Progress = cmd, input.Auto, warn, progress.On(os.Stderr)
+	cmd.Flags().IntVarP(&f.pid, "pid", "p", 0, "perf.data: take this process alone")
+	cmd.Flags().StringVar(&f.Sysroot, "sysroot", "", "perf.data: the `folder` that holds the recording machine's programs")
 	choice(cmd, &f.Format, "input", "the kind of file; raw words cannot be recognised", input.Auto, input.Trace, input.Perf, input.Words)
 }
 
 func (f *inputFlags) play(ctx context.Context, path string, open input.Opener) error {
 	if path == "-" && isTerminal(os.Stdin) {
 		return misusef("standard input is a terminal: pipe a profile in, or give its file")
+	}
+	if f.cmd.Flags().Changed("pid") {
+		f.PID = &f.pid
+	}
+	if info, err := os.Stat(f.Sysroot); f.Sysroot != "" && (err != nil || !info.IsDir()) {
+		return misusef("--sysroot: %s is not a folder: give the one that stands for /", f.Sysroot)
 	}
 	return input.Play(ctx, path, f.Options, open)
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -65,12 +66,18 @@ func (s *session) launch(args []string) error {
 		return err
 	}
 	if err != nil {
-		warn(err)
+		warn(err) // now, since the command may run on for long
+		err = exitStatus(1)
 	}
-	if code := <-status; code != 0 || err == nil {
-		return exitStatus(code)
+	return outcome(<-status, err)
+}
+
+// outcome is a command's own status, unless it succeeded and phased did not.
+func outcome(status int, err error) error {
+	if err != nil && (status == 0 || !errors.As(err, new(exitStatus))) {
+		return err
 	}
-	return exitStatus(1)
+	return exitStatus(status)
 }
 
 func wait(process *os.Process) int {

@@ -94,11 +94,8 @@ func (s *session) sample(ctx context.Context, sink collector.Sink) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.sampling.duration > 0 {
-		var cancel func()
-		ctx, cancel = context.WithTimeoutCause(ctx, s.sampling.duration, ended("duration"))
-		defer cancel()
-	}
+	ctx, cancel := s.sampling.limit(ctx)
+	defer cancel(nil)
 	err = c.Run(ctx, func() bool { return !target.Ended() })
 	reason := ended("error")
 	errors.As(context.Cause(ctx), &reason)

@@ -10,13 +10,16 @@ import (
 	"phased/word"
 )
 
-const maxSites = 1 << 16
+// maxRemembered bounds each cache of what was decoded.
+const maxRemembered = 1 << 16
 
 // An Encoder encodes the samples of one target.
 type Encoder struct {
 	methods   *word.Table
 	withPaths bool
 	sites     map[word.Word]site // by sampled instruction
+	runs      map[runKey]run
+	branches  []flow.Branch
 	reader    flow.Reader
 }
 
@@ -29,13 +32,17 @@ type site struct {
 // New returns an encoder for spaces that share the given table. It fills in each sample's Path only
 // if withPaths is set.
 func New(methods *word.Table, withPaths bool) *Encoder {
-	return &Encoder{methods: methods, withPaths: withPaths, sites: map[word.Word]site{}}
+	return &Encoder{methods: methods, withPaths: withPaths, sites: map[word.Word]site{}, runs: map[runKey]run{}}
 }
 
 // Encode sets the words of a sample that was taken at ip, from the branches known to be next to it.
 // If none of them gives a word, it becomes a site sample.
-func (e *Encoder) Encode(s *profile.Sample, code *space.Space, ip uint64, branches []flow.Branch) {
-	s.At, s.Words, s.Path = code.Word(ip), s.Words[:0], s.Path[:0]
+func (e *Encoder) Encode(s *profile.Sample, code *space.Space, inKernel bool, ip uint64, branches []flow.Branch) {
+	*s = profile.Sample{Time: s.Time, Period: s.Period, Kernel: inKernel, Words: s.Words[:0], Path: s.Path[:0]}
+	if inKernel {
+		return
+	}
+	s.At = code.Word(ip)
 	for _, branch := range branches {
 		if !branch.Kind.IsWord() && !e.withPaths {
 			continue
@@ -65,18 +72,25 @@ func (e *Encoder) site(code *space.Space, ip uint64, at word.Word) word.Word {
 	e.reader.Reset(code, decode)
 	next := code.Word(e.reader.Next(ip))
 	if !code.Volatile(ip) {
-		if len(e.sites) == maxSites {
-			clear(e.sites)
-		}
-		e.sites[at] = site{next, e.methods.Version(at.Method()), e.methods.Version(next.Method())}
+		remember(e.sites, at, site{next, e.methods.Version(at.Method()), e.methods.Version(next.Method())})
 	}
 	return next
 }
 
+func remember[K comparable, V any](cache map[K]V, key K, value V) {
+	if len(cache) == maxRemembered {
+		clear(cache)
+	}
+	cache[key] = value
+}
+
 // Decoder returns the decoder for a machine's code, or nil if there is none.
 func Decoder(machine elf.Machine) flow.Decoder {
-	if machine == elf.EM_X86_64 {
+	switch machine {
+	case elf.EM_X86_64:
 		return flow.DecodeX86
+	case elf.EM_AARCH64:
+		return flow.DecodeARM64
 	}
 	return nil
 }

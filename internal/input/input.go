@@ -3,7 +3,6 @@ package input
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"phased/internal/perfdata"
 	"phased/internal/profile"
 	"phased/internal/progress"
 	"phased/internal/trace"
@@ -30,8 +30,8 @@ const (
 
 // Options say how to read a file.
 type Options struct {
+	perfdata.Options
 	Format   Format
-	Warn     func(error)
 	Progress *progress.Line
 }
 
@@ -70,22 +70,29 @@ func play(ctx context.Context, file *os.File, options Options, open Opener) erro
 		return errors.New("it is a folder: give a file")
 	}
 	in := bufio.NewReaderSize(options.Progress.Reader(cancellable{ctx, file}, "reading", info.Size()), 64<<10)
-	start, err := in.Peek(len(trace.Magic))
+	start, err := in.Peek(len(perfdata.Magic))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	if len(start) == 0 {
 		return errors.New("it is empty: record a profile with `phased record -o FILE`")
 	}
-	found := Words
-	if bytes.HasPrefix([]byte(trace.Magic), start) {
-		found = Trace
-	}
+	found := recognise(start)
 	switch {
-	case found == Words && options.Format != Words:
+	case found == Words && options.Format == Auto:
 		return errors.New("it is neither a trace nor a perf.data file: if it holds raw words, add --input words")
+	case found == Words && options.Format != Words:
+		return fmt.Errorf("it is not a %s file: check the path, or leave out --input", options.Format)
 	case options.Format != Auto && options.Format != found:
 		return fmt.Errorf("it is a %s file, not %s: leave out --input", found, options.Format)
+	case found == Perf:
+		var random io.ReaderAt
+		if info.Mode().IsRegular() {
+			random = file
+		}
+		return perfdata.Read(in, random, options.Options, func() (profile.Sink, error) { return open(trace.Context{}) })
+	case options.PID != nil || options.Sysroot != "":
+		return errors.New("-p and --sysroot are for perf.data files, and this is none: leave them out")
 	case found == Trace:
 		return trace.Read(in, open, options.Warn)
 	}
@@ -94,6 +101,21 @@ func play(ctx context.Context, file *os.File, options Options, open Opener) erro
 		return err
 	}
 	return playWords(in, filepath.Base(file.Name()), sink, options.Warn)
+}
+
+// recognise tells a file by its first bytes, of which a file that is cut short may have few.
+func recognise(start []byte) Format {
+	agrees := func(magic string) bool {
+		n := min(len(start), len(magic))
+		return string(start[:n]) == magic[:n]
+	}
+	switch {
+	case agrees(trace.Magic):
+		return Trace
+	case agrees(perfdata.Magic), agrees(perfdata.SwappedMagic):
+		return Perf
+	}
+	return Words
 }
 
 func explain(path string, err error) error {

@@ -31,8 +31,8 @@ type Cache struct {
 	pending []uint64 // addresses that one miss leads to
 }
 
-// New loads the look-ahead program. Shared holds the maps that it has in common with the sampler.
-func New(shared map[string]*ebpf.Map) (*Cache, error) {
+// New loads the look-ahead program.
+func New(shared bpf.Shared) (*Cache, error) {
 	objects, err := bpf.LoadLookahead(shared)
 	if err != nil {
 		return nil, fmt.Errorf("load the look-ahead program: %w", err)

@@ -5,13 +5,14 @@ import (
 	"os"
 	"testing"
 
+	"phased/bpf"
 	"phased/internal/needs"
 )
 
 func BenchmarkNew(b *testing.B) {
 	needs.Root(b)
 	for b.Loop() {
-		cache, err := New(nil)
+		cache, err := New(bpf.Shared{})
 		must(b, err)
 		must(b, cache.Close())
 	}

@@ -36,7 +36,7 @@ func must(t testing.TB, err error) {
 
 func newCache(t testing.TB) *Cache {
 	needs.Root(t)
-	cache, err := New(nil)
+	cache, err := New(bpf.Shared{})
 	must(t, err)
 	t.Cleanup(func() { must(t, cache.Close()) })
 	return cache

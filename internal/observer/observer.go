@@ -30,6 +30,7 @@ type Observer struct {
 func New(settings Settings, send func(*event.Event)) *Observer {
 	o := &Observer{settings: settings, send: send, activity: activity{window: max(time.Second, settings.MinPhase)}}
 	o.changed = o.change
+	o.finder, _ = settings.open(nil) // sets the pace until there is a profile
 	return o
 }
 

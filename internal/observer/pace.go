@@ -1,6 +1,7 @@
 package observer
 
 import (
+	"cmp"
 	"time"
 
 	"phased/detector"
@@ -10,9 +11,9 @@ import (
 // paces are what each degree of alertness asks for. Effort is a multiple of the budget, and the rest
 // are counts in the time of one shortest phase.
 var paces = [...]struct{ effort, samples, reads float64 }{
-	detector.Steady:     {effort: 0.65, samples: 60, reads: 1},
-	detector.Unsettled:  {effort: 1.5, samples: 120, reads: 2},
-	detector.Suspicious: {effort: 2.5, samples: 180, reads: 6},
+	detector.Steady:     {effort: 0.85, samples: 34, reads: 1},
+	detector.Unsettled:  {effort: 1.7, samples: 70, reads: 1.5},
+	detector.Suspicious: {effort: 3.5, samples: 140, reads: 3},
 }
 
 // slowestRate keeps a very long shortest phase from resting on a handful of samples.
@@ -20,23 +21,20 @@ const slowestRate = 5
 
 // Pace returns how closely the target should be watched for now.
 func (o *Observer) Pace() profile.Pace {
-	level, restless := detector.Suspicious, false
-	if o.finder != nil {
-		level, restless = o.finder.alertness()
-	}
-	if o.activity.announced && o.activity.idle {
+	level := o.finder.Alertness()
+	if o.activity.idle {
 		level = detector.Unsettled
 	}
 	wanted, minPhase := paces[level], o.settings.MinPhase
 	pace := profile.Pace{
 		Rate:    max(slowestRate, wanted.samples/minPhase.Seconds()),
-		Latency: minPhase / time.Duration(wanted.reads),
+		Latency: cmp.Or(o.finder.Ripens(), time.Duration(float64(minPhase)/wanted.reads)),
 		Effort:  wanted.effort,
 		Limit:   1,
 		Idle:    o.activity.idle,
 		Detail:  o.spending.wantsDetail(),
 	}
-	if restless {
+	if o.finder.Restless() {
 		pace.Limit = 2
 	}
 	return pace

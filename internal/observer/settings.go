@@ -41,7 +41,9 @@ func (s Settings) Validate() error {
 type finder interface {
 	add(s *profile.Sample, changed func(*detector.Change))
 	pause(since time.Duration)
-	alertness() (level detector.Alertness, restless bool)
+	Alertness() detector.Alertness
+	Restless() bool
+	Ripens() time.Duration
 }
 
 func (s Settings) open(methods *word.Table) (finder, error) {
@@ -70,8 +72,6 @@ func (f autoFinder) add(s *profile.Sample, changed func(*detector.Change)) {
 
 func (f autoFinder) pause(since time.Duration) { f.Pause(since) }
 
-func (f autoFinder) alertness() (detector.Alertness, bool) { return f.Alertness(), f.Restless() }
-
 type paperFinder struct{ *detector.TimedPaper }
 
 func (f paperFinder) add(s *profile.Sample, changed func(*detector.Change)) {
@@ -80,4 +80,7 @@ func (f paperFinder) add(s *profile.Sample, changed func(*detector.Change)) {
 
 func (f paperFinder) pause(time.Duration) { f.Pause() }
 
-func (paperFinder) alertness() (detector.Alertness, bool) { return detector.Unsettled, false }
+// The paper's chunks are counted in words, so it is best served by an even rate.
+func (paperFinder) Alertness() detector.Alertness { return detector.Steady }
+func (paperFinder) Restless() bool                { return false }
+func (paperFinder) Ripens() time.Duration         { return 0 }

@@ -7,13 +7,14 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
 // trustedFor is how long a pid is taken to mean the same process without another look.
-const trustedFor = 50 * time.Millisecond
+const trustedFor = 500 * time.Millisecond
 
 var errGone = errors.New("the process has ended")
 
@@ -38,6 +39,14 @@ func Live(pid int) Origin {
 		p.inOurRoot = p.shares("root") && p.shares("ns/mnt")
 	}
 	return p
+}
+
+// MappingOf converts a line of /proc/PID/maps.
+func MappingOf(m *procfs.ProcMap) Mapping {
+	return Mapping{
+		Start: uint64(m.StartAddr), End: uint64(m.EndAddr), Offset: uint64(m.Offset),
+		Path: m.Pathname, Device: m.Dev, Inode: m.Inode, Writable: m.Perms.Write,
+	}
 }
 
 func (p *live) OpenMapped(m Mapping) (*os.File, error) {
@@ -125,17 +134,21 @@ func (p *live) ReadMemory(address uint64, buf []byte) int {
 	if len(buf) == 0 || !p.running() {
 		return 0
 	}
-	local := []unix.Iovec{{Base: &buf[0]}}
-	local[0].SetLen(len(buf))
-	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: len(buf)}}
-	n, err := unix.ProcessVMReadv(p.thread, local, remote, 0)
-	if errors.Is(err, unix.ESRCH) && p.recheck() {
-		n, err = unix.ProcessVMReadv(p.thread, local, remote, 0)
+	n, errno := readProcess(p.thread, address, buf)
+	if errno == unix.ESRCH && p.recheck() {
+		n, _ = readProcess(p.thread, address, buf)
 	}
-	if err != nil {
-		return 0
-	}
-	return n
+	return max(0, n)
+}
+
+// readProcess is a raw call, because an ordinary one wakes the runtime's monitor thread, which costs
+// fifty times as much as the read.
+func readProcess(thread int, address uint64, buf []byte) (int, unix.Errno) {
+	local, remote := unix.Iovec{Base: &buf[0]}, unix.RemoteIovec{Base: uintptr(address), Len: len(buf)}
+	local.SetLen(len(buf))
+	n, _, errno := unix.RawSyscall6(unix.SYS_PROCESS_VM_READV, uintptr(thread),
+		uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
+	return int(n), errno
 }
 
 func (p *live) running() bool {

@@ -64,10 +64,9 @@ func (s *Space) findFile(r *region) *object.File {
 	if r.backing == vdso {
 		const maxSize = 64 << 10
 		data := make([]byte, min(r.End-r.Start, maxSize))
-		if s.origin.ReadMemory(r.Start, data) < len(data) {
-			return nil
+		if s.origin.ReadMemory(r.Start, data) == len(data) {
+			return s.objects.AddImage(data)
 		}
-		return s.objects.AddImage(data)
 	}
 	if opened, err := s.origin.OpenMapped(r.Mapping); err == nil {
 		if file := s.addIfMapped(opened, r); file != nil {

@@ -18,6 +18,7 @@ import (
 
 const (
 	perfMapInterval = 100 * time.Millisecond // the least time between two looks at the file
+	longestInterval = 4 * time.Second        // the most, reached while looks find nothing new
 	maxPerfMapRead  = 64 << 20               // of more unread bytes than this, the last are read
 	maxJITFunctions = 1 << 18                // beyond this, the older half is forgotten
 )
@@ -31,6 +32,7 @@ type perfMap struct {
 	file     fs.FileInfo
 	consumed int64 // up to the end of the last whole line
 	nextLook time.Time
+	interval time.Duration
 	calls    uint8
 }
 
@@ -64,8 +66,11 @@ func (p *perfMap) refresh(origin Origin) (changed bool) {
 		changed = p.readNew(file)
 		_ = file.Close() // only read
 	}
+	if p.interval = min(max(2*p.interval, perfMapInterval), longestInterval); changed {
+		p.interval = perfMapInterval
+	}
 	// However the file grows, reading it takes a small share of our time.
-	p.nextLook = time.Now().Add(max(perfMapInterval, 50*time.Since(began)))
+	p.nextLook = time.Now().Add(max(p.interval, 50*time.Since(began)))
 	return changed
 }
 

@@ -50,6 +50,14 @@ func (s *Space) Close() { s.Exec() }
 // Mapped reports whether there is code at the address.
 func (s *Space) Mapped(address uint64) bool { return s.regionAt(address) != nil }
 
+// Missing returns the path of the file that is mapped at the address, if that file cannot be found.
+func (s *Space) Missing(address uint64) string {
+	if r := s.regionAt(address); r != nil && r.backing == diskFile && s.file(r) == nil {
+		return r.Path
+	}
+	return ""
+}
+
 // Volatile reports whether the code at the address may be rewritten without notice.
 func (s *Space) Volatile(address uint64) bool {
 	r := s.regionAt(address)

@@ -1,0 +1,88 @@
+package collector
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"phased/bpf"
+	"phased/internal/profile"
+)
+
+// model returns a target of the given habits, on a machine where an interrupt costs 10 µs.
+func model(cpus int, cores, switchesPerS float64) *Target {
+	c := &Collector{cpus: make([]int, cpus), sampler: new(bpf.Sampler), costs: costs{interrupt: 10 * time.Microsecond}}
+	t := &Target{collector: c, spec: Spec{Budget: 0.01}, shared: new(bpf.Target)}
+	c.targets = []*Target{t}
+	t.ledger.start(0, c.costs)
+	t.ledger.settled, t.meter.cores, t.meter.switchesPerS = 1, cores, switchesPerS
+	return t
+}
+
+var greedy = profile.Pace{Rate: 1e6, Effort: 1, Limit: 1}
+
+func TestChoiceOfClocks(t *testing.T) {
+	churning, crowded := model(2, 1, 0), model(64, 1, 0)
+	churning.ledger.birthsPerS, crowded.meter.threads = 500, 2000
+	for name, test := range map[string]struct {
+		target *Target
+		perCPU bool
+	}{
+		"one calm thread":          {model(2, 1, 10), false},
+		"a chatty server":          {model(2, 0.5, 20_000), true},
+		"a few switches, big host": {model(64, 1, 1000), false},
+		"short-lived threads":      {churning, true},
+		"many threads":             {crowded, true},
+	} {
+		if got := test.target.prefersPerCPU(time.Minute, greedy); got != test.perCPU {
+			t.Errorf("%s: per-CPU is %v", name, got)
+		}
+	}
+}
+
+func TestManyCoresGetNoMoreSamples(t *testing.T) {
+	if one, many := model(64, 1, 0).periodFor(false, greedy), model(64, 32, 0).periodFor(false, greedy); (many - 32*one).Abs() > time.Microsecond {
+		t.Errorf("the periods are %v and %v", one, many)
+	}
+}
+
+// spend runs a target's ledger for some minutes at a pace, and returns the mean cost of the last.
+func spend(t *Target, perCPU bool, pace profile.Pace) float64 {
+	const round = 50 * time.Millisecond
+	if !perCPU {
+		t.clocks = new(clocks)
+	}
+	var before time.Duration
+	due := 0.0
+	for now := round; now <= 3*time.Minute; now += round {
+		t.period = t.periodFor(perCPU, pace)
+		due, t.ledger.own = due+t.meter.cores*float64(round)/float64(t.period), 60*time.Microsecond
+		t.ledger.interrupts, due = int(due), math.Mod(due, 1)
+		if t.account(now); now == 2*time.Minute {
+			before = t.ledger.spent
+		}
+	}
+	return float64(t.ledger.spent-before) / float64(time.Minute)
+}
+
+func TestMeanCostKeepsToItsLimit(t *testing.T) {
+	for _, perCPU := range []bool{false, true} {
+		for _, pace := range []profile.Pace{greedy, {Rate: 1e6, Effort: 3.5, Limit: 1}, {Rate: 1e6, Effort: 3.5, Limit: 2}} {
+			if cost := spend(model(8, 2, 500), perCPU, pace); cost > 0.01*pace.Limit || cost < 0.007*pace.Limit {
+				t.Errorf("per-CPU %v at %+v costs %.4f", perCPU, pace, cost)
+			}
+		}
+	}
+}
+
+func TestTargetsShareTheOverallBudget(t *testing.T) {
+	first := model(2, 1, 0)
+	c := first.collector
+	c.options.Budget = 0.02
+	for i := range 10 {
+		c.targets = append(c.targets, &Target{collector: c, spec: first.spec, idle: i >= 3})
+	}
+	if got := first.budget(); math.Abs(got-0.005) > 1e-9 {
+		t.Errorf("one of four busy targets gets %v", got)
+	}
+}

@@ -1,0 +1,39 @@
+package detector
+
+import "time"
+
+// Alertness says how closely a program should be watched for now.
+type Alertness int
+
+// The degrees of alertness.
+const (
+	Steady     Alertness = iota // the phase has held for long
+	Unsettled                   // it changed not long ago
+	Suspicious                  // it may be changing, or is expected to
+)
+
+// settling is how long a phase must hold to be steady, in shortest phases.
+const settling = 60
+
+// Alertness tells whoever takes the samples when more of them are worth their cost.
+func (a *Auto) Alertness() Alertness {
+	switch {
+	case a.visit == nil, a.now < a.suspected, a.now-a.visit.since < 2*a.minPhase, a.history.expectsChange(a.now, 2*a.minPhase):
+		return Suspicious
+	case a.Restless(), a.now-a.visit.since < settling/2*a.minPhase:
+		return Unsettled
+	}
+	return Steady
+}
+
+// Ripens returns how long it will be until a suspected change can be announced. Reading samples just
+// then, and seldom before, gives the earliest event for the fewest wakes. It is 0 if there is none.
+func (a *Auto) Ripens() time.Duration {
+	if a.now >= a.suspected || a.now >= a.ripe {
+		return 0
+	}
+	return a.ripe - a.now + a.recent.length*3/4
+}
+
+// Restless reports whether the program has been changing phase every few seconds.
+func (a *Auto) Restless() bool { return a.history.changedSince(a.now - settling*a.minPhase) }

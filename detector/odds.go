@@ -1,0 +1,32 @@
+package detector
+
+import "math"
+
+// odds returns the log of how much likelier a point is under x than under y, in a difference's view. Self is 1
+// if x counts the point itself, which must not vouch for itself, and otherwise 0.
+func (c contrast) odds(p *point, d difference, self float32) float64 {
+	ratio := func(a, b float32) float64 {
+		n, m := c.sizes()
+		floor := 0.5 / min(n, m)
+		return math.Log(float64((max(a-self, 0)/(n-self) + floor) / (max(b-c.overlap*a, 0)/m + floor)))
+	}
+	switch d.view {
+	case byFunction:
+		return ratio(c.x.functions[p.function.bucket], c.y.functions[p.function.bucket])
+	case byNovelty:
+		if c.isRare(int(p.function.bucket), 0) {
+			return math.Log(float64(d.novel / d.usual))
+		}
+		return math.Log(float64((1 - d.novel) / (1 - d.usual)))
+	case byLine:
+		return ratio(c.x.lines[p.line], c.y.lines[p.line])
+	}
+	var sum float32
+	for _, o := range p.sites[:p.count] {
+		if n, inX, m, inY := c.site(o.site); n-self >= 1 && m >= 1 {
+			a, b := o.share()-(inX-self*o.share())/(n-self), o.share()-inY/m
+			sum += b*b - a*a
+		}
+	}
+	return float64(sum)
+}

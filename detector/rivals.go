@@ -1,0 +1,93 @@
+package detector
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A rival is a known phase that runs much the same functions as the present one. Such a change is too
+// subtle for a window to show soon, but knowing both sides makes each sample count for more.
+type rival struct {
+	phase  *phase
+	apart  float64
+	odds   float64 // the best sum of log odds over any run of the latest points
+	points int     // the length of that run
+}
+
+const (
+	maxRivals     = 3
+	nearestRival  = 0.04 // in effect
+	furthestRival = 0.8
+	rivalOdds     = 8
+	// The best run tends to reach back before the change, so it must be longer than a shortest phase.
+	rivalLength = 1.25
+
+	reconsiderAt = 3 * blocksPerMinPhase // and again at twice that
+)
+
+func (l *library) rivalsOf(p *phase, s *signature) []rival {
+	var rivals []rival
+	for _, other := range l.phases {
+		c := contrast{x: &other.signature, y: s}
+		if d := c.places(byFunction, c.x.functions[:], c.y.functions[:]); other != p && d.effect < furthestRival && d.atLeast(1) > nearestRival {
+			rivals = append(rivals, rival{phase: other, apart: d.effect})
+		}
+	}
+	slices.SortFunc(rivals, func(a, b rival) int { return cmp.Compare(a.apart, b.apart) })
+	return rivals[:min(len(rivals), maxRivals)]
+}
+
+// findRival begins a visit to a rival, if the latest points have come to favour one decisively.
+func (a *Auto) findRival() *Change {
+	v, all, in := a.visit, a.recent.closed(), difference{view: byFunction}
+	var best *rival
+	for i := range v.rivals {
+		r := &v.rivals[i]
+		c, block := contrast{x: &r.phase.signature, y: &v.signature}, a.recent.last(1)
+		for j := range block {
+			if r.odds, r.points = r.odds+c.odds(&block[j], in, 0), r.points+1; r.odds <= 0 {
+				r.odds, r.points = 0, 0
+			}
+		}
+		if best == nil || r.odds > best.odds {
+			best = r
+		}
+	}
+	if best == nil || best.odds < rivalOdds/2 {
+		return nil
+	}
+	a.suspect()
+	points := all[max(0, len(all)-best.points):]
+	length := a.length(points)
+	if best.odds < rivalOdds || length < rivalLength || !persists(points, contrast{x: &best.phase.signature, y: &v.signature}, in, 0) {
+		return nil
+	}
+	a.tally(points)
+	match := a.known.nearest(&a.window, v.phase, best.apart)
+	if match.phase != best.phase || !match.clear && length < patience(best.apart) {
+		return nil
+	}
+	return a.begin(len(points), match)
+}
+
+// reconsider checks a returning phase again when there are many more samples than it was named on.
+// If they show it to be another, the visit begins anew under the right id.
+func (a *Auto) reconsider() *Change {
+	v := a.visit
+	if v.blocks != reconsiderAt && v.blocks != 2*reconsiderAt {
+		return nil
+	}
+	points := a.recent.closed()
+	a.tally(points)
+	v.rivals = a.known.rivalsOf(v.phase, &v.signature)
+	if v.phase.signature.samples < wellKnown {
+		return nil
+	}
+	const mistaken = 0.05
+	c := contrast{x: &a.window, y: &v.phase.signature}
+	d := c.difference(sure)
+	if d.atLeast(suspicious) < mistaken+v.phase.wobble.margin(longestWindow) || !persists(points, c, d, 1) {
+		return nil
+	}
+	return a.begin(len(points), a.known.nearest(&a.window, v.phase, d.effect))
+}

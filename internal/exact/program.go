@@ -1,0 +1,82 @@
+package exact
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/prometheus/procfs"
+
+	"phased/internal/encode"
+	"phased/internal/flow"
+	"phased/internal/space"
+)
+
+// A program is the code of one process.
+type program struct {
+	pid      int
+	threads  int
+	code     *space.Space
+	mappings []*procfs.ProcMap
+	decoded  map[uint64]flow.Instruction
+}
+
+func (t *tracer) adopt(tid int) *thread {
+	pid := tid
+	if proc, err := procfs.NewProc(tid); err == nil {
+		if status, err := proc.NewStatus(); err == nil {
+			pid = status.TGID
+		}
+	}
+	p := t.programs[pid]
+	if p == nil {
+		p = &program{pid: pid, code: space.New(t.methods, t.objects, space.Live(pid)), decoded: map[uint64]flow.Instruction{}}
+		t.programs[pid] = p
+	}
+	p.threads++
+	t.threads[tid], t.started = &thread{program: p}, true
+	return t.threads[tid]
+}
+
+func (t *tracer) forget(tid int) {
+	th := t.threads[tid]
+	if th == nil {
+		return
+	}
+	delete(t.threads, tid)
+	t.witness.Remapping(th.code)
+	if th.threads--; th.threads == 0 {
+		delete(t.programs, th.pid)
+	}
+}
+
+// readMappings catches up with what a system call may have done.
+func (p *program) readMappings(tid int, witness Witness) {
+	proc, err := procfs.NewProc(tid)
+	if err != nil {
+		return
+	}
+	mappings, err := proc.ProcMaps()
+	mappings = slices.DeleteFunc(mappings, func(m *procfs.ProcMap) bool { return !m.Perms.Execute })
+	if err != nil || reflect.DeepEqual(mappings, p.mappings) {
+		return
+	}
+	witness.Remapping(p.code)
+	p.mappings = mappings
+	p.code.Exec()
+	clear(p.decoded)
+	for _, m := range mappings {
+		p.code.Map(space.MappingOf(m))
+	}
+}
+
+func (p *program) instruction(address uint64) flow.Instruction {
+	in, ok := p.decoded[address]
+	if decode := encode.Decoder(p.code.Machine()); !ok && decode != nil {
+		var text [16]byte
+		in, _ = decode(text[:p.code.Read(address, text[:])], address)
+		if !p.code.Volatile(address) {
+			p.decoded[address] = in
+		}
+	}
+	return in
+}

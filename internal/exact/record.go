@@ -1,0 +1,95 @@
+package exact
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"syscall"
+	"time"
+
+	"phased/internal/encode"
+	"phased/internal/flow"
+	"phased/internal/profile"
+	"phased/internal/space"
+	"phased/word"
+)
+
+// A recorder gathers each thread's branches into samples.
+type recorder struct {
+	sink     profile.Sink
+	encoder  *encode.Encoder
+	progress func(words int64)
+	runs     map[int]*run // by thread
+	sample   profile.Sample
+	samples  uint64
+	words    int64
+}
+
+type run struct {
+	code     *space.Space
+	branches []flow.Branch
+	words    int
+}
+
+// longestRun ends a sample that has many transfers and few words.
+const longestRun = 16 * profile.ExhaustiveSample
+
+// Record is [Follow] into a sink. Stepping distorts time, so the profile's clock counts words.
+func Record(ctx context.Context, pid int, name string, start func() error, sink profile.Sink, progress func(words int64)) (syscall.WaitStatus, error) {
+	methods := new(word.Table)
+	r := &recorder{sink: sink, encoder: encode.New(methods, true), progress: progress, runs: map[int]*run{}}
+	status, err := Follow(ctx, pid, func() error {
+		sink.Begin(profile.Header{Epoch: time.Now().Round(0), Target: name, PID: pid, Source: profile.Exact, Transport: "ptrace", Methods: methods})
+		return start()
+	}, methods, r)
+	if err != nil {
+		return status, err
+	}
+	reason := "exited"
+	if ctx.Err() != nil {
+		reason = "duration"
+	}
+	sink.End(profile.Summary{Time: r.now(), Reason: reason, Samples: r.samples})
+	return status, nil
+}
+
+func (r *recorder) now() time.Duration {
+	return (time.Duration(r.words) * profile.ExhaustiveWord).Truncate(profile.Resolution)
+}
+
+func (r *recorder) Branch(tid int, code *space.Space, b flow.Branch) {
+	latest := r.runs[tid]
+	if latest == nil {
+		latest = &run{code: code}
+		r.runs[tid] = latest
+	}
+	if latest.branches = append(latest.branches, b); b.Kind.IsWord() {
+		latest.words++
+	}
+	if latest.words == profile.ExhaustiveSample || len(latest.branches) == longestRun {
+		r.flush(latest)
+	}
+}
+
+func (r *recorder) Remapping(code *space.Space) {
+	for _, tid := range slices.Sorted(maps.Keys(r.runs)) {
+		if r.runs[tid].code == code {
+			r.flush(r.runs[tid])
+			delete(r.runs, tid)
+		}
+	}
+}
+
+// flush gives the sink a run, unless it has no word.
+func (r *recorder) flush(latest *run) {
+	if latest.words > 0 {
+		s := &r.sample
+		s.Time, s.Period = r.now(), time.Duration(latest.words)*profile.ExhaustiveWord
+		r.encoder.Encode(s, latest.code, false, latest.branches[0].From, latest.branches)
+		r.sink.Sample(s)
+		r.samples++
+		r.words += int64(latest.words)
+		r.progress(r.words)
+	}
+	latest.branches, latest.words = latest.branches[:0], 0
+}

@@ -1,0 +1,184 @@
+// Package exact records every branch of a command, by single-stepping it.
+package exact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"phased/internal/flow"
+	"phased/internal/object"
+	"phased/internal/space"
+	"phased/word"
+)
+
+// A Witness is told of all that the threads of a command do.
+type Witness interface {
+	// Branch reports a transfer of control that a thread has just executed.
+	Branch(tid int, code *space.Space, b flow.Branch)
+	// Remapping warns that the code is about to change, so that addresses must be put to use now.
+	Remapping(code *space.Space)
+}
+
+type tracer struct {
+	methods  *word.Table
+	objects  *object.Cache
+	witness  Witness
+	threads  map[int]*thread
+	programs map[int]*program // by pid
+	started  bool             // the command has been executed
+	leaving  bool
+}
+
+type thread struct {
+	*program
+	at        uint64
+	pending   flow.Instruction // the one at at, which it is about to execute; of no length if unknown
+	signalled bool
+}
+
+// Follow steps a child of this process, from its next exec, with the threads and children that it
+// makes. It calls start to let the child go on, and returns the child's status when it has ended.
+// Once ctx ends, the threads run freely.
+func Follow(ctx context.Context, pid int, start func() error, methods *word.Table, witness Witness) (syscall.WaitStatus, error) {
+	if runtime.GOARCH != "amd64" {
+		return 0, errors.New("single-stepping works only on x86-64: leave out --exact")
+	}
+	runtime.LockOSThread() // a tracee answers only to the thread that seized it
+	defer runtime.UnlockOSThread()
+	if err := ptrace(unix.PTRACE_SEIZE, pid, unix.PTRACE_O_TRACEEXEC); err != nil {
+		return 0, fmt.Errorf("cannot trace the command: %w: use sudo, or set kernel.yama.ptrace_scope to 1", err)
+	}
+	if err := start(); err != nil {
+		return 0, err
+	}
+	t := &tracer{methods: methods, objects: object.NewCache(), witness: witness, threads: map[int]*thread{}, programs: map[int]*program{}}
+	defer t.objects.Close()
+	return t.run(ctx, pid)
+}
+
+func (t *tracer) run(ctx context.Context, command int) (result syscall.WaitStatus, err error) {
+	for running := true; running || len(t.threads) > 0; {
+		var status syscall.WaitStatus
+		tid, err := syscall.Wait4(-1, &status, unix.WALL, nil)
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case errors.Is(err, unix.ECHILD):
+			return result, nil
+		case err != nil:
+			return 0, err
+		case status.Stopped():
+			t.stopped(tid, status)
+		default:
+			t.forget(tid)
+			if tid == command {
+				result, running = status, false
+			}
+		}
+		if !t.leaving && (!running || ctx.Err() != nil) {
+			t.leaving = true
+			for tid := range t.threads {
+				_ = ptrace(unix.PTRACE_INTERRUPT, tid, 0) // to end a system call that it waits in
+			}
+		}
+	}
+	return result, nil
+}
+
+// stopped deals with a thread's stop and lets it go on. Calls fail only for a thread that has been
+// killed, whose end is reported next.
+func (t *tracer) stopped(tid int, status syscall.WaitStatus) {
+	event, signal := int(status>>16), status.StopSignal()
+	if event == unix.PTRACE_EVENT_EXEC {
+		t.executed(tid)
+	}
+	th := t.threads[tid]
+	switch {
+	case event == unix.PTRACE_EVENT_STOP && signal != syscall.SIGTRAP: // stopped by job control
+		_ = ptrace(unix.PTRACE_LISTEN, tid, 0)
+		return
+	case !t.started:
+		if event != 0 {
+			signal = 0
+		}
+		_ = ptrace(unix.PTRACE_CONT, tid, uintptr(signal))
+		return
+	case th == nil:
+		th = t.adopt(tid)
+		t.advance(tid, th, false)
+	}
+	if event != 0 {
+		_ = ptrace(unix.PTRACE_SINGLESTEP, tid, 0)
+		return
+	}
+	code := int32(trapStep)
+	if signal == syscall.SIGTRAP && (th.signalled || th.pending.Kind == flow.Trap) {
+		code = signalCode(tid)
+	}
+	if th.signalled = signal != syscall.SIGTRAP || code <= 0 || code == sentByKernel; th.signalled {
+		_ = ptrace(unix.PTRACE_SINGLESTEP, tid, uintptr(signal))
+		return
+	}
+	t.advance(tid, th, code != enteredHandler)
+	if t.leaving { // only now is no trap of ours pending
+		t.forget(tid)
+		_ = ptrace(unix.PTRACE_DETACH, tid, 0)
+		return
+	}
+	_ = ptrace(unix.PTRACE_SINGLESTEP, tid, 0)
+}
+
+// The values of si_code for SIGTRAP.
+const (
+	trapStep       = 2    // TRAP_TRACE
+	enteredHandler = 5    // the step went to a signal's handler, and executed nothing
+	sentByKernel   = 0x80 // SI_KERNEL: the program's own breakpoint
+)
+
+// advance reports the instruction that a thread has executed, and decodes the next.
+func (t *tracer) advance(tid int, th *thread, executed bool) {
+	var registers unix.PtraceRegs
+	if unix.PtraceGetRegs(tid, &registers) != nil {
+		return
+	}
+	from, was, to := th.at, th.pending, registers.PC()
+	if executed && was.Kind != flow.Plain {
+		branch := flow.Branch{From: from, To: to, Kind: was.Kind, Taken: true}
+		if was.Kind == flow.Conditional {
+			branch.To, branch.Taken = was.Target, to != from+uint64(was.Len)
+		}
+		t.witness.Branch(tid, th.code, branch)
+	}
+	if was.Kind == flow.Trap || !th.code.Mapped(to) {
+		th.readMappings(tid, t.witness)
+	}
+	th.at, th.pending = to, th.instruction(to)
+}
+
+func (t *tracer) executed(pid int) {
+	const options = unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK
+	_ = ptrace(unix.PTRACE_SETOPTIONS, pid, options)
+	if former, err := unix.PtraceGetEventMsg(pid); err == nil {
+		t.forget(int(former))
+	}
+	t.forget(pid)
+	t.adopt(pid)
+}
+
+func ptrace(request, tid int, data uintptr) error {
+	if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, uintptr(request), uintptr(tid), 0, data, 0, 0); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+func signalCode(tid int) int32 {
+	var info unix.Siginfo
+	_, _, _ = unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(tid), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
+	return info.Code
+}
