@@ -123,6 +123,13 @@ func TestGainingDirectionsIsNoChange(t *testing.T) {
 	s.want(t, 1)
 }
 
+func TestStallThatMovesSamplesIsNoChange(t *testing.T) {
+	s := simulate(t, DefaultMinPhase, 1000)
+	inCallee := func(r *rand.Rand) Sample { return Sample{At: word.New(50, 0, false), Words: code(0)(r).Words} }
+	s.each(2*time.Second, mix(0.05, inCallee, code(0)), mix(0.25, inCallee, code(0)))
+	s.want(t, 1)
+}
+
 func TestSteadyAtAnyRate(t *testing.T) {
 	for _, rate := range []int{20, 100, 400, 2000, 20_000} {
 		s := simulate(t, DefaultMinPhase, rate)

@@ -36,7 +36,7 @@ func (d difference) atLeast(deviations float64) float64 { return d.effect - devi
 // difference returns the difference in the view that is surest of one, by so many deviations.
 func (c contrast) difference(deviations float64) difference {
 	all := [views]difference{
-		c.places(byFunction, c.x.functions[:], c.y.functions[:]),
+		c.functions(),
 		c.novelty(),
 		c.lines(),
 		c.directions(),
@@ -83,10 +83,21 @@ func (c contrast) places(v view, x, y []float32) difference {
 	return difference{view: v, effect: float64(1 - across/within), noise: noise / float64(within)}
 }
 
+// functions believes a shift of time between functions only as far as the branches bear it out. A
+// stall can move samples from a caller to its callee, but the words after them lead to the same places.
+func (c contrast) functions() difference {
+	d := c.places(byFunction, c.x.functions[:], c.y.functions[:])
+	if d.effect > d.noise {
+		ahead := c.places(byFunction, c.x.ahead[:], c.y.ahead[:])
+		d.effect = min(d.effect, max(d.noise, ahead.atLeast(-1)))
+	}
+	return d
+}
+
 // lines discounts the difference by lines. Where time falls within a function shifts with the state
 // of the caches, the predictors and the core's other thread, though the program does the same.
 func (c contrast) lines() difference {
-	const lineSlack = 0.12
+	const lineSlack = 0.2
 	d := c.places(byLine, c.x.lines[:], c.y.lines[:])
 	d.effect = (d.effect - lineSlack) / (1 - lineSlack)
 	return d

@@ -32,6 +32,7 @@ type point struct {
 	time     time.Duration
 	function *function
 	line     uint16
+	ahead    uint16 // the bucket of the function that its words lead to
 	count    uint16 // of sites
 	sites    [maxSites]outcome
 }
@@ -99,6 +100,7 @@ func (fs *functions) point(s Sample) point {
 		}
 		p.note(scatter(f.seed, w.Offset())%siteBuckets, w.Taken())
 	}
+	p.ahead = f.bucket
 	return p
 }
 

@@ -4,6 +4,7 @@ package detector
 type signature struct {
 	samples   float32
 	functions [functionBuckets]float32
+	ahead     [functionBuckets]float32
 	lines     [lineBuckets]float32
 	reached   [siteBuckets]float32 // samples that passed the site
 	taken     [siteBuckets]float32
@@ -15,6 +16,7 @@ func (s *signature) add(points []point, weight float32) {
 	for i := range points {
 		p := &points[i]
 		s.functions[p.function.bucket%functionBuckets] += weight
+		s.ahead[p.ahead%functionBuckets] += weight
 		s.lines[p.line%lineBuckets] += weight
 		for _, o := range p.sites[:p.count] {
 			s.reached[o.site%siteBuckets] += weight
@@ -34,6 +36,6 @@ func (s *signature) blend(other *signature, weight float32) {
 	}
 }
 
-func (s *signature) columns() [4][]float32 {
-	return [4][]float32{s.functions[:], s.lines[:], s.reached[:], s.taken[:]}
+func (s *signature) columns() [5][]float32 {
+	return [5][]float32{s.functions[:], s.ahead[:], s.lines[:], s.reached[:], s.taken[:]}
 }
