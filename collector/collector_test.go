@@ -142,7 +142,7 @@ func TestPulsesOfEachKindOfCPU(t *testing.T) {
 }
 
 func TestCountersAreSummed(t *testing.T) {
-	defer func(real [2]perf.Configurator) { countable = real }(countable)
+	defer func(hardware [2]perf.Configurator) { countable = hardware }(countable)
 	countable = [2]perf.Configurator{perf.TaskClock, perf.CPUClock}
 	got := sample(t, open(t, profile.Site), func(got *tally) bool { return got.detail.Cycles > 2e8 })
 	if ratio := float64(got.detail.Instructions) / float64(got.detail.Cycles); ratio < 0.8 || ratio > 1.25 {

@@ -110,7 +110,8 @@ func tryPulses(pulses []pulse) (perNS float64, err error) {
 		}
 	}
 	for start := threadTime(); threadTime()-start < trial; {
-		for spin := time.Now(); time.Since(spin) < trial/8; { // in user space, where the events count
+		for range 10_000 {
+			_ = time.Now() // branches in user space, where the events count
 		}
 	}
 	var counted uint64

@@ -6,7 +6,7 @@ import (
 )
 
 func TestJudge(t *testing.T) {
-	at := func(ms int64) time.Time { return time.UnixMilli(ms) }
+	at := time.UnixMilli
 	tasks := []stretch{{"a", at(0), at(2000)}, {"b", at(2000), at(4000)}, {"a", at(4000), at(6000)}, {"b", at(6000), at(8000)}}
 	// The second a gets a new id, and the last change is announced too late.
 	claims := []stretch{{"1", at(100), at(2100)}, {"2", at(2100), at(4300)}, {"3", at(4300), at(7500)}, {"2", at(7500), at(8000)}}

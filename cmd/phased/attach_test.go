@@ -135,7 +135,7 @@ func TestShortLivedThreadsAndChildren(t *testing.T) {
 }
 
 func TestFirstThreadMayExit(t *testing.T) {
-	eachTransport(t, func(t *testing.T, target *program, attach func(...string) *watcher) {
+	eachTransport(t, func(_ *testing.T, target *program, attach func(...string) *watcher) {
 		target.do("worker", "job alpha")
 		before := attach()
 		before.awaitPhase("alpha")

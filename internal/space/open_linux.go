@@ -18,7 +18,7 @@ func OpenInRoot(root, path string) (*os.File, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: root, Err: err}
 	}
-	defer unix.Close(dir) //nolint:errcheck // nothing was written
+	defer unix.Close(dir)
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
 	handle, err := unix.Openat2(dir, path, &how)
 	for tries := 0; errors.Is(err, unix.EAGAIN) && tries < 8; tries++ { // a rename raced with ".."
@@ -42,7 +42,7 @@ func openLink(path string) (*os.File, error) {
 // reopenRegular trades an O_PATH descriptor for one that reads. Merely opening a device or a FIFO
 // can act on it or block, so the check comes first, and is made on the very file that is opened.
 func reopenRegular(handle int, path string) (*os.File, error) {
-	defer unix.Close(handle) //nolint:errcheck // nothing was written
+	defer unix.Close(handle)
 	if !isRegular(handle) {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: errNotRegular}
 	}
