@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [vm]
 linters:
   default: standard
   enable: [copyloopvar, errorlint, gocritic, intrange, makezero, nolintlint, revive, unconvert, unparam, wastedassign]

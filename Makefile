@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PREFIX ?= /usr/local
 
-.PHONY: build workload install demo score test lint generate clean
+.PHONY: build workload install demo score test test-vm package lint generate clean
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/phased ./cmd/phased
@@ -25,6 +25,16 @@ score: build
 # One package at a time: the tests of live sampling need a CPU for their targets.
 test:
 	go test -p 1 ./...
+
+# Needs root, QEMU and mmdebstrap. VM_TESTS picks tests by name, and VM_ACCEL=kvm is faster.
+VM_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/phased/vm-$(firstword $(shell cat test/vm/image.sh test/vm/guest.service | cksum))
+test-vm:
+	test/vm/image.sh $(VM_CACHE)
+	packaging/build.sh amd64
+	VM_CACHE=$(VM_CACHE) go test -tags vm -count=1 -timeout 40m -v ./test/vm
+
+package:
+	packaging/build.sh amd64 arm64
 
 lint:
 	go vet ./...

@@ -1,0 +1,89 @@
+//go:build vm
+
+package vm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"phased/internal/needs"
+)
+
+// home is the suite of the guests' own packages. Its kernel gets every test, and the others get
+// those whose result depends most on the kernel.
+const (
+	home        = "bookworm"
+	kernelTests = "^TestKernel"
+)
+
+func TestGuests(t *testing.T) {
+	needs.Program(t, "qemu-system-x86_64")
+	cache := os.Getenv("VM_CACHE")
+	packages, _ := filepath.Glob("../../dist/phased_*_amd64.deb")
+	if cache == "" || len(packages) != 1 {
+		needs.Missing(t, "needs what `make test-vm` builds")
+	}
+	payload := t.TempDir()
+	run(t, "go", "test", "-c", "-trimpath", "-tags", "vm", "-o", payload+"/guest.test", "./guest")
+	run(t, "go", "build", "-trimpath", "-o", payload+"/workload", "phased/internal/workload")
+	run(t, "cp", packages[0], payload+"/phased.deb")
+
+	for _, suite := range []string{"bullseye", home, "trixie", "trixie-backports"} {
+		t.Run(suite, func(t *testing.T) {
+			kernel := filepath.Join(cache, "vmlinuz-"+suite)
+			if _, err := os.Stat(kernel); err != nil {
+				if suite == home {
+					t.Fatal(err)
+				}
+				t.Skip("the mirror has no kernel of this suite")
+			}
+			tests := kernelTests
+			if suite == home {
+				tests = "."
+			}
+			boot(t, kernel, filepath.Join(cache, "root.img"), payload, cmp.Or(os.Getenv("VM_TESTS"), tests))
+		})
+	}
+}
+
+// boot runs some tests in a guest that has no network, and whose disk forgets all that is written.
+func boot(t *testing.T, kernel, image, payload, tests string) {
+	script := fmt.Sprintf("uname -sr; dpkg --install phased.deb >/dev/null && ./guest.test -test.v -test.timeout 12m -test.run '%s'\n", tests)
+	if err := os.WriteFile(payload+"/run", []byte(script), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	run(t, "tar", "-cf", dir+"/payload.tar", "-C", payload, "--owner=0", "--group=0", "--mode=a+rX", ".")
+
+	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
+	defer cancel()
+	// /dev/kvm can open and still not run a kernel, so it is used only when asked for.
+	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", cmp.Or(os.Getenv("VM_ACCEL"), "tcg"),
+		"-nodefaults", "-display", "none", "-no-reboot", "-snapshot", "-m", "1024", "-smp", "3", "-cpu", "Nehalem",
+		"-kernel", kernel, "-append", "root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 quiet mitigations=off systemd.unit=guest.service phased.guest",
+		"-device", "nvme,serial=guest",
+		"-drive", "if=none,id=root,format=raw,file="+image, "-device", "nvme-ns,drive=root",
+		"-drive", "if=none,id=payload,format=raw,file="+dir+"/payload.tar", "-device", "nvme-ns,drive=payload",
+		"-serial", "file:"+dir+"/console", "-chardev", "stdio,id=results,logfile="+dir+"/results", "-serial", "chardev:results")
+	qemu.Stdout, qemu.Stderr = t.Output(), t.Output()
+	err := qemu.Run()
+	results, _ := os.ReadFile(dir + "/results")
+	if err != nil || !strings.Contains(string(results), "\nPASS\r\n") {
+		console, _ := os.ReadFile(dir + "/console")
+		t.Fatalf("the guest's tests did not pass (qemu: %v); its console:\n%s", err, console)
+	}
+}
+
+func run(t *testing.T, name string, args ...string) {
+	t.Helper()
+	if out, err := exec.Command(name, args...).CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", name, err, out)
+	}
+}
