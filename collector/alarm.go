@@ -49,13 +49,20 @@ func newAlarm(wakers []int) (_ *alarm, err error) {
 	if a.bell, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
 		return nil, err
 	}
-	for _, fd := range append(wakers, a.timer, a.bell) {
-		if err := unix.EpollCtl(epoll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET}); err != nil {
-			return nil, err
-		}
+	if a.poller, err = a.epoll.SyscallConn(); err != nil {
+		return nil, err
 	}
-	a.poller, err = a.epoll.SyscallConn()
-	return a, err
+	return a, a.watch(append(wakers, a.timer, a.bell))
+}
+
+// watch makes descriptors end a wait, until they are closed.
+func (a *alarm) watch(fds []int) (err error) {
+	closed := a.poller.Control(func(epoll uintptr) {
+		for _, fd := range fds {
+			err = errors.Join(err, unix.EpollCtl(int(epoll), unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET}))
+		}
+	})
+	return errors.Join(closed, err)
 }
 
 // wait returns at the given monotonic time, or sooner.

@@ -23,6 +23,9 @@ func (c *Collector) handleRecord(r *record.Record) {
 	p := c.processes[r.PID]
 	switch {
 	case p == nil:
+		if r.Kind == record.Exec || r.Kind == record.Name && r.PID == r.TID {
+ c.options.Appeared(r.PID)
+}
 	case r.Kind == record.Sample:
 		p.handleRingSample(r)
 	case r.Kind == record.Throttle:

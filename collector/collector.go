@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -31,6 +30,9 @@ type Options struct {
 	Source profile.Source
 	// Budget bounds the sum of the targets' budgets, in cores. Zero is no bound.
 	Budget float64
+	// Appeared is told of each process outside the targets that execs or is renamed, where the
+	// transport is BPF.
+	Appeared func(pid int)
 	// Warn is told of trouble that sampling survives.
 	Warn func(error)
 }
@@ -50,6 +52,8 @@ type Collector struct {
 	objects    *object.Cache
 	costs      costs
 
+	machineChecked time.Duration
+
 	targets   []*Target
 	processes map[int]*process
 	samples   []bpf.Sample // drained, and not yet handled
@@ -60,6 +64,9 @@ func New(options Options) (*Collector, error) {
 	if options.Warn == nil {
 		options.Warn = func(error) {}
 	}
+	if options.Appeared == nil {
+ options.Appeared = func(int) {}
+}
 	c := &Collector{options: options, objects: object.NewCache(), processes: map[int]*process{}}
 	if err := c.open(); err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -95,7 +102,14 @@ func (c *Collector) transport() string {
 	return "perf"
 }
 
-// Run samples until ctx ends, or until more reports false. It asks after each round of work.
+// SetBudget changes [Options.Budget].
+func (c *Collector) SetBudget(cores float64) { c.options.Budget = cores }
+
+// SeesHost reports whether [Options.Appeared] is called.
+func (c *Collector) SeesHost() bool { return c.sampler != nil }
+
+// Run samples until ctx ends, or until more reports false. It asks after each round of work, and at
+// least once a second.
 func (c *Collector) Run(ctx context.Context, more func() bool) error {
 	defer context.AfterFunc(ctx, c.alarm.ring)()
 	for ctx.Err() == nil && more() {
@@ -114,7 +128,7 @@ func (c *Collector) Run(ctx context.Context, more func() bool) error {
 func (c *Collector) Do(f func()) { c.alarm.call(f) }
 
 func (c *Collector) nextDue() time.Duration {
-	due := time.Duration(math.MaxInt64)
+	due := monotonic() + idleLatency
 	for _, t := range c.targets {
 		due = min(due, t.due)
 	}
@@ -127,6 +141,7 @@ func (c *Collector) poll() error {
 	if err := c.deliver(now); err != nil {
 		return fmt.Errorf("read samples: %w", err)
 	}
+	c.followMachine(now)
 	c.chargeOwnTime()
 	for _, t := range slices.Clone(c.targets) {
 		t.tend(now)

@@ -46,7 +46,7 @@ func calibrate() (costs, error) {
 	slices.Sort(gaps)
 	return costs{
 		interrupt: min(gaps[max(0, len(gaps)-ticks*3/4)], period/2), // the lower quartile of the longest
-		shortest:  2 * time.Second / time.Duration(max(1, readNumber("/proc/sys/kernel/perf_event_max_sample_rate", 100_000))),
+		shortest:  shortestAllowed(),
 		own:       ownTime(),
 	}, event.Close()
 }

@@ -34,8 +34,8 @@ type process struct {
 
 const kernelThreadFlag = 0x00200000 // PF_KTHREAD
 
-// identify returns the pid and the name of the process that has the given process or thread id.
-func identify(id int) (pid int, name string, err error) {
+// Identify returns the pid and the name of the process that has the given process or thread id.
+func Identify(id int) (pid int, name string, err error) {
 	proc, err := procfs.NewProc(id)
 	if err != nil {
 		return 0, "", explainProcess(id, err)

@@ -33,6 +33,8 @@ const (
 	// is paid off over a minute, and does not starve the samples that come next.
 	routineRound = 400 * time.Microsecond
 	payOff       = time.Minute
+
+	costMemory = payOff / 3 // of the running mean that is held to the budget
 )
 
 // A ledger keeps account of what sampling a target costs.
@@ -103,7 +105,7 @@ func (t *Target) account(now time.Duration) {
 	sampling := time.Duration(l.interrupts)*costs.interrupt + time.Duration(inBPF-l.inBPF)
 	cost := sampling + l.own + seconds(elapsed.Seconds()*t.clockCost(t.clocks == nil, t.period))
 	l.spent += cost
-	l.mean = smooth(l.mean, float64(cost)/float64(elapsed), elapsed, payOff/3)
+	l.mean = smooth(l.mean, float64(cost)/float64(elapsed), elapsed, costMemory)
 	if l.interrupts > 0 {
 		l.perSample = smooth(l.perSample, sampling.Seconds()/float64(l.interrupts), elapsed, time.Second)
 	}

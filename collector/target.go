@@ -94,7 +94,7 @@ func (t *Target) start() (profile.Header, error) {
 	if len(t.spec.PIDs) == 0 {
 		return profile.Header{}, errors.New("a target needs a process")
 	}
-	pid, name, err := identify(t.spec.PIDs[0])
+	pid, name, err := Identify(t.spec.PIDs[0])
 	if err != nil {
 		return profile.Header{}, err
 	}
@@ -174,6 +174,13 @@ func (t *Target) Detach(reason string) {
 	c.chargeOwnTime()
 	t.end(reason)
 	c.setSharedClocks()
+}
+
+// Progress returns the samples so far, and what sampling has cost of late, in cores.
+func (t *Target) Progress() (samples uint64, cost float64) {
+	l := &t.ledger
+	// The running mean starts from zero.
+	return t.summary.Samples, l.mean / max(0.01, 1-smooth(1, 0, l.settled-l.began, costMemory))
 }
 
 // Ended reports whether the sink has had the end of the profile.

@@ -33,7 +33,7 @@ type Auto struct {
 	minPhase  time.Duration
 	functions functions
 	recent    recent
-	known     library
+	known     *Library
 	history   history
 	visit     *visit // nil between phases
 
@@ -53,8 +53,13 @@ func NewAuto(minPhase time.Duration, methods *word.Table) (*Auto, error) {
 	if methods == nil {
 		methods = new(word.Table)
 	}
-	return &Auto{minPhase: minPhase, functions: functions{methods: methods}, recent: recent{length: minPhase / blocksPerMinPhase}}, nil
+	a := &Auto{minPhase: minPhase, functions: functions{methods: methods}, recent: recent{length: minPhase / blocksPerMinPhase}}
+	a.Use(new(Library))
+	return a, nil
 }
+
+// Use makes the detector keep its phases in the given library. Call it before the first sample.
+func (a *Auto) Use(known *Library) { a.known, a.functions.known = known, known }
 
 // Add takes the next sample. It returns a change if that has shown one, and otherwise nil.
 func (a *Auto) Add(s Sample) *Change {
@@ -97,7 +102,11 @@ func (a *Auto) begin(points int, match match) *Change {
 		phase = a.known.add(hot)
 	}
 	a.known.touch(phase)
-	hot.merge(phase.hot)
+	if len(phase.hot) == 0 { // so that it has a description even if this visit is cut short
+		phase.hot.merge(hot)
+	} else {
+		hot.merge(phase.hot)
+	}
 	a.visit, a.suspected = newVisit(phase, since, &a.window), 0
 	a.visit.rivals = a.known.rivalsOf(phase, &a.visit.signature)
 	return &Change{
@@ -110,10 +119,11 @@ func (a *Auto) begin(points int, match match) *Change {
 func (a *Auto) leave(points int, at time.Duration) {
 	v := a.visit
 	v.signature.add(a.recent.closed()[points:], -1)
-	v.signature.blend(&v.phase.signature, -v.prior)
 	v.retire(&a.recent, points)
+	phase := v.phase.resolve()
+	v.addTo(phase)
 	a.history.leave(at)
-	if retired, survivor := a.known.learn(v); retired != 0 {
+	if retired, survivor := a.known.mergeTwin(phase); retired != 0 {
 		a.history.rename(retired, survivor)
 	}
 	a.visit = nil

@@ -97,7 +97,7 @@ func TestClearChangesComeSoonAndKeepTheirIDs(t *testing.T) {
 				t.Errorf("with %v, change %d came after %v and is dated %v out", minPhase, i, delay, c.Since-began)
 			}
 		}
-		if c := s.changes[3]; c.Seen != 2 || c.Label != s.changes[1].Label || c.Similarity < 0.8 || c.Top[0].Function != "method 10" {
+		if c := s.changes[3]; c.Seen != 2 || c.Label != s.changes[1].Label || c.Similarity < 0.8 || !slices.Contains([]string{"method 10", "method 11"}, c.Top[0].Function) {
 			t.Errorf("the return is described as %+v", c)
 		}
 	}

@@ -64,7 +64,7 @@ func (h heat) shares() []Share {
 		}
 	}
 	slices.SortFunc(shares, func(a, b Share) int {
-		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Function, b.Function), cmp.Compare(a.Object, b.Object))
+		return cmp.Or(cmp.Compare(b.Share, a.Share), name{a.Function, a.Object}.compare(name{b.Function, b.Object}))
 	})
 	return shares
 }

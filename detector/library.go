@@ -15,6 +15,7 @@ type phase struct {
 	hot       heat
 	wobble    wobble
 	mergedTo  *phase
+	rebuilt   bool // its code has been rebuilt since it was seen
 }
 
 const (
@@ -33,9 +34,11 @@ const (
 	identical = 0.03 // two phases that differ by less are one
 )
 
-// A library holds the known phases, in order of id.
-type library struct {
-	phases []*phase
+// A Library holds known phases. Detectors on one goroutine may share it, and it can be saved as JSON,
+// so that an id means the same in all of them and after a restart. The zero value is empty.
+type Library struct {
+	phases []*phase          // in order of id
+	builds map[string]string // by object
 	lastID int
 	visits int
 }
@@ -49,14 +52,14 @@ type match struct {
 }
 
 // nearest finds the phase of samples that have left another, and differ from it by the given effect.
-func (l *library) nearest(s *signature, left *phase, apart float64) match {
+func (l *Library) nearest(s *signature, left *phase, apart float64) match {
 	var found *phase
 	best, second := difference{effect: 2}, 2.0
 	for _, p := range l.phases {
 		if p == left {
 			continue
 		}
-		d := contrast{x: s, y: &p.signature}.difference(1)
+		d := p.differenceFrom(s)
 		if second = min(second, max(d.effect, best.effect)); d.effect < best.effect && p.signature.samples >= 2 {
 			best, found = d, p
 		}
@@ -68,6 +71,9 @@ func (l *library) nearest(s *signature, left *phase, apart float64) match {
 	}
 	m.phase, m.clear = found, second-best.effect > 2*best.noise
 	m.doubtful = best.effect > limit || !m.clear
+	if found.rebuilt && second < limit { // their functions do not tell the two apart
+		m.phase = nil
+	}
 	return m
 }
 
@@ -81,7 +87,7 @@ func (p *phase) resolve() *phase {
 
 // add makes a new phase. If the library is full it forgets one, by preference one that never
 // returned, so that a program that seldom repeats does not push out what does.
-func (l *library) add(hot heat) *phase {
+func (l *Library) add(hot heat) *phase {
 	if len(l.phases) == maxPhases {
 		worth := func(p *phase) int { return p.lastSeen + 4*maxPhases*min(p.seen-1, 4) }
 		l.remove(slices.MinFunc(l.phases, func(a, b *phase) int { return cmp.Compare(worth(a), worth(b)) }))
@@ -92,26 +98,22 @@ func (l *library) add(hot heat) *phase {
 	return p
 }
 
-func (l *library) remove(p *phase) {
+func (l *Library) remove(p *phase) {
 	l.phases = slices.DeleteFunc(l.phases, func(other *phase) bool { return other == p })
 }
 
-func (l *library) touch(p *phase) {
+func (l *Library) touch(p *phase) {
+	if p.rebuilt {
+		p.signature, p.rebuilt = signature{}, false
+	}
 	l.visits++
 	p.seen, p.lastSeen = p.seen+1, l.visits
 }
 
-// learn adds a finished visit to its phase. If that shows the phase to be one with another, the
-// older survives, and learn returns both ids.
-func (l *library) learn(v *visit) (retired, survivor int) {
-	p := v.phase
-	if p.signature.samples >= settled {
-		return 0, 0
-	}
-	p.signature.blend(&v.signature, 1)
-	p.hot.merge(v.hot)
+// mergeTwin makes one of p and any phase that has proved to be the same. The older survives.
+func (l *Library) mergeTwin(p *phase) (retired, survivor int) {
 	for _, other := range l.phases {
-		if other == p || min(p.signature.samples, other.signature.samples) < wellKnown ||
+		if other == p || other.rebuilt || min(p.signature.samples, other.signature.samples) < wellKnown ||
 			(contrast{x: &p.signature, y: &other.signature}).difference(1).atLeast(1) > identical {
 			continue
 		}

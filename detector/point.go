@@ -1,6 +1,7 @@
 package detector
 
 import (
+	"cmp"
 	"hash/fnv"
 	"math"
 	"strconv"
@@ -47,6 +48,10 @@ func (o outcome) share() float32 { return float32(o.taken) / float32(o.reached) 
 
 type name struct{ Function, Object string }
 
+func (n name) compare(other name) int {
+	return cmp.Or(cmp.Compare(n.Function, other.Function), cmp.Compare(n.Object, other.Object))
+}
+
 func (n name) hash() uint64 {
 	h := fnv.New64a()
 	_, _ = h.Write([]byte(n.Object + "\x00" + n.Function)) // a hash takes all that it is given
@@ -66,6 +71,7 @@ type function struct {
 // functions finds the function behind a method number.
 type functions struct {
 	methods  *word.Table
+	known    *Library
 	byNumber []*function
 }
 
@@ -78,8 +84,9 @@ func (fs *functions) of(w word.Word) *function {
 	if f := fs.byNumber[number]; f != nil && f.version == version {
 		return f
 	}
-	n, part := nameOf(fs.methods, number), fs.methods.Method(number).Part
-	fs.byNumber[number] = &function{name: n, bucket: n.bucket(), seed: n.hash() + uint64(part)*word.MethodSize, version: version}
+	n, m := nameOf(fs.methods, number), fs.methods.Method(number)
+	fs.known.noteBuild(m.Object, m.BuildID)
+	fs.byNumber[number] = &function{name: n, bucket: n.bucket(), seed: n.hash() + uint64(m.Part)*word.MethodSize, version: version}
 	return fs.byNumber[number]
 }
 

@@ -25,11 +25,11 @@ const (
 	reconsiderAt = 3 * blocksPerMinPhase // and again at twice that
 )
 
-func (l *library) rivalsOf(p *phase, s *signature) []rival {
+func (l *Library) rivalsOf(p *phase, s *signature) []rival {
 	var rivals []rival
 	for _, other := range l.phases {
 		c := contrast{x: &other.signature, y: s}
-		if d := c.places(byFunction, c.x.functions[:], c.y.functions[:]); other != p && d.effect < furthestRival && d.atLeast(1) > nearestRival {
+		if d := c.places(byFunction, c.x.functions[:], c.y.functions[:]); other != p && !other.rebuilt && d.effect < furthestRival && d.atLeast(1) > nearestRival {
 			rivals = append(rivals, rival{phase: other, apart: d.effect})
 		}
 	}

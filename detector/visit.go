@@ -7,7 +7,7 @@ type visit struct {
 	phase     *phase
 	since     time.Duration
 	signature signature // of the visit, the recent points included; the distant past fades
-	prior     float32   // the weight that the signature gives to the phase's earlier visits
+	counted   signature // the part of that which the phase has too
 	hot       heat      // of the points that are no longer recent
 	blocks    int
 	rivals    []rival
@@ -23,9 +23,19 @@ const (
 )
 
 func newVisit(p *phase, since time.Duration, first *signature) *visit {
-	v := &visit{phase: p, since: since, signature: *first, hot: heat{}, prior: min(1, priorSamples/max(1, p.signature.samples))}
-	v.signature.blend(&p.signature, v.prior)
+	v := &visit{phase: p, since: since, signature: *first, hot: heat{}}
+	v.counted.blend(&p.signature, min(1, priorSamples/max(1, p.signature.samples)))
+	v.signature.blend(&v.counted, 1)
 	return v
+}
+
+// addTo adds to a phase what it does not have of the visit.
+func (v *visit) addTo(p *phase) {
+	if p.signature.samples < settled {
+		p.signature.blend(&v.signature, 1)
+		p.signature.blend(&v.counted, -1)
+		p.hot.merge(v.hot)
+	}
 }
 
 // take counts the block that has just closed, and lets the oldest go.
@@ -38,8 +48,8 @@ func (v *visit) take(r *recent) {
 	v.retire(r, r.open-len(r.last(longestWindow+blocksPerMinPhase)))
 	if v.signature.samples > memory+float32(r.open) {
 		v.signature.add(r.closed(), -1)
+		v.counted.blend(&v.counted, -0.25)
 		v.signature.blend(&v.signature, -0.25)
-		v.prior *= 0.75
 		v.signature.add(r.closed(), 1)
 	}
 }

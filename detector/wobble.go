@@ -18,7 +18,8 @@ const untried = -1
 
 // wobble is a phase's own variability: the mean square of the excesses that proved to be no change.
 type wobble struct {
-	Squares, Count [scales]float32
+	Squares [scales]float32 `json:"squares"`
+	Count   [scales]float32 `json:"count"`
 }
 
 func (w *wobble) learn(seen excesses) {

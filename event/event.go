@@ -19,6 +19,7 @@ const (
 	PhaseEnd   Kind = "phase_end"   // it is over
 	Idle       Kind = "idle"        // the target has stopped using the CPU
 	Gap        Kind = "gap"         // samples or events were lost
+	Status     Kind = "status"      // the answer to a client that has asked
 	Detach     Kind = "detach"      // sampling has ended
 )
 
@@ -29,6 +30,7 @@ type Event struct {
 	Started
 	Ended
 	Detached
+	Report
 }
 
 // Common holds the fields that several kinds have.
@@ -103,6 +105,38 @@ type Detached struct {
 	Overhead      float64 `json:"overhead"`       // the mean cost, in percent of a core
 }
 
+// StatusRequest is the line that a client of the socket sends to get a [Status] event.
+const StatusRequest = "status\n"
+
+// Report holds the fields of a [Status] event.
+type Report struct {
+	Targets []TargetStatus `json:"targets"`
+}
+
+// The states of a target.
+const (
+	Waiting  = "waiting"  // no process matches it
+	Starting = "starting" // no phase has been recognised yet
+	InPhase  = "phase"
+	Idling   = "idle"
+)
+
+// TargetStatus is how one target stands.
+type TargetStatus struct {
+	Target    string  `json:"target"`
+	State     string  `json:"state"`
+	PID       int     `json:"pid,omitempty"`
+	Container string  `json:"container,omitempty"`
+	Pod       string  `json:"pod,omitempty"`
+	Source    string  `json:"source,omitempty"`
+	Phase     int     `json:"phase,omitempty"`
+	Label     string  `json:"label,omitempty"`
+	Since     Time    `json:"since,omitzero"`
+	Samples   uint64  `json:"samples"`
+	Overhead  float64 `json:"overhead"`        // of late, in percent of a core
+	Error     string  `json:"error,omitempty"` // why the last process that matched could not be sampled
+}
+
 // MarshalJSON leaves out the fields of other kinds.
 func (e Event) MarshalJSON() ([]byte, error) {
 	return json.Marshal(struct {
@@ -111,12 +145,14 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		*Started
 		*Ended
 		*Detached
+		*Report
 	}{
 		e.Common,
 		only(e.Kind == Attach, &e.Attached),
 		only(e.Kind == PhaseStart, &e.Started),
 		only(e.Kind == PhaseEnd, &e.Ended),
 		only(e.Kind == Detach, &e.Detached),
+		only(e.Kind == Status, &e.Report),
 	})
 }
 

@@ -13,15 +13,15 @@ func newAttach() *cobra.Command {
 	s := &session{events: os.Stdout}
 	var selector selectorFlags
 	cmd := &cobra.Command{
-		Use:   "attach -p PID",
+		Use:   "attach (-p PID | --name NAME | --exe PATH | --cgroup PATH | --unit UNIT)",
 		Short: "Report the phases of a running process",
 		Long: `Attach reports the phases of a running process, with its threads and descendants, until
 it ends, --duration passes or a signal comes. It neither stops the process nor writes to it.`,
 		Example: `  sudo phased attach -p "$(pidof redis-server)"
-  sudo phased attach -p 812 --min-phase 2s --overhead 0.2%
+  sudo phased attach --unit postgresql --min-phase 2s --overhead 0.2%
   sudo phased attach -p 812 | jq -r 'select(.event == "phase_start") | .label'
-  sudo phased attach -p 812 --socket /run/phased.sock`,
-		Args:              selector.noArguments,
+  sudo phased attach --name nginx --exec 'logger a new phase'`,
+		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := s.prepare(cmd); err != nil {
@@ -38,22 +38,26 @@ it ends, --duration passes or a signal comes. It neither stops the process nor w
 
 // attach runs a session on processes that exist already.
 func (s *session) attach(selector *selectorFlags) error {
-	if err := selector.choose(&s.spec); err != nil {
+	if err := selector.check(); err != nil {
 		return err
 	}
+	s.wish.Selector = selector.Selector
 	ctx, stop := untilSignal()
 	defer stop()
 	return s.run(ctx)
 }
 
 // untilSignal returns a context that ends when phased is told to stop. A second signal kills it.
-func untilSignal() (context.Context, func()) {
+func untilSignal(stopping ...os.Signal) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(signals, syscall.SIGHUP)
+	if stopping == nil {
+		stopping = []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+		if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+			stopping = append(stopping, syscall.SIGHUP)
+		}
 	}
+	signal.Notify(signals, stopping...)
 	go func() {
 		select {
 		case <-signals:

@@ -71,7 +71,7 @@ func TestPaperDetectorRunsLive(t *testing.T) {
 }
 
 // eachTransport runs a test with BPF, and as an ordinary user with perf rings.
-func eachTransport(t *testing.T, test func(t *testing.T, target *program, attach func(flags ...string) *watcher)) {
+func eachTransport(t *testing.T, test func(t *testing.T, target *program, attach func(flags ...string) *reporter)) {
 	for _, transport := range []string{"bpf", "perf"} {
 		t.Run(transport, func(t *testing.T) {
 			needs.PerfEvents(t)
@@ -81,7 +81,7 @@ func eachTransport(t *testing.T, test func(t *testing.T, target *program, attach
 				as = func(cmd *exec.Cmd) *exec.Cmd { return cmd }
 			}
 			target := start(t, as(exec.Command(compile(t, "target"))))
-			test(t, target, func(flags ...string) *watcher {
+			test(t, target, func(flags ...string) *reporter {
 				w := watch(t, as(phased(append([]string{"attach", "-p", target.pid()}, flags...)...)))
 				if got := w.await(event.Attach).Transport; got != transport {
 					t.Fatalf("the transport is %s", got)
@@ -95,7 +95,7 @@ func eachTransport(t *testing.T, test func(t *testing.T, target *program, attach
 func TestFollowsWhatComesLater(t *testing.T) {
 	one, two := compile(t, "one.so", "-shared", "-fPIC", "-DPLUGIN=plugin_one"), compile(t, "two.so", "-shared", "-fPIC", "-DPLUGIN=plugin_two")
 	other := compile(t, "other", "-Dalpha=other_alpha")
-	eachTransport(t, func(t *testing.T, target *program, attach func(...string) *watcher) {
+	eachTransport(t, func(t *testing.T, target *program, attach func(...string) *reporter) {
 		target.do("job alpha")
 		w := attach()
 		target.do("worker")
@@ -115,7 +115,7 @@ func TestFollowsWhatComesLater(t *testing.T) {
 }
 
 func TestFindsDescendantsThatExist(t *testing.T) {
-	eachTransport(t, func(_ *testing.T, target *program, attach func(...string) *watcher) {
+	eachTransport(t, func(_ *testing.T, target *program, attach func(...string) *reporter) {
 		target.do("fork gamma")
 		w := attach()
 		w.awaitPhase("gamma")
@@ -124,7 +124,7 @@ func TestFindsDescendantsThatExist(t *testing.T) {
 }
 
 func TestShortLivedThreadsAndChildren(t *testing.T) {
-	eachTransport(t, func(_ *testing.T, target *program, attach func(...string) *watcher) {
+	eachTransport(t, func(_ *testing.T, target *program, attach func(...string) *reporter) {
 		target.do("worker", "job threads alpha")
 		w := attach()
 		w.awaitPhase("alpha")
@@ -135,7 +135,7 @@ func TestShortLivedThreadsAndChildren(t *testing.T) {
 }
 
 func TestFirstThreadMayExit(t *testing.T) {
-	eachTransport(t, func(_ *testing.T, target *program, attach func(...string) *watcher) {
+	eachTransport(t, func(_ *testing.T, target *program, attach func(...string) *reporter) {
 		target.do("worker", "job alpha")
 		before := attach()
 		before.awaitPhase("alpha")
@@ -150,7 +150,7 @@ func TestFirstThreadMayExit(t *testing.T) {
 }
 
 func TestThreadPattern(t *testing.T) {
-	eachTransport(t, func(t *testing.T, target *program, attach func(...string) *watcher) {
+	eachTransport(t, func(t *testing.T, target *program, attach func(...string) *reporter) {
 		target.do("worker serve alpha")
 		w := attach("--thread", "compact*")
 		w.await(event.Idle)
@@ -163,7 +163,7 @@ func TestThreadPattern(t *testing.T) {
 }
 
 func TestIdleComesFromCPUTime(t *testing.T) {
-	eachTransport(t, func(t *testing.T, target *program, attach func(...string) *watcher) {
+	eachTransport(t, func(t *testing.T, target *program, attach func(...string) *reporter) {
 		target.do("worker", "job alpha")
 		w := attach()
 		first := w.awaitPhase("alpha")
@@ -180,7 +180,7 @@ func TestIdleComesFromCPUTime(t *testing.T) {
 }
 
 func TestSystemCallsAreNotIdleness(t *testing.T) {
-	eachTransport(t, func(t *testing.T, target *program, attach func(...string) *watcher) {
+	eachTransport(t, func(t *testing.T, target *program, attach func(...string) *reporter) {
 		target.do("worker", "job kernel")
 		if events := attach("--duration", "2s").finish(); len(ofKind(events, event.Idle)) > 0 {
 			t.Errorf("idle in the kernel:\n%s", describe(events))
@@ -270,7 +270,7 @@ func TestKillLeavesNothingBehind(t *testing.T) {
 }
 
 func TestStoppedReaderGetsAGap(t *testing.T) {
-	eachTransport(t, func(t *testing.T, target *program, attach func(...string) *watcher) {
+	eachTransport(t, func(t *testing.T, target *program, attach func(...string) *reporter) {
 		target.do("worker", "worker", "job alpha")
 		w := attach("--rate", "20000")
 		w.awaitPhase("alpha")

@@ -83,7 +83,7 @@ type samplingFlags struct {
 }
 
 func (f *samplingFlags) register(cmd *cobra.Command) {
-	f.source, f.overhead = profile.Auto, 1
+	f.source, f.overhead = profile.Auto, setting.DefaultOverhead
 	flags := cmd.Flags()
 	choice(cmd, &f.source, "source", "where branches come from", profile.Auto, profile.LBR, profile.Lookahead, profile.Site)
 	flags.Var(&f.overhead, "overhead", "the mean cost to allow, as a share of one core")
@@ -92,11 +92,11 @@ func (f *samplingFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.thread, "thread", "", "sample only the threads whose names match this `glob`")
 }
 
-// limit returns a context that ends when --duration has passed.
-func (f *samplingFlags) limit(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+// limit returns a context that ends when --duration has passed, if it was given.
+func limit(ctx context.Context, duration time.Duration) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	if f.duration > 0 {
-		time.AfterFunc(f.duration, func() { cancel(ended("duration")) })
+	if duration > 0 {
+		time.AfterFunc(duration, func() { cancel(ended("duration")) })
 	}
 	return ctx, cancel
 }

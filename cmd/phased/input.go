@@ -8,11 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"phased/detector"
 	"phased/event"
 	"phased/internal/input"
 	"phased/internal/observer"
 	"phased/internal/profile"
 	"phased/internal/progress"
+	"phased/internal/sink"
 	"phased/internal/trace"
 )
 
@@ -31,7 +33,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 }
 
 func (f *inputFlags) play(ctx context.Context, path string, open input.Opener) error {
-	if path == "-" && isTerminal(os.Stdin) {
+	if path == "-" && sink.IsTerminal(os.Stdin) {
 		return misusef("standard input is a terminal: pipe a profile in, or give its file")
 	}
 	if f.cmd.Flags().Changed("pid") {
@@ -56,5 +58,11 @@ func (f *detectorFlags) observe(recorded trace.Context, send func(*event.Event))
 	if err != nil {
 		return nil, err
 	}
-	return observer.New(settings, send), nil
+	known := new(detector.Library)
+	if recorded.Known != nil {
+		if err := json.Unmarshal(recorded.Known, known); err != nil {
+			return nil, fmt.Errorf("its known phases are damaged: %w", err)
+		}
+	}
+	return observer.New(settings, known, send), nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"phased/daemon"
 	"phased/internal/launch"
 	"phased/internal/printable"
 )
@@ -31,7 +32,7 @@ begins, what it runs, whether it has been seen before and what comes next.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newAttach(), newRun(), newRecord(), newReplay())
+	root.AddCommand(newAttach(), newRun(), newRecord(), newReplay(), newDaemon(), newWatch(), newStatus())
 	return root
 }
 
@@ -85,4 +86,10 @@ func execute(args []string) int {
 // oneLine folds the lines of joined errors, and of cobra's suggestions.
 func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
 
-func warn(err error) { fmt.Fprintln(os.Stderr, "phased:", printable.Text(oneLine(err))) }
+func warn(err error) {
+	each := daemon.Faults{err}
+	errors.As(err, &each)
+	for _, err := range each {
+		fmt.Fprintln(os.Stderr, "phased:", printable.Text(oneLine(err)))
+	}
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"phased/event"
 	"phased/internal/sink"
@@ -20,9 +20,6 @@ import (
 // errReaderGone ends a command quietly, as `phased attach | head` expects.
 var errReaderGone = errors.New("the reader of the events has gone")
 
-// flushTime is how long a slow reader has for the last events.
-const flushTime = 2 * time.Second
-
 // outputFlags say where events go.
 type outputFlags struct {
 	format sink.Format
@@ -30,23 +27,21 @@ type outputFlags struct {
 	socket string
 }
 
-func (f *outputFlags) register(cmd *cobra.Command) {
+func (f *outputFlags) registerFormat(cmd *cobra.Command) {
 	choice(cmd, &f.format, "format", "by default, text on a terminal and json elsewhere", sink.Text, sink.JSON)
+}
+
+func (f *outputFlags) registerStream(cmd *cobra.Command) {
+	f.registerFormat(cmd)
 	cmd.Flags().StringVarP(&f.file, "output", "o", "", "append the events to this `file`")
+}
+
+func (f *outputFlags) register(cmd *cobra.Command) {
+	f.registerStream(cmd)
 	cmd.Flags().StringVar(&f.socket, "socket", "", "serve the events as JSON on a Unix socket at this `path`")
 }
 
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-func (f *outputFlags) formatFor(w io.Writer) sink.Format {
-	if f.format == sink.Text || f.format == "" && isTerminal(w) {
-		return sink.Text
-	}
-	return sink.JSON
-}
+func (f *outputFlags) formatFor(w io.Writer) sink.Format { return cmp.Or(f.format, sink.FormatFor(w)) }
 
 func (f *outputFlags) stream(w io.Writer) *sink.Stream { return sink.NewStream(w, f.formatFor(w)) }
 
@@ -59,12 +54,15 @@ type output struct {
 }
 
 // open opens the file and the socket, or uses standard if there is neither. A failure to write
-// cancels with its cause. A live output never holds its sender up.
-func (f *outputFlags) open(standard *os.File, live bool, cancel context.CancelCauseFunc) (_ *output, err error) {
-	o := new(output)
+// cancels with its cause. A live output, which is one with a status, never holds its sender up.
+func (o *output) open(f *outputFlags, standard *os.File, status func() event.Report, cancel context.CancelCauseFunc) (err error) {
+	live := status != nil
+	if !live {
+		status = func() event.Report { return event.Report{Targets: []event.TargetStatus{}} }
+	}
 	if f.socket != "" {
-		if o.socket, err = sink.Listen(f.socket); err != nil {
-			return nil, fmt.Errorf("--socket: %w", err)
+		if o.socket, err = sink.Listen(f.socket, status); err != nil {
+			return fmt.Errorf("--socket: %w", err)
 		}
 	}
 	var stream *sink.Stream
@@ -78,11 +76,11 @@ func (f *outputFlags) open(standard *os.File, live bool, cancel context.CancelCa
 	case f.file != "":
 		if o.log, err = sink.OpenLog(f.file); err != nil {
 			o.log = nil
-			return nil, errors.Join(fmt.Errorf("--output: %w: give a file that you can write to", err), o.close())
+			return fmt.Errorf("--output: %w: give a file that you can write to", err)
 		}
 		stream = f.stream(o.log)
 	default:
-		return o, nil
+		return nil
 	}
 	failed := func(err error) bool {
 		if errors.Is(err, syscall.EPIPE) {
@@ -93,14 +91,14 @@ func (f *outputFlags) open(standard *os.File, live bool, cancel context.CancelCa
 	}
 	if live {
 		o.queue = sink.NewQueue(stream, failed)
-		return o, nil
+		return nil
 	}
 	o.direct = func(e *event.Event) {
 		if err := stream.Write(*e); err != nil {
 			failed(err)
 		}
 	}
-	return o, nil
+	return nil
 }
 
 // watchPipe cancels when the reader of a pipe leaves, where the runtime would end the program.
@@ -129,7 +127,7 @@ func (o *output) send(e *event.Event) {
 }
 
 func (o *output) close() error {
-	deadline := time.Now().Add(flushTime)
+	deadline := time.Now().Add(sink.FlushTime)
 	if o.queue != nil {
 		o.queue.Close(deadline)
 	}

@@ -77,9 +77,9 @@ func (s *session) recordExactly(cmd *cobra.Command, args []string) error {
 			return misusef("--exact takes every branch of every thread: leave out --%s", flag)
 		}
 	}
-	ctx, cancel := s.sampling.limit(context.Background())
+	ctx, cancel := limit(context.Background(), s.sampling.duration)
 	defer cancel(nil)
-	recording, err := s.recording.open(s.settings, cancel)
+	recording, err := s.recording.open(s.wish.Settings, nil, cancel)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (s *session) recordExactly(cmd *cobra.Command, args []string) error {
 	}
 	forwardSignals(command.Process)
 	line, began := progress.On(os.Stderr), time.Now()
-	sink := profile.Tee{recording, observer.New(s.settings, func(e *event.Event) {
+	sink := profile.Tee{recording, observer.New(s.wish.Settings, nil, func(e *event.Event) {
 		line.Clear()
 		s.observe(e)
 	})}

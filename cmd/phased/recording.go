@@ -11,8 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"phased/detector"
 	"phased/internal/observer"
 	"phased/internal/profile"
+	"phased/internal/sink"
 	"phased/internal/trace"
 )
 
@@ -39,11 +41,15 @@ type recording struct {
 
 // open prepares a trace that only its owner can read, or returns nil if none is wanted. A failure to
 // write it cancels with its cause.
-func (f *recordingFlags) open(settings observer.Settings, cancel context.CancelCauseFunc) (*recording, error) {
+func (f *recordingFlags) open(settings observer.Settings, known *detector.Library, cancel context.CancelCauseFunc) (*recording, error) {
 	if f.path == "" {
 		return nil, nil
 	}
-	stored, err := json.Marshal(settings)
+	var stored trace.Context
+	var err error
+	if stored.Settings, err = json.Marshal(settings); err == nil && known != nil {
+		stored.Known, err = json.Marshal(known)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +58,7 @@ func (f *recordingFlags) open(settings observer.Settings, cancel context.CancelC
 	}}
 	existing, err := os.Stat(f.path)
 	switch {
-	case f.path == "-" && isTerminal(os.Stdout):
+	case f.path == "-" && sink.IsTerminal(os.Stdout):
 		return nil, misusef("a trace is not text: send it to a file or a pipe")
 	case f.path == "-":
 		r.file, r.path, r.unused, err = os.Stdout, os.Stdout.Name(), false, nil
@@ -70,7 +76,7 @@ func (f *recordingFlags) open(settings observer.Settings, cancel context.CancelC
 	if err != nil {
 		return nil, fmt.Errorf("cannot save the trace: %w: give a file that you can write to", err)
 	}
-	r.Writer = trace.NewWriter(r.file, trace.Context{Settings: stored}, r.failed)
+	r.Writer = trace.NewWriter(r.file, stored, r.failed)
 	return r, nil
 }
 

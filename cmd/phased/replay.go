@@ -77,7 +77,7 @@ func (r *replay) playString() error {
 		return err
 	}
 	return r.withOutput(func(_ context.Context, send func(*event.Event)) error {
-		input.PlayString(r.letters, observer.New(settings, send))
+		input.PlayString(r.letters, observer.New(settings, nil, send))
 		return nil
 	})
 }
@@ -85,11 +85,11 @@ func (r *replay) playString() error {
 func (r *replay) withOutput(play func(context.Context, func(*event.Event)) error) error {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	out, err := r.output.open(os.Stdout, false, cancel)
-	if err != nil {
-		return err
+	var out output
+	if err := out.open(&r.output, os.Stdout, nil, cancel); err != nil {
+		return errors.Join(err, out.close())
 	}
-	err = play(ctx, func(e *event.Event) {
+	err := play(ctx, func(e *event.Event) {
 		r.input.Progress.Clear()
 		out.send(e)
 	})

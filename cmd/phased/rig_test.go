@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"phased/event"
 	"phased/internal/needs"
@@ -162,9 +163,13 @@ func (f *feed) next(deadline <-chan time.Time, awaited string) (event.Event, boo
 	}
 }
 
+var schema = jsonschema.NewCompiler().MustCompile("../../event/schema.json")
+
+// parseEvent holds every event of every test to the schema.
 func parseEvent(t testing.TB, line string) (e event.Event) {
 	t.Helper()
-	if err := json.Unmarshal([]byte(line), &e); err != nil {
+	loose, err := jsonschema.UnmarshalJSON(strings.NewReader(line))
+	if err := errors.Join(err, schema.Validate(loose), json.Unmarshal([]byte(line), &e)); err != nil {
 		t.Fatalf("%v: %q", err, line)
 	}
 	return e
@@ -219,7 +224,7 @@ func checkOrder(t testing.TB, events []event.Event) {
 			fault = "ends a phase that is not open"
 		case e.Kind == event.PhaseEnd:
 			open[target] = 0
-		case e.Kind != event.Gap && open[target] != 0:
+		case e.Kind != event.Gap && e.Kind != event.Status && open[target] != 0:
 			fault = "comes inside a phase"
 		case e.Kind == event.PhaseStart:
 			open[target] = e.Phase
@@ -242,8 +247,8 @@ func ofKind(events []event.Event, kind event.Kind) []event.Event {
 	return slices.DeleteFunc(slices.Clone(events), func(e event.Event) bool { return e.Kind != kind })
 }
 
-// A watcher is a running phased whose standard output is events.
-type watcher struct {
+// A reporter is a running phased whose standard output is events.
+type reporter struct {
 	*feed
 	cmd    *exec.Cmd
 	stderr *lockedBuffer
@@ -266,9 +271,9 @@ func (b *lockedBuffer) String() string {
 	return b.text.String()
 }
 
-func watch(t testing.TB, cmd *exec.Cmd) *watcher {
+func watch(t testing.TB, cmd *exec.Cmd) *reporter {
 	t.Helper()
-	w := &watcher{cmd: cmd, stderr: new(lockedBuffer)}
+	w := &reporter{cmd: cmd, stderr: new(lockedBuffer)}
 	out, err := cmd.StdoutPipe()
 	check(t, err)
 	cmd.Stderr = w.stderr
@@ -285,7 +290,7 @@ func watch(t testing.TB, cmd *exec.Cmd) *watcher {
 }
 
 // attach starts phased on a target, and waits until it is sampling.
-func attach(t testing.TB, target *program, flags ...string) *watcher {
+func attach(t testing.TB, target *program, flags ...string) *reporter {
 	t.Helper()
 	needs.PerfEvents(t)
 	w := watch(t, phased(append([]string{"attach", "-p", target.pid()}, flags...)...))
@@ -294,7 +299,7 @@ func attach(t testing.TB, target *program, flags ...string) *watcher {
 }
 
 // finish waits for phased to exit well, and returns all its events.
-func (w *watcher) finish() []event.Event {
+func (w *reporter) finish() []event.Event {
 	w.t.Helper()
 	events := w.rest()
 	check(w.t, w.cmd.Wait())
@@ -302,10 +307,10 @@ func (w *watcher) finish() []event.Event {
 }
 
 // stop interrupts phased, and returns its last event.
-func (w *watcher) stop() event.Event {
+func (w *reporter) stop() event.Event {
 	w.t.Helper()
 	check(w.t, w.cmd.Process.Signal(syscall.SIGINT))
-	events := w.finish()
+	events := append([]event.Event{{}}, w.finish()...)
 	return events[len(events)-1]
 }
 

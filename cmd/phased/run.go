@@ -46,7 +46,7 @@ func (s *session) launch(args []string) error {
 	if err != nil {
 		return err
 	}
-	s.spec.PIDs, s.spec.Name, s.spec.AwaitExec = []int{command.Pid}, filepath.Base(args[0]), true
+	s.wish.Selector.PID, s.wish.Spec.Name, s.wish.Spec.AwaitExec = command.Pid, filepath.Base(args[0]), true
 
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)

@@ -6,17 +6,20 @@ import (
 	"github.com/prometheus/procfs"
 	"github.com/spf13/cobra"
 
-	"phased/collector"
+	"phased/internal/discover"
 	"phased/internal/printable"
 )
 
 // selectorFlags pick running processes.
-type selectorFlags struct {
-	pid int
-}
+type selectorFlags struct{ discover.Selector }
 
 func (f *selectorFlags) register(cmd *cobra.Command) {
-	cmd.Flags().IntVarP(&f.pid, "pid", "p", 0, "the process to watch")
+	flags := cmd.Flags()
+	flags.IntVarP(&f.PID, "pid", "p", 0, "the process to watch")
+	flags.StringVar(&f.Name, "name", "", "watch the processes whose names match this `glob`")
+	flags.StringVar(&f.Exe, "exe", "", "watch the processes that run the program at this `path`")
+	flags.StringVar(&f.Cgroup, "cgroup", "", "watch the cgroup at this `path`")
+	flags.StringVar(&f.Unit, "unit", "", "watch this systemd `unit`")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("pid", completePID))
 }
 
@@ -31,19 +34,21 @@ func completePID(*cobra.Command, []string, string) ([]cobra.Completion, cobra.Sh
 	return pids, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (f *selectorFlags) given() bool { return f.pid != 0 }
+func (f *selectorFlags) given() bool { return f.Selector != discover.Selector{} }
 
-func (f *selectorFlags) noArguments(_ *cobra.Command, args []string) error {
+func noArguments(_ *cobra.Command, args []string) error {
 	if len(args) > 0 {
 		return misusef("unexpected argument %q: give one process with -p PID, or start a command with `phased run -- CMD`", args[0])
 	}
 	return nil
 }
 
-func (f *selectorFlags) choose(spec *collector.Spec) error {
-	if f.pid <= 0 {
-		return misusef("which process? Give its pid with -p PID")
+func (f *selectorFlags) check() error {
+	if !f.given() {
+		return misusef("which process? Give its pid with -p PID, or use --name, --exe, --cgroup or --unit")
 	}
-	spec.PIDs = []int{f.pid}
+	if flag, err := f.Validate(); err != nil {
+		return misusef("--%s: %w", flag, err)
+	}
 	return nil
 }

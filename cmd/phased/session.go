@@ -1,17 +1,25 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
-	"time"
+	"slices"
 
+	"github.com/google/shlex"
 	"github.com/spf13/cobra"
 
 	"phased/collector"
 	"phased/event"
+	"phased/internal/discover"
+	"phased/internal/launch"
 	"phased/internal/observer"
 	"phased/internal/profile"
+	"phased/internal/rules"
+	"phased/internal/state"
+	"phased/internal/watcher"
 )
 
 // A session samples one live target: it is attach, run and record, less how the target comes to be.
@@ -20,9 +28,11 @@ type session struct {
 	detection detectorFlags
 	output    outputFlags
 	recording recordingFlags
+	stateDir  string
+	exec      string
 
-	spec     collector.Spec
-	settings observer.Settings
+	wish     watcher.Wish
+	rules    []rules.Rule
 	events   *os.File           // where events go by default; nil to drop them
 	attached func() error       // called once sampling has begun
 	observe  func(*event.Event) // sees each event too
@@ -33,76 +43,6 @@ type ended string
 
 func (e ended) Error() string { return string(e) }
 
-func (s *session) register(cmd *cobra.Command) {
-	s.sampling.register(cmd)
-	s.detection.register(cmd)
-}
-
-// registerOutputs adds the flags of the commands whose result is events.
-func (s *session) registerOutputs(cmd *cobra.Command) {
-	s.output.register(cmd)
-	s.recording.register(cmd, "record", "")
-}
-
-// prepare checks the flags.
-func (s *session) prepare(cmd *cobra.Command) (err error) {
-	if s.spec, err = s.sampling.spec(cmd); err != nil {
-		return err
-	}
-	s.spec.Paths = s.recording.path != ""
-	s.settings, err = s.detection.over(observer.Defaults())
-	return err
-}
-
-// run samples until the target or ctx ends.
-func (s *session) run(ctx context.Context) (err error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	out := new(output)
-	if s.events != nil {
-		if out, err = s.output.open(s.events, true, cancel); err != nil {
-			return err
-		}
-	}
-	sink := &liveSink{observer: observer.New(s.settings, func(e *event.Event) {
-		out.send(e)
-		if s.observe != nil {
-			s.observe(e)
-		}
-	})}
-	sink.Tee = profile.Tee{sink.observer}
-	recording, err := s.recording.open(s.settings, cancel)
-	if err == nil {
-		if recording != nil {
-			sink.Tee = append(sink.Tee, recording)
-		}
-		err = errors.Join(s.sample(ctx, sink), recording.close())
-	}
-	return errors.Join(err, out.close(), failure(ctx))
-}
-
-func (s *session) sample(ctx context.Context, sink collector.Sink) (err error) {
-	c, err := collector.New(collector.Options{Source: s.sampling.source, Warn: warn})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, c.Close()) }()
-	target, err := c.Attach(s.spec, sink)
-	if err == nil && s.attached != nil {
-		err = s.attached()
-	}
-	if err != nil {
-		return err
-	}
-	ctx, cancel := s.sampling.limit(ctx)
-	defer cancel(nil)
-	err = c.Run(ctx, func() bool { return !target.Ended() })
-	reason := ended("error")
-	errors.As(context.Cause(ctx), &reason)
-	target.Detach(string(reason))
-	return err
-}
-
 // failure returns why ctx was cancelled, if that was a failure.
 func failure(ctx context.Context) error {
 	cause := context.Cause(ctx)
@@ -112,19 +52,137 @@ func failure(ctx context.Context) error {
 	return cause
 }
 
-// A liveSink feeds the observer, and a trace if there is one.
-type liveSink struct {
-	profile.Tee
-	observer *observer.Observer
+func (s *session) register(cmd *cobra.Command) {
+	s.sampling.register(cmd)
+	s.detection.register(cmd)
 }
 
-// recordingLatency keeps what a killed recorder loses under a second.
-const recordingLatency = 250 * time.Millisecond
+// registerOutputs adds the flags of the commands whose result is events.
+func (s *session) registerOutputs(cmd *cobra.Command) {
+	s.output.register(cmd)
+	s.recording.register(cmd, "record", "")
+	cmd.Flags().StringVar(&s.stateDir, "state-dir", "", "keep known phases in this `folder`, so that ids last from run to run")
+	cmd.Flags().StringVar(&s.exec, "exec", "", "run this `command` at the start of each phase, with no shell")
+}
 
-func (s *liveSink) Pace() profile.Pace {
-	pace := s.observer.Pace()
-	if len(s.Tee) > 1 {
-		pace.Latency = min(pace.Latency, recordingLatency)
+// prepare checks the flags.
+func (s *session) prepare(cmd *cobra.Command) (err error) {
+	if s.wish.Spec, err = s.sampling.spec(cmd); err != nil {
+		return err
 	}
-	return pace
+	if cmd.Flags().Changed("exec") {
+		words, err := shlex.Split(s.exec)
+		if err != nil || len(words) == 0 {
+			return misusef("--exec needs a command, with each of its quotes closed")
+		}
+		if _, err := launch.Find(words[0]); err != nil {
+			return misusef("--exec: %w", err)
+		}
+		s.rules = []rules.Rule{{Run: words}}
+	}
+	s.wish.Settings, err = s.detection.over(observer.Defaults())
+	return err
+}
+
+// run samples until the target or ctx ends.
+func (s *session) run(ctx context.Context) (err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	found, err := s.find()
+	if err != nil {
+		return err
+	}
+	options := watcher.Options{Options: collector.Options{Source: s.sampling.source, Warn: warn}}
+	if s.stateDir != "" {
+		if options.State, err = state.Open(s.stateDir, warn); err != nil {
+			return fmt.Errorf("--state-dir: %w", err)
+		}
+	}
+	out, engine := new(output), rules.Start(false, warn)
+	engine.SetRules(s.rules)
+	options.Send = func(e *event.Event) {
+		out.send(e)
+		engine.Send(e)
+		if s.observe != nil {
+			s.observe(e)
+		}
+	}
+	defer func() { err = errors.Join(err, engine.Close(), out.close(), failure(ctx)) }()
+	w, err := watcher.New(options)
+	if err != nil {
+		return err
+	}
+	if s.events != nil {
+		err = out.open(&s.output, s.events, w.Status, cancel)
+	}
+	if err != nil {
+		return errors.Join(err, w.Stop(""))
+	}
+	return s.sample(ctx, cancel, w, found)
+}
+
+// A finding is a process that the target's selector matches.
+type finding struct {
+	*discover.Process
+	group string
+}
+
+// find returns the processes to start with, and names the target if it has no name.
+func (s *session) find() (found []finding, err error) {
+	selector, spec := s.wish.Selector.Normalised(), &s.wish.Spec
+	pids, name := discover.All(), s.wish.Selector.Title()
+	if selector.PID != 0 {
+		if selector.PID, name, err = collector.Identify(selector.PID); err != nil {
+			return nil, err
+		}
+		pids = []int{selector.PID}
+	}
+	spec.Name = cmp.Or(spec.Name, name)
+	for _, pid := range pids {
+		process := discover.Look(pid)
+		if group, ok := selector.Match(process); ok {
+			found = append(found, finding{process, group})
+		}
+	}
+	if found == nil {
+		return nil, fmt.Errorf("no running process has %s: check with `ps -eo pid,comm,cgroup`, or have `phased daemon` wait for one", s.wish.Selector)
+	}
+	slices.SortFunc(found, func(a, b finding) int { return discover.OldestFirst(a.Process, b.Process) })
+	return found, nil
+}
+
+func (s *session) sample(ctx context.Context, cancel context.CancelCauseFunc, w *watcher.Watcher, found []finding) (err error) {
+	reason, saving := ended("error"), (*recording)(nil)
+	defer func() { err = errors.Join(err, w.Stop(string(reason)), saving.close()) }()
+	target, err := w.Add(s.wish)
+	if err != nil {
+		return err
+	}
+	if saving, err = s.recording.open(s.wish.Settings, target.Known(), cancel); err != nil {
+		return err
+	}
+	var trace profile.Sink
+	if saving != nil {
+		trace = saving
+	}
+	if err := target.Attach(found[0].Process, found[0].group, trace); err != nil {
+		return err
+	}
+	for _, other := range found[1:] {
+		if saving != nil && !w.Has(other.PID) && (other.group == "" || other.group != found[0].group) {
+			return fmt.Errorf("pids %d and %d both match, and a trace holds one target: choose with -p PID", found[0].PID, other.PID)
+		}
+		target.Take(other.Process, other.group)
+	}
+	target.Closed = true
+	if s.attached != nil {
+		if err := s.attached(); err != nil {
+			return err
+		}
+	}
+	ctx, stop := limit(ctx, s.sampling.duration)
+	defer stop(nil)
+	err = w.Run(ctx, func() bool { return target.Instances() > 0 })
+	errors.As(context.Cause(ctx), &reason)
+	return err
 }

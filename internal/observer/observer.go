@@ -14,6 +14,7 @@ import (
 // An Observer is a [profile.Sink] that runs a detector.
 type Observer struct {
 	settings Settings
+	known    *detector.Library
 	send     func(*event.Event)
 	finder   finder
 	changed  func(*detector.Change)
@@ -26,18 +27,19 @@ type Observer struct {
 	counts   event.Detached
 }
 
-// New returns an observer that gives its events to send. The settings must be valid.
-func New(settings Settings, send func(*event.Event)) *Observer {
-	o := &Observer{settings: settings, send: send, activity: activity{window: max(time.Second, settings.MinPhase)}}
+// New returns an observer that gives its events to send. The settings must be valid. It keeps its
+// phases in known, unless that is nil.
+func New(settings Settings, known *detector.Library, send func(*event.Event)) *Observer {
+	o := &Observer{settings: settings, known: known, send: send, activity: activity{window: max(time.Second, settings.MinPhase)}}
 	o.changed = o.change
-	o.finder, _ = settings.open(nil) // sets the pace until there is a profile
+	o.finder, _ = settings.open(nil, nil) // sets the pace until there is a profile
 	return o
 }
 
 // Begin sends the attach event.
 func (o *Observer) Begin(h profile.Header) {
 	o.header = h
-	o.finder, _ = o.settings.open(h.Methods)
+	o.finder, _ = o.settings.open(h.Methods, o.known)
 	e := o.event(event.Attach, h.Time)
 	e.Attached = event.Attached{Source: string(h.Source), Transport: h.Transport, Detector: o.settings.Detector}
 	o.send(e)
@@ -115,11 +117,18 @@ func (o *Observer) Gap(g profile.Gap) {
 
 // End closes the present phase and sends the detach event.
 func (o *Observer) End(s profile.Summary) {
+	o.finder.pause(s.Time)
 	o.endPhase(s.Time, s.Time)
 	e := o.event(event.Detach, s.Time)
 	e.Reason, e.Detached = s.Reason, o.counts
 	e.Samples, e.BranchEntries, e.Overhead = s.Samples, s.BranchEntries, round(100*s.Overhead, 2)
 	o.send(e)
+}
+
+// Detector returns the auto detector, or nil if it is not the one in use.
+func (o *Observer) Detector() *detector.Auto {
+	auto, _ := o.finder.(autoFinder)
+	return auto.Auto
 }
 
 func (o *Observer) event(kind event.Kind, at time.Duration) *event.Event {

@@ -33,7 +33,7 @@ func Defaults() Settings {
 
 // Validate returns what is wrong with the settings, if anything is.
 func (s Settings) Validate() error {
-	_, err := s.open(nil)
+	_, err := s.open(nil, nil)
 	return err
 }
 
@@ -46,10 +46,13 @@ type finder interface {
 	Ripens() time.Duration
 }
 
-func (s Settings) open(methods *word.Table) (finder, error) {
+func (s Settings) open(methods *word.Table, known *detector.Library) (finder, error) {
 	switch s.Detector {
 	case Auto:
 		auto, err := detector.NewAuto(s.MinPhase, methods)
+		if err == nil && known != nil {
+			auto.Use(known)
+		}
 		return autoFinder{auto}, err
 	case Paper:
 		paper, err := detector.NewTimedPaper(s.Paper, methods)

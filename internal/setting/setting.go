@@ -13,6 +13,9 @@ import (
 // Percent is a share of one core, written as "1%" or "1".
 type Percent float64
 
+// DefaultOverhead is the budget of one target.
+const DefaultOverhead Percent = 1
+
 // Cores returns the share as a fraction.
 func (p Percent) Cores() float64 { return float64(p) / 100 }
 

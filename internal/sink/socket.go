@@ -1,6 +1,8 @@
 package sink
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +11,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -23,15 +26,26 @@ const maxClients = 1024
 // A Socket sends events to each client of a Unix socket, starting with the present state.
 type Socket struct {
 	listener *net.UnixListener
+	status   func() event.Report
 
 	mu      sync.Mutex
 	clients map[*net.UnixConn]*Queue
-	present map[string][]*event.Event // by target: its attach, then its phase_start or idle
+	present map[identity][]*event.Event // its attach, then its phase_start or idle
 	closed  bool
 }
 
+type identity struct {
+	target string
+	pid    int
+}
+
+func (a identity) compare(b identity) int {
+	return cmp.Or(cmp.Compare(a.target, b.target), cmp.Compare(a.pid, b.pid))
+}
+
 // Listen makes a socket that only its owner can connect to. It replaces one that nobody listens on.
-func Listen(path string) (*Socket, error) {
+// Clients that ask are answered from status, on goroutines of their own.
+func Listen(path string, status func() event.Report) (*Socket, error) {
 	if err := clearWay(path); err != nil {
 		return nil, err
 	}
@@ -43,7 +57,7 @@ func Listen(path string) (*Socket, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: give a socket in a folder that exists and that you can write to", err)
 	}
-	s := &Socket{listener: listener.(*net.UnixListener), clients: map[*net.UnixConn]*Queue{}, present: map[string][]*event.Event{}}
+	s := &Socket{listener: listener.(*net.UnixListener), clients: map[*net.UnixConn]*Queue{}, present: map[identity][]*event.Event{}, status: status}
 	go s.accept()
 	return s, nil
 }
@@ -100,7 +114,8 @@ func (s *Socket) admit(conn *net.UnixConn) bool {
 		return false
 	})
 	s.clients[conn] = queue
-	for _, target := range slices.Sorted(maps.Keys(s.present)) {
+	go s.answer(conn, queue)
+	for _, target := range slices.SortedFunc(maps.Keys(s.present), identity.compare) {
 		for _, e := range s.present[target] {
 			replayed := *e
 			replayed.Replayed = true
@@ -108,6 +123,19 @@ func (s *Socket) admit(conn *net.UnixConn) bool {
 		}
 	}
 	return true
+}
+
+// answer serves a client's requests. Most clients make none.
+func (s *Socket) answer(conn *net.UnixConn, queue *Queue) {
+	const soonest = 50 * time.Millisecond // so that no client can keep the sampling busy
+	lines := bufio.NewScanner(conn)
+	lines.Buffer(make([]byte, 64), 64)
+	for lines.Scan() {
+		if strings.EqualFold(strings.TrimSpace(lines.Text())+"\n", event.StatusRequest) {
+			queue.Send(&event.Event{Common: event.Common{Kind: event.Status, Time: event.Time{Time: time.Now()}}, Report: s.status()})
+			time.Sleep(soonest)
+		}
+	}
 }
 
 // dropDeparted frees the clients that have left while there was nothing to send them. Reading would
@@ -126,16 +154,17 @@ func (s *Socket) dropDeparted() {
 func (s *Socket) Send(e *event.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch state := s.present[e.Target]; {
+	target := identity{e.Target, e.PID}
+	switch state := s.present[target]; {
 	case e.Kind == event.Attach:
-		s.present[e.Target] = []*event.Event{e}
+		s.present[target] = []*event.Event{e}
 	case e.Kind == event.Detach:
-		delete(s.present, e.Target)
+		delete(s.present, target)
 	case len(state) == 0:
 	case e.Kind == event.PhaseStart, e.Kind == event.Idle:
-		s.present[e.Target] = append(state[:1], e)
+		s.present[target] = append(state[:1], e)
 	case e.Kind == event.PhaseEnd:
-		s.present[e.Target] = state[:1]
+		s.present[target] = state[:1]
 	}
 	for _, queue := range s.clients {
 		queue.Send(e)

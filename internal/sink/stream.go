@@ -4,6 +4,9 @@ package sink
 import (
 	"encoding/json"
 	"io"
+	"os"
+
+	"golang.org/x/term"
 
 	"phased/event"
 )
@@ -16,6 +19,20 @@ const (
 	JSON Format = "json"
 	Text Format = "text"
 )
+
+// IsTerminal reports whether w is a terminal.
+func IsTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// FormatFor returns text for a terminal, and JSON for anything else.
+func FormatFor(w io.Writer) Format {
+	if IsTerminal(w) {
+		return Text
+	}
+	return JSON
+}
 
 // A Stream numbers events and writes each as one line, with one write.
 type Stream struct {

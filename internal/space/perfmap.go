@@ -142,7 +142,8 @@ func (p *perfMap) merge(added []jitFunction) {
 
 	// Interleave the two lists from their ends, which needs no third.
 	old := len(p.functions)
-	all := append(p.functions, added...)
+	p.functions = append(p.functions, added...)
+	all := p.functions
 	for left := len(added); left > 0; {
 		if old > 0 && all[old-1].Start > added[left-1].Start {
 			all[old+left-1] = all[old-1]

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"phased/client"
+	"phased/event"
+	"phased/internal/setting"
+)
+
+// eventFilter picks events by their target and kind.
+type eventFilter struct {
+	target string
+	kinds  []string
+}
+
+func (f *eventFilter) check(known []string) error {
+	for i := range f.kinds {
+		if err := setting.OneOf(&f.kinds[i], known...).Set(f.kinds[i]); err != nil {
+			return misusef("--event: %w", err)
+		}
+	}
+	if err := setting.CheckPattern(f.target); err != nil {
+		return misusef("--target: %w", err)
+	}
+	return nil
+}
+
+// passes lets the stream's own gaps through, since what was lost may have been wanted.
+func (f *eventFilter) passes(e *event.Event) bool {
+	matches, _ := path.Match(f.target, e.Target)
+	return e.Target == "" || (f.target == "" || matches) && (f.kinds == nil || slices.Contains(f.kinds, string(e.Kind)))
+}
+
+func newWatch() *cobra.Command {
+	var (
+		socket   socketFlag
+		filter   eventFilter
+		printing outputFlags
+		duration time.Duration
+	)
+	kinds := []string{"attach", "phase_start", "phase_end", "idle", "gap", "detach"}
+	cmd := &cobra.Command{
+		Use:   "watch",
+		Short: "Print the daemon's events",
+		Long:  `Watch prints the present state of the daemon's targets and then their events. If the daemon goes, it waits for it.`,
+		Example: `  sudo phased watch
+  sudo phased watch --target cache --event phase_start | jq -r .label`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(*cobra.Command, []string) error {
+			if err := filter.check(kinds); err != nil {
+				return err
+			}
+			ctx, stop := untilSignal()
+			defer stop()
+			ctx, cancel := limit(ctx, duration)
+			defer cancel(nil)
+			var out output
+			if err := out.open(&printing, os.Stdout, nil, cancel); err != nil {
+				return err
+			}
+			err := relay(ctx, socket, func(e *event.Event) {
+				if filter.passes(e) {
+					out.send(e)
+				}
+			})
+			return errors.Join(err, out.close(), failure(ctx))
+		},
+	}
+	socket.register(cmd)
+	printing.registerStream(cmd)
+	cmd.Flags().StringVar(&filter.target, "target", "", "only the targets whose names match this `glob`")
+	cmd.Flags().StringSliceVar(&filter.kinds, "event", nil, "only these `kinds` of event, such as phase_start,idle")
+	cmd.Flags().DurationVar(&duration, "duration", 0, "stop after this long, such as 30s")
+	complete(cmd, "event", kinds...)
+	return cmd
+}
+
+func relay(ctx context.Context, socket socketFlag, send func(*event.Event)) error {
+	first, err := socket.dial()
+	if err != nil {
+		return err
+	}
+	if err := first.Close(); err != nil {
+		return err
+	}
+	for e, err := range client.Follow(ctx, string(socket)) {
+		if err != nil {
+			warn(fmt.Errorf("the daemon has gone from %s: waiting for it", socket))
+			e.Common = event.Common{Kind: event.Gap, Time: event.Time{Time: time.Now()}, Reason: "disconnected"}
+		}
+		send(&e)
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+# The configuration of `phased daemon`. Check it with `phased daemon --check`, and have it taken
+# on with `systemctl reload phased`. The values in comments are the defaults, or examples.
+
+# Where clients such as `phased watch` and `phased top` connect. Only its owner may, unless a
+# group is named.
+#socket: /run/phased/phased.sock
+#socket_group: adm
+
+# Known phases are kept here, so that their ids outlive restarts.
+#state_dir: /var/lib/phased
+
+# Events go to standard output, and so to the journal, unless a file is named.
+#log: /var/log/phased/events.jsonl
+
+# Prometheus metrics at /metrics, and a health check at /healthz. Off unless set.
+#metrics: 127.0.0.1:9477
+
+# What all targets together may cost, as a share of one core.
+#overhead: 5%
+
+# Where branches come from: auto, lbr, lookahead or site.
+#source: auto
+
+# Log the commands of rules, and do not run them.
+#dry_run: false
+
+targets:
+#  - name: cache
+#    # Any of unit, cgroup, name, exe and pid; all that are given must hold. Any user can give a
+#    # process any name, so prefer unit or cgroup where rules act on the target.
+#    match: {unit: redis-server}
+#    min_phase: 1s     # shorter behaviour is not a phase; 75ms by default, and longer costs less
+#    overhead: 1%
+#
+#  - name: compaction
+#    match: {exe: /usr/bin/mydb, thread: "compact*"}
+
+rules:
+#  - target: cache
+#    when: {function: "rdbSave*"}   # or label, phase or idle
+#    hold: 2s                       # the phase must last this long first
+#    run: [tuned-adm, profile, throughput-performance]
+#    undo: [tuned-adm, profile, latency-performance]
+#    timeout: 30s

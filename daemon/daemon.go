@@ -1,0 +1,131 @@
+// Package daemon is phased as a service: it watches the targets of a configuration file for as long
+// as it runs, and sends their events to a log, a socket, metrics and tuning rules.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+
+	"phased/collector"
+	"phased/event"
+	"phased/internal/rules"
+	"phased/internal/state"
+	"phased/internal/watcher"
+)
+
+// A daemon's fields belong to the goroutine of its watcher.
+type daemon struct {
+	config  *Config
+	warn    func(error)
+	watcher *watcher.Watcher
+	outlets outlets
+	rules   *rules.Engine
+	totals  *totals
+}
+
+// Run serves until ctx ends. Each time that reload fires it calls load, and takes on what that gives.
+func Run(ctx context.Context, config *Config, reload <-chan os.Signal, load func() (*Config, error), warn func(error)) (err error) {
+	d := &daemon{config: config, warn: warn, totals: newTotals(), rules: rules.Start(config.DryRun, warn)}
+	defer func() { err = errors.Join(err, d.rules.Close(), d.outlets.close()) }()
+	folder, err := d.openState()
+	if err != nil {
+		return fmt.Errorf("state_dir: %w", err)
+	}
+	d.watcher, err = watcher.New(watcher.Options{Options: collector.Options{Source: config.Source, Warn: warn}, State: folder, Send: d.send})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.watcher.Stop("stopped")) }()
+	if err := d.open(); err != nil {
+		return err
+	}
+	d.apply(config)
+
+	notify(ready)
+	defer notify(stopping)
+	go d.feedWatchdog(ctx)
+	go func() {
+		for {
+			select {
+			case <-reload:
+				d.reload(load)
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return d.watcher.Run(ctx, func() bool { return true })
+}
+
+// openState opens the state folder, and runs what a crash has left to undo.
+func (d *daemon) openState() (*state.Folder, error) {
+	if d.config.StateDir == "" {
+		return nil, nil
+	}
+	folder, err := state.Open(d.config.StateDir, d.warn)
+	if err == nil {
+		err = d.rules.Recover(folder)
+	}
+	// The default is the system daemon's, which should not keep anyone from trying another.
+	if err != nil && d.config.StateDir == DefaultStateDir {
+		d.warn(fmt.Errorf("nothing will be saved: state_dir: %w", err))
+		return nil, nil
+	}
+	return folder, err
+}
+
+func (d *daemon) send(e *event.Event) {
+	d.outlets.send(e)
+	d.totals.note(e)
+	d.rules.Send(e)
+}
+
+func (d *daemon) reload(load func() (*Config, error)) {
+	notify(reloading())
+	defer notify(ready)
+	config, err := load()
+	if err != nil {
+		d.warn(err)
+		d.warn(errors.New("the configuration was not reloaded: the old one stays in force"))
+		return
+	}
+	d.watcher.Ask(func() {
+		if config.Fixed != d.config.Fixed {
+			d.warn(errors.New("only overhead, targets and rules can be reloaded: restart phased for the other changes"))
+		}
+		d.apply(config)
+	})
+}
+
+// apply brings the targets and the rules into line with a configuration, and leaves alone those that
+// already are.
+func (d *daemon) apply(config *Config) {
+	d.watcher.SetBudget(config.Overhead.Cores())
+	d.rules.SetRules(config.Rules)
+	running := map[string]bool{}
+	for _, t := range slices.Clone(d.watcher.Targets()) {
+		i := slices.IndexFunc(config.Targets, func(wanted Target) bool { return wanted.Name == t.Spec.Name })
+		if running[t.Spec.Name] = i >= 0 && reflect.DeepEqual(config.Targets[i].wish(), t.Wish); running[t.Spec.Name] {
+			continue
+		}
+		if err := d.watcher.Remove(t, "reload"); err != nil {
+			d.warn(err)
+		}
+		if i < 0 {
+			d.totals.forget(t.Spec.Name)
+		}
+	}
+	for _, t := range config.Targets {
+		if running[t.Name] {
+			continue
+		}
+		if _, err := d.watcher.Add(t.wish()); err != nil {
+			d.warn(fmt.Errorf("%s: %w", t.Name, err))
+		}
+	}
+	d.watcher.Scan()
+}

@@ -1,0 +1,104 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"phased/internal/watcher"
+)
+
+// A metric is a family of series.
+type metric struct {
+	*prometheus.Desc
+	kind prometheus.ValueType
+}
+
+func describe(kind prometheus.ValueType, name, help string, labels ...string) metric {
+	return metric{prometheus.NewDesc("phased_"+name, help, labels, nil), kind}
+}
+
+func (m metric) is(value float64, labels ...string) prometheus.Metric {
+	return prometheus.MustNewConstMetric(m.Desc, m.kind, value, labels...)
+}
+
+// An exporter reads the daemon's figures at each scrape.
+type exporter struct {
+	*daemon
+	seconds, changes, samples, lost, phase, instances, overhead, commands metric
+}
+
+func (d *daemon) serveMetrics() (*http.Server, error) {
+	const counter, gauge = prometheus.CounterValue, prometheus.GaugeValue
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(exporter{
+		daemon:    d,
+		seconds:   describe(counter, "phase_seconds_total", "Time spent in phases, by their hottest function.", "target", "function"),
+		changes:   describe(counter, "phase_changes_total", "Phases begun.", "target"),
+		samples:   describe(counter, "samples_total", "Samples taken in user space.", "target"),
+		lost:      describe(counter, "lost_samples_total", "Samples lost to a full ring or to throttling.", "target"),
+		phase:     describe(gauge, "phase", "The id of the oldest instance's present phase; 0 for none.", "target"),
+		instances: describe(gauge, "instances", "The process trees or cgroups being sampled.", "target"),
+		overhead:  describe(gauge, "overhead_cores", "What sampling has cost of late.", "target"),
+		commands:  describe(counter, "rule_commands_total", "Commands run by rules.", "result"),
+	})
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if d.watcher.Ask(func() {}) {
+			fmt.Fprintln(w, "ok")
+		} else {
+			http.Error(w, errStuck.Error(), http.StatusServiceUnavailable)
+		}
+	})
+	listener, err := net.Listen("tcp", d.config.Metrics)
+	if err != nil {
+		return nil, err
+	}
+	server := &http.Server{Handler: routes, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute}
+	go func() { _ = server.Serve(listener) }() // it ends when it is closed
+	return server, nil
+}
+
+var errStuck = errors.New("the sampling loop does not answer")
+
+// Describe says nothing, since the series come and go with the targets.
+func (exporter) Describe(chan<- *prometheus.Desc) {}
+
+func (e exporter) Collect(out chan<- prometheus.Metric) {
+	commands := e.rules.Counts()
+	all := []prometheus.Metric{e.commands.is(float64(commands.Succeeded), "succeeded"), e.commands.is(float64(commands.Failed), "failed")}
+	if !e.watcher.Ask(func() {
+		for _, t := range e.watcher.Targets() {
+			all = append(all, e.ofTarget(t)...)
+		}
+	}) {
+		all = append(all, prometheus.NewInvalidMetric(e.phase.Desc, errStuck))
+	}
+	for _, m := range all {
+		out <- m
+	}
+}
+
+func (e exporter) ofTarget(t *watcher.Target) []prometheus.Metric {
+	name, status := t.Spec.Name, t.Status()
+	totals := e.totals.of(name)
+	totals.catchUp(time.Now())
+	samples, percent := totals.endedSamples, 0.0
+	for _, instance := range status {
+		samples, percent = samples+instance.Samples, percent+instance.Overhead
+	}
+	all := []prometheus.Metric{
+		e.changes.is(float64(totals.changes), name), e.samples.is(float64(samples), name), e.lost.is(float64(totals.lost), name),
+		e.phase.is(float64(status[0].Phase), name), e.instances.is(float64(t.Instances()), name), e.overhead.is(percent/100, name),
+	}
+	for function, seconds := range totals.seconds {
+		all = append(all, e.seconds.is(seconds, name, function))
+	}
+	return all
+}

@@ -1,0 +1,125 @@
+package detector
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+const savedVersion = 1
+
+type savedLibrary struct {
+	Version int               `json:"version"`
+	LastID  int               `json:"last_id"`
+	Builds  map[string]string `json:"builds"`
+	Phases  []savedPhase      `json:"phases"`
+}
+
+type savedPhase struct {
+	ID       int                   `json:"id"`
+	Label    string                `json:"label"`
+	Seen     int                   `json:"seen"`
+	Age      int                   `json:"age"` // in visits of other phases
+	Rebuilt  bool                  `json:"rebuilt,omitempty"`
+	Hot      []savedHeat           `json:"hot"`
+	Wobble   wobble                `json:"wobble"`
+	Samples  float32               `json:"samples"`
+	Features [5]map[uint16]float32 `json:"features"` // the signature's columns, less their zeros
+}
+
+type savedHeat struct {
+	Function string  `json:"function"`
+	Object   string  `json:"object"`
+	Samples  float64 `json:"samples"`
+}
+
+// Snapshot returns a copy of the library that includes the present visits of the given detectors, and
+// that skips some ids. A copy that is saved while they go on needs that, or after a crash an id that
+// was announced later could come to mean something else.
+func (l *Library) Snapshot(skip int, running ...*Auto) *Library {
+	snapshot := &Library{lastID: l.lastID + skip, visits: l.visits, builds: maps.Clone(l.builds)}
+	for _, p := range l.phases {
+		copied := *p
+		copied.hot = maps.Clone(p.hot)
+		for _, a := range running {
+			if a.visit != nil && a.visit.phase.resolve() == p {
+				a.visit.addTo(&copied)
+			}
+		}
+		snapshot.phases = append(snapshot.phases, &copied)
+	}
+	return snapshot
+}
+
+// LastID returns the highest id that has been given out.
+func (l *Library) LastID() int { return l.lastID }
+
+// MarshalJSON saves the phases.
+func (l *Library) MarshalJSON() ([]byte, error) {
+	saved := savedLibrary{Version: savedVersion, LastID: l.lastID, Builds: l.builds}
+	for _, p := range l.phases {
+		s := savedPhase{ID: p.id, Label: p.label, Seen: p.seen, Age: l.visits - p.lastSeen, Rebuilt: p.rebuilt, Wobble: p.wobble, Samples: p.signature.samples}
+		for _, n := range slices.SortedFunc(maps.Keys(p.hot), name.compare) {
+			s.Hot = append(s.Hot, savedHeat{n.Function, n.Object, p.hot[n]})
+		}
+		for i, column := range p.signature.columns() {
+			s.Features[i] = map[uint16]float32{}
+			for bucket, count := range column {
+				if count > 0.01 {
+					s.Features[i][uint16(bucket)] = count
+				}
+			}
+		}
+		saved.Phases = append(saved.Phases, s)
+	}
+	return json.Marshal(saved)
+}
+
+// UnmarshalJSON restores saved phases. It changes nothing if it fails.
+func (l *Library) UnmarshalJSON(text []byte) error {
+	var saved savedLibrary
+	if err := json.Unmarshal(text, &saved); err != nil {
+		return err
+	}
+	if saved.Version != savedVersion {
+		return fmt.Errorf("the phases were saved in version %d, and this reads version %d", saved.Version, savedVersion)
+	}
+	restored := Library{lastID: saved.LastID, builds: saved.Builds}
+	previous := 0
+	for _, s := range saved.Phases {
+		p, err := s.restore()
+		if err != nil {
+			return err
+		}
+		if p.id <= previous || p.id > saved.LastID || len(restored.phases) == maxPhases {
+			return errors.New("the ids of the phases are out of order")
+		}
+		restored.phases, previous = append(restored.phases, p), p.id
+	}
+	*l = restored
+	return nil
+}
+
+func (s *savedPhase) restore() (*phase, error) {
+	const most = 1e9 // of any count
+	p := &phase{id: s.ID, label: s.Label, seen: s.Seen, lastSeen: -s.Age, rebuilt: s.Rebuilt, wobble: s.Wobble, hot: heat{}}
+	p.signature.samples = s.Samples
+	inRange := s.Seen > 0 && s.Samples >= 0 && s.Samples < most && slices.Min(append(s.Wobble.Squares[:], s.Wobble.Count[:]...)) >= 0
+	for _, h := range s.Hot {
+		p.hot[name{h.Function, h.Object}] = h.Samples
+		inRange = inRange && h.Samples > 0 && h.Samples < most
+	}
+	for i, column := range p.signature.columns() {
+		for bucket, count := range s.Features[i] {
+			if inRange = inRange && int(bucket) < len(column) && count >= 0 && count < most; inRange {
+				column[bucket] = count
+			}
+		}
+	}
+	if !inRange {
+		return nil, fmt.Errorf("phase %d has figures that cannot be", s.ID)
+	}
+	return p, nil
+}

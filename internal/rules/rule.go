@@ -1,0 +1,50 @@
+// Package rules runs commands while phases hold, and undoes them afterwards.
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"phased/event"
+)
+
+// DefaultTimeout is how long a command may run, unless its rule says otherwise.
+const DefaultTimeout = 30 * time.Second
+
+// A Rule runs a command once a phase has held, and another when it is over.
+type Rule struct {
+	Target  string // empty for all
+	When    Condition
+	Hold    time.Duration
+	Run     []string
+	Undo    []string
+	Timeout time.Duration
+}
+
+// A Condition is met by a phase that meets all its parts. The zero value is met by every phase.
+type Condition struct {
+	Function string // a glob on the label, or on a function with a tenth of the time or more
+	Label    string // a glob
+	Phase    int
+	Idle     bool // in place of a phase
+}
+
+func (r *Rule) appliesTo(e *event.Event) bool {
+	const hot = 0.1
+	when := r.When
+	isHot := func(f event.Function) bool { return f.Share >= hot && glob(when.Function, f.Function) }
+	return (r.Target == "" || r.Target == e.Target) && when.Idle == (e.Kind == event.Idle) &&
+		(when.Phase == 0 || when.Phase == e.Phase) &&
+		(when.Label == "" || glob(when.Label, e.Label)) &&
+		(when.Function == "" || glob(when.Function, e.Label) || slices.ContainsFunc(e.Top, isHot))
+}
+
+// glob knows * and ? alone, and they match any character, because slashes and brackets are parts
+// of functions' names.
+func glob(pattern, text string) bool {
+	return regexp.MustCompile("(?s)^" + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?"))) + "$").MatchString(text)
+}
+
+var wildcards = strings.NewReplacer(`\*`, ".*", `\?`, ".")
