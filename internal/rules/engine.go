@@ -99,7 +99,8 @@ func (e *Engine) SetRules(rules []Rule) {
 	for _, rule := range rules {
 		kept := &rule
 		if i := slices.IndexFunc(gone, func(old *Rule) bool { return reflect.DeepEqual(*old, rule) }); i >= 0 {
-			kept, gone = gone[i], slices.Delete(gone, i, i+1)
+			kept = gone[i]
+			gone = slices.Delete(gone, i, i+1)
 		} else {
 			added = append(added, kept)
 		}
