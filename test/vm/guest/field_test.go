@@ -11,8 +11,7 @@ import (
 )
 
 const (
-	// An emulated sample costs so much that the default budget would buy too few.
-	sampling = " --rate 300 --min-phase 500ms "
+	sampling = " --rate 300 --min-phase 500ms " // as emulatedPace
 	workload = " ./workload -tasks sort,compress -each 3s -rounds 1 "
 	observe  = "phased run" + sampling + "--" + workload
 	asNobody = "setpriv --reuid nobody --regid nogroup --clear-groups "

@@ -2,21 +2,20 @@
 
 package guest
 
-import (
-	"testing"
-)
+import "testing"
 
 const (
 	configFile = "/etc/phased/phased.yaml"
 	dropIns    = "/etc/systemd/system/phased.service.d"
 
+	// An emulated sample costs so much that the default budget would buy too few.
+	emulatedPace = "    min_phase: 500ms\n    rate: 300\n"
+
 	watchRedis = `
 targets:
   - name: cache
     match: {unit: redis-server.service}
-    min_phase: 500ms
-    rate: 300
-`
+` + emulatedPace
 )
 
 // A load keeps redis in one function.

@@ -61,9 +61,8 @@ func TestLifeOfTheService(t *testing.T) {
 	if caps := sh(t, "cut -f2 /var/lib/phased/caps | sort -u"); strings.Trim(caps, "0") != "" {
 		t.Errorf("a command had the capabilities %s", caps)
 	}
-	if first := s.property("WatchdogTimestampMonotonic"); first != "" {
-		eventually(t, "a ping of the watchdog", func() bool { return s.property("WatchdogTimestampMonotonic") != first })
-	}
+	ping := s.property("WatchdogTimestampMonotonic")
+	eventually(t, "a ping of the watchdog", func() bool { return s.property("WatchdogTimestampMonotonic") != ping })
 	current := func() int { starts := s.events().of(event.PhaseStart); return starts[len(starts)-1].Phase }
 	phase, pid := current(), s.property("MainPID")
 
