@@ -24,8 +24,8 @@ func (c *Collector) handleRecord(r *record.Record) {
 	switch {
 	case p == nil:
 		if r.Kind == record.Exec || r.Kind == record.Name && r.PID == r.TID {
- c.options.Appeared(r.PID)
-}
+			c.options.Appeared(r.PID)
+		}
 	case r.Kind == record.Sample:
 		p.handleRingSample(r)
 	case r.Kind == record.Throttle:

@@ -65,8 +65,8 @@ func New(options Options) (*Collector, error) {
 		options.Warn = func(error) {}
 	}
 	if options.Appeared == nil {
- options.Appeared = func(int) {}
-}
+		options.Appeared = func(int) {}
+	}
 	c := &Collector{options: options, objects: object.NewCache(), processes: map[int]*process{}}
 	if err := c.open(); err != nil {
 		return nil, errors.Join(err, c.Close())
