@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -56,16 +55,6 @@ func change(t *testing.T, do, undo string) {
 func sysctl(t *testing.T, name string, value int) {
 	t.Helper()
 	change(t, fmt.Sprintf("sysctl %s=%d", name, value), fmt.Sprintf("sysctl %s=%s", name, sh(t, "sysctl -n "+name)))
-}
-
-func write(t *testing.T, path, text string) {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
 }
 
 func eventually(t *testing.T, what string, holds func() bool) {

@@ -2,7 +2,10 @@
 
 package guest
 
-import "testing"
+import (
+	"os"
+	"testing"
+)
 
 const (
 	configFile = "/etc/phased/phased.yaml"
@@ -46,11 +49,18 @@ type service struct {
 	cursor string // the end of the journal when the test began
 }
 
+func configure(t *testing.T, config string) {
+	t.Helper()
+	if err := os.WriteFile(configFile, []byte(config), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func startService(t *testing.T, config string) service {
 	t.Helper()
 	s := service{t, sh(t, "journalctl --sync; journalctl -n 1 -o json | jq -r .__CURSOR")}
 	change(t, "cp "+configFile+" /root/shipped.yaml", "mv /root/shipped.yaml "+configFile+"; rm -rf /var/lib/phased/*")
-	write(t, configFile, config)
+	configure(t, config)
 	t.Cleanup(func() {
 		sh(t, "systemctl stop phased; systemctl reset-failed")
 		if t.Failed() {

@@ -33,7 +33,7 @@ func TestKernelServiceWatchesRedis(t *testing.T) {
 	}
 	const asMember = "setpriv --reuid nobody --regid phased --clear-groups "
 	expectFailure(t, asMember+"phased status", "/run/phased/phased.sock")
-	write(t, configFile, "socket_group: phased\n"+watchRedis)
+	configure(t, "socket_group: phased\n"+watchRedis)
 	sh(t, "systemctl restart phased; "+asMember+"phased status")
 	expectFailure(t, asNobody+"phased status", "/run/phased/phased.sock")
 }
@@ -67,11 +67,11 @@ func TestLifeOfTheService(t *testing.T) {
 	phase, pid := current(), s.property("MainPID")
 
 	t.Log("a bad file is refused")
-	write(t, configFile, "tragets: []\n")
+	configure(t, "tragets: []\n")
 	expectFailure(t, "systemctl reload phased", "failed")
 
 	t.Log("a good one adds a target, and leaves the other alone")
-	write(t, configFile, watchRedis+"  - {name: bus, match: {unit: dbus.service}}\n"+noteRule)
+	configure(t, watchRedis+"  - {name: bus, match: {unit: dbus.service}}\n"+noteRule)
 	sh(t, "systemctl reload phased")
 	eventually(t, "the new target", func() bool { return len(s.events().of(event.Attach)) == 2 })
 	if len(s.events().of(event.Detach)) > 0 || s.property("MainPID") != pid || s.property("ActiveState") != "active" {
