@@ -34,6 +34,13 @@ put configs/phased.sysusers usr/lib/sysusers.d/phased.conf
 put LICENSE usr/share/doc/phased/copyright
 git ls-files README.md docs examples configs | tar -c -T - --mode=u=rwX,go=rX | tar -x --no-same-owner -C "$root/usr/share/doc/phased"
 
+# The binary contains its libraries, whose licences ask to go with it.
+go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/phased | sort -u |
+	while read -r module dir; do
+		printf '\n==> %s <==\n\n' "$module"
+		find "$dir" -maxdepth 1 -type f -iregex '.*/\(licen[cs]e\|copying\|notice\)[^/]*' -exec cat {} +
+	done | gzip -9n >"$root/usr/share/doc/phased/libraries.txt.gz"
+
 completion() { go run -trimpath ./cmd/phased completion "$1" | put /dev/stdin "usr/share/$2"; }
 completion bash bash-completion/completions/phased
 completion fish fish/vendor_completions.d/phased.fish
