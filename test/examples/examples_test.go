@@ -96,7 +96,7 @@ func TestRules(t *testing.T) {
 func TestClosedLoop(t *testing.T) {
 	needs.Root(t)
 	out, err := exec.Command("go", "run", examples+"closed-loop", "-phase", "400ms", "-rounds", "1").CombinedOutput()
-	if err != nil || !regexp.MustCompile(`^weight .*\n((\d+|by phase) +\d+% +\d+% +[\d.]+ s\n){6}$`).Match(out) {
+	if err != nil || !regexp.MustCompile(`^weight .*\n((\d+|by phase) +\d+% +\d+% +[\d.]+ s +\d+%\n){6}$`).Match(out) {
 		t.Fatalf("%v:\n%s", err, out)
 	}
 }
