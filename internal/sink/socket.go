@@ -117,9 +117,7 @@ func (s *Socket) admit(conn *net.UnixConn) bool {
 	go s.answer(conn, queue)
 	for _, target := range slices.SortedFunc(maps.Keys(s.present), identity.compare) {
 		for _, e := range s.present[target] {
-			replayed := *e
-			replayed.Replayed = true
-			queue.Send(&replayed)
+			queue.Send(e)
 		}
 	}
 	return true
@@ -157,18 +155,25 @@ func (s *Socket) Send(e *event.Event) {
 	target := identity{e.Target, e.PID}
 	switch state := s.present[target]; {
 	case e.Kind == event.Attach:
-		s.present[target] = []*event.Event{e}
+		s.present[target] = []*event.Event{replayed(e)}
 	case e.Kind == event.Detach:
 		delete(s.present, target)
 	case len(state) == 0:
 	case e.Kind == event.PhaseStart, e.Kind == event.Idle:
-		s.present[target] = append(state[:1], e)
+		s.present[target] = append(state[:1], replayed(e))
 	case e.Kind == event.PhaseEnd:
 		s.present[target] = state[:1]
 	}
 	for _, queue := range s.clients {
 		queue.Send(e)
 	}
+}
+
+// replayed returns the copy of an event that all later clients share.
+func replayed(e *event.Event) *event.Event {
+	copied := *e
+	copied.Replayed = true
+	return &copied
 }
 
 // Close removes the socket, and gives its clients until the deadline to read what is queued.
