@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PREFIX ?= /usr/local
 
-.PHONY: build workload install demo score test test-vm package lint generate clean
+.PHONY: build workload install demo score study test test-vm package lint generate clean
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/phased ./cmd/phased
@@ -21,6 +21,9 @@ demo: build workload
 SCENARIOS ?= bench/scenarios/workload
 score: build
 	go run ./bench/score $(SCENARIOS)
+
+study: build
+	bench/study/run
 
 # One package at a time: the tests of live sampling need a CPU for their targets.
 test:

@@ -50,10 +50,7 @@ func (p *Paper) Write(words []word.Word, decided func(Decision)) {
 }
 
 func (p *Paper) decide(o chunkOverlap) Decision {
-	similarity := float64(o.words) / float64(p.config.ChunkSize)
-	if p.config.Model == Unweighted {
-		similarity = float64(o.distinct) / float64(o.distinctInLater)
-	}
+	similarity := o.similarity(p.config.Model, p.config.ChunkSize)
 	comparisons := p.words/int64(p.config.ChunkSize) - 1
 	p.mean += (similarity - p.mean) / float64(comparisons)
 

@@ -100,10 +100,12 @@ func (Threshold) Type() string { return "threshold" }
 func (t Threshold) valid() bool { return t == RunningMean || 0 <= t && t <= 1 }
 
 func (t Threshold) reachedBy(similarity, mean float64) bool {
-	// A tie must pass, though rounding may have left a computed threshold a little high.
-	const rounding = 1e-12
 	if t == RunningMean {
-		return similarity >= mean-rounding
+		return Reaches(similarity, mean)
 	}
-	return similarity >= float64(t)-rounding
+	return Reaches(similarity, float64(t))
 }
+
+// Reaches reports whether a similarity makes a phase. A tie does, though rounding may have left a
+// computed threshold a little high.
+func Reaches(similarity, threshold float64) bool { return similarity >= threshold-1e-12 }

@@ -13,6 +13,13 @@ type chunkOverlap struct {
 	distinctInLater int
 }
 
+func (o chunkOverlap) similarity(model Model, chunkSize int) float64 {
+	if model == Unweighted {
+		return float64(o.distinct) / float64(o.distinctInLater)
+	}
+	return float64(o.words) / float64(chunkSize)
+}
+
 // chunkCounts counts the words of the present chunk beside those of the one before.
 //
 // It is a hash table that outlives the chunks: a profile repeats itself, so nearly every word finds
@@ -46,12 +53,32 @@ func newChunkCounts() chunkCounts {
 func (c *chunkCounts) add(words []word.Word) {
 	for len(words) > 0 {
 		if words = words[c.addKnown(words):]; len(words) > 0 {
-			if c.occupied >= len(c.slots)/slotsForOneWord {
-				c.rebuild()
-			}
-			c.insert(wordCount{key: uint64(words[0]) + 1})
+			c.admit(wordCount{key: uint64(words[0]) + 1})
 		}
 	}
+}
+
+// addPresent adds the present chunk of a smaller size.
+func (c *chunkCounts) addPresent(smaller *chunkCounts) {
+	for _, from := range smaller.present {
+		w := smaller.slots[from]
+		i, found := findSlot(c.slots, w.key)
+		if !found {
+			c.admit(wordCount{key: w.key, count: w.count})
+			continue
+		}
+		if c.slots[i].count == 0 {
+			c.present = append(c.present, uint32(i))
+		}
+		c.slots[i].count += w.count
+	}
+}
+
+func (c *chunkCounts) admit(w wordCount) {
+	if c.occupied >= len(c.slots)/slotsForOneWord {
+		c.rebuild()
+	}
+	c.insert(w)
 }
 
 // addKnown counts words up to the first that has no slot, and returns how many it counted.

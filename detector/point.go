@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"hash/fnv"
 	"math"
-	"strconv"
 	"time"
 
 	"phased/word"
@@ -91,10 +90,8 @@ func (fs *functions) of(w word.Word) *function {
 }
 
 func nameOf(methods *word.Table, number uint16) name {
-	if m := methods.Method(number); m.Function != "" {
-		return name{m.Function, m.Object}
-	}
-	return name{Function: "method " + strconv.Itoa(int(number))}
+	m := methods.Named(number)
+	return name{m.Function, m.Object}
 }
 
 func (fs *functions) point(s Sample) point {

@@ -58,11 +58,16 @@ func (e Event) describeStart() string {
 
 func (e Event) describeEnd() string {
 	text := "after " + milliseconds(e.DurationMS).String()
-	if r := e.Resources; r != nil {
-		text += fmt.Sprintf(", %.2f cores, %.0f%% kernel, %.0f faults/s, %.0f switches/s", r.Cores, 100*r.KernelShare, r.FaultsPerS, r.SwitchesPerS)
-		if r.IPC > 0 {
-			text += fmt.Sprintf(", IPC %.2f", r.IPC)
-		}
+	if e.Resources != nil {
+		text += ", " + e.Resources.String()
+	}
+	return text
+}
+
+func (r *Resources) String() string {
+	text := fmt.Sprintf("%.2f cores, %.0f%% kernel, %.0f faults/s, %.0f switches/s", r.Cores, 100*r.KernelShare, r.FaultsPerS, r.SwitchesPerS)
+	if r.IPC > 0 {
+		text += fmt.Sprintf(", IPC %.2f", r.IPC)
 	}
 	return text
 }

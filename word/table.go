@@ -3,6 +3,7 @@ package word
 import (
 	"cmp"
 	"slices"
+	"strconv"
 )
 
 // A Method is the code that one method number stands for: a function, one part of a long function,
@@ -57,6 +58,15 @@ func (t *Table) Method(number uint16) Method {
 		return Method{}
 	}
 	return t.methods[number]
+}
+
+// Named is like [Table.Method], but names a method that has no name after its number.
+func (t *Table) Named(number uint16) Method {
+	m := t.Method(number)
+	if m.Function == "" {
+		m.Function = "method " + strconv.Itoa(int(number))
+	}
+	return m
 }
 
 // Define gives the number to m, as a saved trace dictates.

@@ -32,7 +32,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	choice(cmd, &f.Format, "input", "the kind of file; raw words cannot be recognised", input.Auto, input.Trace, input.Perf, input.Words)
 }
 
-func (f *inputFlags) play(ctx context.Context, path string, open input.Opener) error {
+func (f *inputFlags) check(path string) error {
 	if path == "-" && sink.IsTerminal(os.Stdin) {
 		return misusef("standard input is a terminal: pipe a profile in, or give its file")
 	}
@@ -42,7 +42,21 @@ func (f *inputFlags) play(ctx context.Context, path string, open input.Opener) e
 	if info, err := os.Stat(f.Sysroot); f.Sysroot != "" && (err != nil || !info.IsDir()) {
 		return misusef("--sysroot: %s is not a folder: give the one that stands for /", f.Sysroot)
 	}
+	return nil
+}
+
+func (f *inputFlags) play(ctx context.Context, path string, open input.Opener) error {
+	if err := f.check(path); err != nil {
+		return err
+	}
 	return input.Play(ctx, path, f.Options, open)
+}
+
+func (f *inputFlags) survey(ctx context.Context, path string, open input.Opener) (*input.Profile, profile.Sink, error) {
+	if err := f.check(path); err != nil {
+		return nil, nil, err
+	}
+	return input.Survey(ctx, path, f.Options, open)
 }
 
 // observe returns an observer for a saved profile: with the settings that it was recorded with, but

@@ -41,27 +41,47 @@ type Opener func(trace.Context) (profile.Sink, error)
 
 // Play plays the file at path, or standard input for "-", until it or ctx ends.
 func Play(ctx context.Context, path string, options Options, open Opener) error {
-	file := os.Stdin
-	if path != "-" {
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return explain(path, err)
-		}
-		defer file.Close()
+	file, err := openFile(path)
+	if err != nil {
+		return explain(path, err)
 	}
+	defer file.Close()
+	return playFile(ctx, path, file, options, open)
+}
+
+func openFile(path string) (*os.File, error) {
+	if path == "-" {
+		return os.Stdin, nil
+	}
+	return os.Open(path)
+}
+
+// IsProfile reports whether the file at path is a trace or a perf.data file.
+func IsProfile(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, len(perfdata.Magic))
+	_, err = io.ReadFull(file, start)
+	return err == nil && recognise(start) != Words
+}
+
+func playFile(ctx context.Context, path string, file *os.File, options Options, open Opener) error {
 	warn := options.Warn
 	options.Warn = func(err error) {
 		options.Progress.Clear()
 		warn(fmt.Errorf("%s: %w", path, err))
 	}
 	defer options.Progress.Clear()
-	if err := play(ctx, file, options, open); err != nil {
+	if err := play(ctx, filepath.Base(path), file, options, open); err != nil {
 		return explain(path, err)
 	}
 	return nil
 }
 
-func play(ctx context.Context, file *os.File, options Options, open Opener) error {
+func play(ctx context.Context, name string, file *os.File, options Options, open Opener) error {
 	info, err := file.Stat()
 	if err != nil {
 		return err
@@ -70,7 +90,7 @@ func play(ctx context.Context, file *os.File, options Options, open Opener) erro
 		return errors.New("it is a folder: give a file")
 	}
 	in := bufio.NewReaderSize(options.Progress.Reader(cancellable{ctx, file}, "reading", info.Size()), 64<<10)
-	start, err := in.Peek(len(perfdata.Magic))
+	start, err := in.Peek(perfdata.StartSize)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
@@ -85,12 +105,15 @@ func play(ctx context.Context, file *os.File, options Options, open Opener) erro
 		return fmt.Errorf("it is not a %s file: check the path, or leave out --input", options.Format)
 	case options.Format != Auto && options.Format != found:
 		return fmt.Errorf("it is a %s file, not %s: leave out --input", found, options.Format)
-	case found == Perf:
-		var random io.ReaderAt
-		if info.Mode().IsRegular() {
-			random = file
+	case found == Perf && !info.Mode().IsRegular() && perfdata.NeedsFile(start):
+		copied, err := spool(in)
+		if err != nil {
+			return err
 		}
-		return perfdata.Read(in, random, options.Options, func() (profile.Sink, error) { return open(trace.Context{}) })
+		defer copied.Close()
+		return play(ctx, name, copied, options, open)
+	case found == Perf:
+		return perfdata.Read(in, file, options.Options, func() (profile.Sink, error) { return open(trace.Context{}) })
 	case options.PID != nil || options.Sysroot != "":
 		return errors.New("-p and --sysroot are for perf.data files, and this is none: leave them out")
 	case found == Trace:
@@ -100,7 +123,7 @@ func play(ctx context.Context, file *os.File, options Options, open Opener) erro
 	if err != nil {
 		return err
 	}
-	return playWords(in, filepath.Base(file.Name()), sink, options.Warn)
+	return playWords(in, name, sink, options.Warn)
 }
 
 // recognise tells a file by its first bytes, of which a file that is cut short may have few.

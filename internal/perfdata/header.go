@@ -17,6 +17,9 @@ const (
 	SwappedMagic = "2ELIFREP"
 )
 
+// StartSize is how many bytes [NeedsFile] needs.
+const StartSize = pipeHeaderSize
+
 var order = binary.LittleEndian
 
 // A section is struct perf_file_section.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -66,7 +65,7 @@ type reader struct {
 }
 
 // Read plays each process of a perf.data file into a sink from open. In is the file from its start.
-// File mode also needs random access, which file gives; if that is nil, in is first copied to disk.
+// File mode also needs random access, which file gives.
 func Read(in io.Reader, file io.ReaderAt, options Options, open func() (profile.Sink, error)) error {
 	r := &reader{options: options, outer: bufio.NewReaderSize(in, bufferSize)}
 	r.processes = newProcesses(&r.events, options, object.NewCache(), open)
@@ -76,10 +75,7 @@ func Read(in io.Reader, file io.ReaderAt, options Options, open func() (profile.
 		return err
 	}
 	data := section{Offset: pipeHeaderSize, Size: 1 << 61}
-	if order.Uint64(start[8:]) != pipeHeaderSize {
-		if file == nil {
-			return spool(r.outer, options, open)
-		}
+	if NeedsFile(start) {
 		var err error
 		if data, err = r.readHeader(file); err != nil {
 			return err
@@ -97,20 +93,9 @@ func Read(in io.Reader, file io.ReaderAt, options Options, open func() (profile.
 	return r.finish(err)
 }
 
-func spool(in io.Reader, options Options, open func() (profile.Sink, error)) error {
-	file, err := os.CreateTemp("", "phased-perf-")
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err := os.Remove(file.Name()); err != nil {
-		return err
-	}
-	size, err := io.Copy(file, in)
-	if err != nil {
-		return err
-	}
-	return Read(io.NewSectionReader(file, 0, size), file, options, open)
+// NeedsFile reports whether data that starts so is in file mode, which cannot be read from a pipe.
+func NeedsFile(start []byte) bool {
+	return len(start) >= StartSize && order.Uint64(start[8:]) != pipeHeaderSize
 }
 
 func (r *reader) finish(err error) error {

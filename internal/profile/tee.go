@@ -37,3 +37,21 @@ func (t Tee) End(s Summary) {
 		sink.End(s)
 	}
 }
+
+// Discard is a sink that does nothing. One that wants only part of a profile can embed it.
+type Discard struct{}
+
+// Begin does nothing.
+func (Discard) Begin(Header) {}
+
+// Sample does nothing.
+func (Discard) Sample(*Sample) {}
+
+// Usage does nothing.
+func (Discard) Usage(Usage) {}
+
+// Gap does nothing.
+func (Discard) Gap(Gap) {}
+
+// End does nothing.
+func (Discard) End(Summary) {}

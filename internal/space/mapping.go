@@ -86,7 +86,7 @@ func (r *region) sameCode(other *region) bool {
 	case r.backing != other.backing || r.bias() != other.bias():
 		return false
 	case r.BuildID != "" && other.BuildID != "":
-		return sameBuildID(r.BuildID, other.BuildID)
+		return SameBuildID(r.BuildID, other.BuildID)
 	case r.Inode != 0 && other.Inode != 0:
 		return r.Inode == other.Inode && r.Path == other.Path
 	}
@@ -99,8 +99,8 @@ func (r *region) joins(other *region) bool {
 	return identified && r.Writable == other.Writable && r.sameCode(other)
 }
 
-// sameBuildID allows for perf, which pads short ids with zeros.
-func sameBuildID(a, b string) bool { return strings.TrimRight(a, "0") == strings.TrimRight(b, "0") }
+// SameBuildID compares two ids. It allows for perf, which pads short ids with zeros.
+func SameBuildID(a, b string) bool { return strings.TrimRight(a, "0") == strings.TrimRight(b, "0") }
 
 // within returns the region with other bounds.
 func (r *region) within(start, end uint64) region {

@@ -94,7 +94,7 @@ func (s *Space) addIfMapped(opened *os.File, r *region) *object.File {
 		return nil
 	}
 	file, err := s.objects.Add(opened)
-	if err != nil || r.BuildID != "" && !sameBuildID(file.BuildID(), r.BuildID) {
+	if err != nil || r.BuildID != "" && !SameBuildID(file.BuildID(), r.BuildID) {
 		return nil
 	}
 	return file

@@ -82,7 +82,9 @@ func perform(sink profile.Sink, seed uint64, samples int) {
 func write(t testing.TB, seed uint64, samples int) (file []byte, want []string) {
 	var out bytes.Buffer
 	var heard transcript
-	perform(profile.Tee{&heard, NewWriter(&out, Context{Settings: []byte(`{"a":1}`)}, func(err error) { t.Fatal(err) })}, seed, samples)
+	w := NewWriter(&out, Context{Settings: []byte(`{"a":1}`)}, func(err error) { t.Fatal(err) })
+	w.clock = func() time.Time { return time.UnixMilli(int64(10 * len(heard.lines))) }
+	perform(profile.Tee{&heard, w}, seed, samples)
 	return out.Bytes(), heard.lines
 }
 

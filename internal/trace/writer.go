@@ -20,6 +20,7 @@ type Writer struct {
 	failed  func(error)
 	packer  *zstd.Encoder
 	broken  bool
+	clock   func() time.Time // not the profile's, which may run far slower
 
 	methods *word.Table
 	steps   map[profile.Step]*definition
@@ -28,7 +29,7 @@ type Writer struct {
 	frame, generation uint32
 	column            [columns][]byte
 	out               []byte
-	opened            time.Duration
+	flushed           time.Time
 	// Each frame starts these afresh, so that it can be read without the one before.
 	time, period, cpu time.Duration
 	epoch             time.Time
@@ -63,7 +64,7 @@ func NewWriter(w io.Writer, context Context, failed func(error)) *Writer {
 	// The options are valid, so there is no error.
 	packer, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true),
 		zstd.WithWindowSize(frameSize), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
-	return &Writer{w: w, context: context, failed: failed, packer: packer, steps: map[profile.Step]*definition{}}
+	return &Writer{w: w, context: context, failed: failed, packer: packer, clock: time.Now, steps: map[profile.Step]*definition{}}
 }
 
 // Begin writes the header at once.
@@ -209,9 +210,6 @@ func (w *Writer) End(s profile.Summary) {
 }
 
 func (w *Writer) record(tag byte, at time.Duration) {
-	if len(w.column[timeColumn]) == 0 {
-		w.opened = at
-	}
 	w.tape(tag)
 	w.varint(timeColumn, int64((at-w.time)/profile.Resolution))
 	w.time = at
@@ -238,7 +236,7 @@ func (w *Writer) varint(column int, value int64) {
 }
 
 func (w *Writer) flushIfDue() {
-	if w.time-w.opened >= frameAge || len(w.column[stepColumn])+len(w.column[tapeColumn]) >= frameSize {
+	if w.clock().Sub(w.flushed) >= frameAge || len(w.column[stepColumn])+len(w.column[tapeColumn]) >= frameSize {
 		w.flush()
 	}
 }
@@ -263,5 +261,6 @@ func (w *Writer) flush() {
 	}
 	w.out = w.out[:0]
 	w.frame++
+	w.flushed = w.clock()
 	w.time, w.period, w.cpu, w.epoch, w.lastDefined = 0, 0, 0, time.Time{}, definedStep{}
 }

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"strconv"
+
+	"github.com/spf13/cobra"
+)
+
+func newExplain() *cobra.Command {
+	var (
+		a      analysis
+		result resultFlags
+		phase  int
+		diff   bool
+	)
+	cmd := &cobra.Command{
+		Use:   "explain FILE [--diff A B]",
+		Short: "Say what each phase of a profile runs",
+		Long: `Explain gives each phase's share of time, visits, resources and hot functions, and its hot
+loops as trace trees. With --diff it says how phase B differs from phase A.`,
+		Example: `  phased explain redis.trace
+  phased explain redis.trace --diff 1 3`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var ids []int
+			if diff {
+				if args, ids = takeNumbers(args); len(ids) != 2 {
+					return misusef("--diff compares two phases: give their ids, as in --diff 1 3")
+				}
+			} else if cmd.Flags().Changed("phase") {
+				ids = []int{phase}
+			}
+			if err := oneFile(cmd, args); err != nil {
+				return err
+			}
+			if err := a.open(args[0]); err != nil {
+				return err
+			}
+			defer a.close()
+			if err := a.checkPhases(ids...); err != nil {
+				return err
+			}
+			x, err := a.digest(true)
+			switch {
+			case err != nil:
+				return err
+			case diff:
+				return result.print(args[0], x.Diff(ids[0], ids[1]))
+			case ids == nil:
+				ids = a.timeline.IDs()
+			}
+			return result.print(args[0], x.Explain(ids))
+		},
+	}
+	cmd.Flags().BoolVar(&diff, "diff", false, "compare the two phases whose ids follow")
+	cmd.Flags().IntVar(&phase, "phase", 0, "explain only the phase with this `id`")
+	cmd.MarkFlagsMutuallyExclusive("diff", "phase")
+	a.register(cmd)
+	result.register(cmd)
+	return cmd
+}
+
+// takeNumbers separates the arguments that are numbers from the rest.
+func takeNumbers(args []string) (rest []string, numbers []int) {
+	for _, arg := range args {
+		if number, err := strconv.Atoi(arg); err == nil {
+			numbers = append(numbers, number)
+		} else {
+			rest = append(rest, arg)
+		}
+	}
+	return rest, numbers
+}

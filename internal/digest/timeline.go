@@ -1,0 +1,108 @@
+// Package digest sums up a saved profile by phase, for the commands that explain and export it. It
+// takes two passes: one finds the phases, and the next can then tell which each sample was in.
+package digest
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"phased/event"
+)
+
+// A Timeline is a target's phases, as its events tell them. Times count from its start.
+type Timeline struct {
+	Attach, Detach event.Event
+	Visits         []Visit
+	Phases         map[int]*Phase
+	Length         time.Duration
+}
+
+// A Visit is one stay in a phase.
+type Visit struct {
+	Phase      int
+	Start, End time.Duration
+	Resources  *event.Resources
+}
+
+// A Phase sums up the visits to one phase.
+type Phase struct {
+	ID        int
+	Label     string
+	Visits    int
+	Duration  time.Duration
+	Resources *event.Resources // the mean over its time; nil where the profile does not say
+	measured  time.Duration
+}
+
+// Add takes the next event.
+func (t *Timeline) Add(e *event.Event) {
+	switch e.Kind {
+	case event.Attach:
+		t.Attach, t.Phases = *e, map[int]*Phase{}
+	case event.PhaseStart:
+		start := e.Since.Sub(t.Attach.Time.Time)
+		// An event's duration is rounded, and the next phase's start is not.
+		if n := len(t.Visits); n > 0 && (start-t.Visits[n-1].End) < time.Millisecond {
+			t.Visits[n-1].End = max(start, t.Visits[n-1].Start)
+		}
+		t.Visits = append(t.Visits, Visit{Phase: e.Phase, Start: start})
+	case event.PhaseEnd:
+		t.end(e)
+	case event.Detach:
+		t.Detach, t.Length = *e, e.Time.Sub(t.Attach.Time.Time)
+		if n := len(t.Visits); n > 0 && t.Length-t.Visits[n-1].End < time.Millisecond {
+			t.Visits[n-1].End = t.Length
+		}
+	}
+}
+
+func (t *Timeline) end(e *event.Event) {
+	visit, length := &t.Visits[len(t.Visits)-1], time.Duration(e.DurationMS)*time.Millisecond
+	if length == 0 { // it was named wrongly, and begins again under another id
+		t.Visits = t.Visits[:len(t.Visits)-1]
+		return
+	}
+	visit.End, visit.Resources = visit.Start+length, e.Resources
+	p := t.Phases[e.Phase]
+	if p == nil {
+		p = &Phase{ID: e.Phase, Label: e.Label}
+		t.Phases[e.Phase] = p
+	}
+	p.Visits++
+	p.Duration += length
+	if e.Resources == nil {
+		return
+	}
+	if p.measured += length; p.Resources == nil {
+		p.Resources = new(event.Resources)
+	}
+	mean, used := figures(p.Resources), figures(e.Resources)
+	for i := range mean {
+		*mean[i] += (*used[i] - *mean[i]) * float64(length) / float64(p.measured)
+	}
+}
+
+func figures(r *event.Resources) [5]*float64 {
+	return [...]*float64{&r.Cores, &r.KernelShare, &r.FaultsPerS, &r.SwitchesPerS, &r.IPC}
+}
+
+// IDs returns the ids of the phases, in order.
+func (t *Timeline) IDs() []int { return slices.Sorted(maps.Keys(t.Phases)) }
+
+// A Cursor follows a timeline through a profile.
+type Cursor struct{ visits []Visit }
+
+// Cursor returns a cursor at the start.
+func (t *Timeline) Cursor() *Cursor { return &Cursor{t.Visits} }
+
+// PhaseAt returns the phase at a time no earlier than the last, or 0 between phases.
+func (c *Cursor) PhaseAt(at time.Duration) int {
+	for len(c.visits) > 0 && (at > c.visits[0].End || len(c.visits) > 1 && at >= c.visits[1].Start) {
+		c.visits = c.visits[1:]
+	}
+	if len(c.visits) == 0 || at < c.visits[0].Start {
+		return 0
+	}
+	return c.visits[0].Phase
+}

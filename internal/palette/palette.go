@@ -1,0 +1,12 @@
+// Package palette gives each phase the same colour wherever it is shown.
+package palette
+
+// colours are Okabe and Ito's, then some of Paul Tol's: both sets suit colour-blind readers. Black
+// text can be read on all of them.
+var colours = [...]string{
+	"#56B4E9", "#E69F00", "#009E73", "#F0E442", "#CC79A7", "#D55E00",
+	"#99DDFF", "#AAAA00", "#FFAABB", "#44BB99", "#EEDD88", "#BBBBBB",
+}
+
+// Of returns a phase's colour, as #RRGGBB.
+func Of(phase int) string { return colours[uint(phase-1)%uint(len(colours))] }
