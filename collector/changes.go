@@ -49,12 +49,16 @@ func (c *Collector) handleRecord(r *record.Record) {
 	}
 }
 
+// recoverFromLoss reads again what may have changed. Reading every sleeping target too would take
+// long enough for the rings to fill once more, so those wait for their next sample.
 func (c *Collector) recoverFromLoss(r *record.Record) {
 	for _, t := range c.targets {
 		if c.sampler == nil {
 			t.gap(r.Time, r.Lost, "ring full")
 		}
-		t.rescan()
+		if t.unsure = c.sampler != nil && t.idle && !t.ranSinceScan(); !t.unsure {
+			t.rescan()
+		}
 	}
 }
 

@@ -29,6 +29,7 @@ type process struct {
 
 	translations translations
 	cpu          time.Duration // its CPU time at the last reading
+	cpuAtScan    time.Duration
 	sampled      time.Duration // the CPU time that its samples since then stand for
 }
 

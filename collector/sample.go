@@ -42,7 +42,10 @@ func (p *process) unstack(stack []byte) []flow.Branch {
 func (c *Collector) processOf(s *bpf.Sample) *process {
 	pid := int(s.Pid)
 	if p := c.processes[pid]; p != nil {
-		return p
+		if p.target.unsure {
+			p.target.rescan()
+		}
+		return c.processes[pid]
 	}
 	slot, isMember := c.sampler.TargetOf(pid)
 	if !isMember {

@@ -79,6 +79,7 @@ func (t *Target) pids() []int {
 
 // rescan reads the target again from /proc, for when records may have been missed.
 func (t *Target) rescan() {
+	t.unsure = false
 	for _, p := range t.processes {
 		if p.scan() != nil {
 			p.forget()
@@ -87,9 +88,20 @@ func (t *Target) rescan() {
 	t.adoptDescendants()
 }
 
+// ranSinceScan can miss a thread that woke less than a tick ago.
+func (t *Target) ranSinceScan() bool {
+	for pid, p := range t.processes {
+		if cpu, ok := readClock(processClock(pid)); !ok || cpu != p.cpuAtScan {
+			return true
+		}
+	}
+	return false
+}
+
 // scan reads a process's mappings and threads. It fails if the process has ended.
 func (p *process) scan() error {
 	now := monotonic()
+	p.cpuAtScan, _ = readClock(processClock(p.pid))
 	stat, err := readStat(p.pid)
 	if err != nil {
 		return err

@@ -48,7 +48,8 @@ type Target struct {
 	leeway  time.Duration // how much sooner, to share another target's wake
 	latest  time.Duration // of all that the sink was given
 	idle    bool
-	fresh   int // samples since own time was last shared out
+	unsure  bool // records were lost while it seemed to be asleep
+	fresh   int  // samples since own time was last shared out
 	sample  profile.Sample
 	summary profile.Summary
 	lost    uint64
