@@ -45,6 +45,7 @@ type Collector struct {
 	pulses  []pulse
 
 	sampler    *bpf.Sampler // nil where BPF is not allowed
+	noBPF      error        // why
 	translator *translator  // nil unless the source is look-ahead
 	rings      *rings
 	shared     *clocks // the per-CPU clocks, while a target wants them

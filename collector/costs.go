@@ -36,12 +36,13 @@ func calibrate() (costs, error) {
 	}
 	gaps := append(make([]time.Duration, 0, 4*ticks), smallest)
 	start := time.Now()
-	for last := time.Duration(0); last < ticks*period; {
+	for last, ran := time.Duration(0), time.Duration(0); ran < ticks*period; {
 		now := time.Since(start)
-		if now-last > smallest {
-			gaps = append(gaps, now-last)
+		gap := now - last
+		if smallest < gap && gap < period { // a longer one is the scheduler's
+			gaps = append(gaps, gap)
 		}
-		last = now
+		last, ran = now, ran+min(gap, period)
 	}
 	slices.Sort(gaps)
 	return costs{
@@ -63,4 +64,10 @@ func (c *Collector) chargeOwnTime() {
 		t.ledger.own += used * time.Duration(t.fresh+1) / time.Duration(total)
 		t.fresh = 0
 	}
+}
+
+// SampleCost returns what an interrupt costs here, and what the programs that it runs have added for
+// each of the target's samples.
+func (t *Target) SampleCost() (interrupt, programs time.Duration) {
+	return t.collector.costs.interrupt, time.Duration(t.ledger.inBPF / max(1, t.summary.Samples))
 }

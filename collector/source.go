@@ -17,11 +17,12 @@ func (c *Collector) chooseSource() error {
 		if err == nil {
 			c.source, c.pulses = profile.LBR, pulses
 		} else if wanted == profile.LBR {
-			return fmt.Errorf("cannot use the lbr source: %w: use --source auto", err)
+			return Problem{Cause: "no lbr: " + err.Error(), Fix: "use --source auto"}
 		}
 	}
 	var err error
 	c.sampler, err = bpf.LoadSampler(c.source == profile.LBR)
+	c.noBPF = explainBPF(err)
 	if c.source == profile.LBR || !wants(profile.Lookahead) {
 		return nil
 	}
@@ -35,3 +36,9 @@ func (c *Collector) chooseSource() error {
 	}
 	return nil
 }
+
+// Source returns the source that was chosen.
+func (c *Collector) Source() profile.Source { return c.source }
+
+// WithoutBPF returns why the transport is the perf ring, or nil if it is BPF.
+func (c *Collector) WithoutBPF() error { return c.noBPF }

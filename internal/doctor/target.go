@@ -1,0 +1,87 @@
+package doctor
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/procfs"
+
+	"phased/collector"
+	"phased/internal/object"
+	"phased/internal/space"
+	"phased/word"
+)
+
+func (r *Report) checkTarget(id int) {
+	pid, name, err := collector.Identify(id)
+	if err == nil && r.Works {
+		_, _, err = sample(pid, 0)
+	}
+	var maps []*procfs.ProcMap
+	if err == nil {
+		proc, _ := procfs.NewProc(pid)
+		maps, err = proc.ProcMaps()
+	}
+	if r.attempt("target", err, Failed, fmt.Sprintf("%s (pid %d) can be read", name, pid)); err != nil {
+		return
+	}
+	methods, objects, origin := new(word.Table), object.NewCache(), space.Live(pid)
+	defer objects.Close()
+	code := space.New(methods, objects, origin)
+	maps = slices.DeleteFunc(maps, func(m *procfs.ProcMap) bool { return !m.Perms.Execute })
+	for _, m := range maps {
+		code.Map(space.MappingOf(m))
+	}
+	exe, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+	if i := slices.IndexFunc(maps, func(m *procfs.ProcMap) bool { return m.Pathname == exe }); i >= 0 {
+		r.checkSymbols(code, methods, maps[i])
+	}
+	if slices.ContainsFunc(maps, func(m *procfs.ProcMap) bool { return code.Volatile(uint64(m.StartAddr)) && m.Pathname != "[vsyscall]" }) {
+		r.checkPerfMap(origin, pid, path.Base(exe))
+	}
+}
+
+// checkSymbols names code all over the program, just as sampling would.
+func (r *Report) checkSymbols(code *space.Space, methods *word.Table, program *procfs.ProcMap) {
+	const probes = 200
+	inFunctions, named := 0, 0
+	var m word.Method
+	for i := range uint64(probes) {
+		address := uint64(program.StartAddr) + uint64(program.EndAddr-program.StartAddr)*i/probes
+		m = methods.Method(code.Word(address).Method())
+		if _, _, ok := code.Function(address); ok {
+			if inFunctions++; !strings.HasPrefix(m.Function, m.Object+"+0x") {
+				named++
+			}
+		}
+	}
+	percent := 100 * named / max(1, inFunctions)
+	c := Check{Name: "symbols", Status: OK, Detail: fmt.Sprintf("%d%% of the code in %s has names", percent, program.Pathname)}
+	if percent < 50 {
+		c.Status, c.Fix = Note, "phases are found without names; for more, install the program's debug package, or do not strip it"
+		if len(m.BuildID) > 2 {
+			c.Command = fmt.Sprintf(`sudo install -D "$(debuginfod-find debuginfo %s)" /usr/lib/debug/.build-id/%s/%s.debug`, m.BuildID, m.BuildID[:2], m.BuildID[2:])
+		}
+	}
+	r.add(c)
+}
+
+func (r *Report) checkPerfMap(origin space.Origin, pid int, program string) {
+	if file, err := origin.OpenPerfMap(); err == nil {
+		r.attempt("perf map", file.Close(), Note, "its generated code is named by "+file.Name())
+		return
+	}
+	c := Check{Name: "perf map", Status: Note, Detail: "it generates code, and has no perf map to name it", Fix: "have its runtime write /tmp/perf-PID.map"}
+	switch {
+	case program == "java":
+		c.Command = fmt.Sprintf("jcmd %d Compiler.perfmap", pid)
+	case strings.HasPrefix(program, "node"):
+		c.Fix, c.Command = "restart it after this", "export NODE_OPTIONS=--perf-basic-prof"
+	case program == "dotnet":
+		c.Fix, c.Command = "restart it after this", "export DOTNET_PerfMapEnabled=1"
+	}
+	r.add(c)
+}
