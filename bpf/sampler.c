@@ -45,7 +45,7 @@ struct member {
 	__u64 layout; // the last layout in which user space found no device
 	__u16 target;
 	__u16 space;
-	__u32 pad;
+	__u32 waited; // samples since its layout changed
 };
 
 struct {
@@ -105,6 +105,7 @@ static __always_inline __u32 current_tid(void)
 #ifdef __TARGET_ARCH_x86
 #define IP(ctx) (ctx)->regs.rip
 #define USER_64_BIT_CODE 0x33
+#define PATIENCE 8
 
 // A load from a device can change the device, and user space hears of a new mapping some time after
 // it is made. The layout is the amount of memory that is neither private data, stack nor code, so
@@ -123,10 +124,14 @@ static __always_inline void look_ahead(struct bpf_perf_event_data *ctx, struct s
 	if (!sample->space || (__u16)ctx->regs.cs != USER_64_BIT_CODE)
 		return;
 	__u64 now = layout();
-	if (now == member->layout)
+	if (now == member->layout) {
 		bpf_tail_call(ctx, &follower, 0);
-	else
-		sample->layout = now;
+		return;
+	}
+	sample->layout = now;
+	// The reader may be a second away, so it is woken if several samples have had to wait.
+	if (++member->waited == PATIENCE)
+		sample->urgent = true;
 }
 #else
 #define IP(ctx) (ctx)->regs.pc

@@ -18,7 +18,7 @@ type samplerMember struct {
 	Layout uint64
 	Target uint16
 	Space  uint16
-	Pad    uint32
+	Waited uint32
 }
 
 type samplerSample struct {

@@ -50,6 +50,7 @@ type Target struct {
 	idle    bool
 	unsure  bool // records were lost while it seemed to be asleep
 	fresh   int  // samples since own time was last shared out
+	misses  int  // answered since it was last tended
 	sample  profile.Sample
 	summary profile.Summary
 	lost    uint64
@@ -148,10 +149,19 @@ func (t *Target) tend(now time.Duration) {
 		atomic.StoreUint32(&t.shared.Wake, 1)
 		latency = max(latency, idleLatency)
 	}
+	// Each round of misses shows only the next stretch of new code, so rounds must not be far apart.
+	if t.misses >= warmingMisses {
+		latency = min(latency, warmingLatency)
+	}
+	t.misses = 0
 	t.due, t.leeway = now+latency, latency/2
 }
 
-const idleLatency = time.Second
+const (
+	idleLatency    = time.Second
+	warmingLatency = 100 * time.Millisecond
+	warmingMisses  = 4
+)
 
 // clamp returns a time no earlier than any that the sink has had.
 func (t *Target) clamp(at time.Duration) time.Duration {

@@ -2,7 +2,6 @@ package collector
 
 import (
 	"errors"
-	"time"
 
 	"phased/bpf"
 	"phased/internal/flow"
@@ -62,9 +61,10 @@ func (tr *translator) follow(p *process, s *bpf.Sample) []flow.Branch {
 		}
 	}
 	if ledger := &p.target.ledger; miss != 0 && len(tr.branches) < farEnough && ledger.translating > 0 && p.code.Mapped(miss) {
-		start := time.Now()
+		start := ownTime()
 		tr.cache.Translate(space, p.code, miss)
-		ledger.translating -= time.Since(start)
+		ledger.translating -= ownTime() - start
+		p.target.misses++
 	}
 	return tr.branches
 }

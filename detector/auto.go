@@ -31,6 +31,7 @@ type Change struct {
 // It is not safe for concurrent use.
 type Auto struct {
 	minPhase  time.Duration
+	brevity   float64
 	functions functions
 	recent    recent
 	known     *Library
@@ -53,7 +54,7 @@ func NewAuto(minPhase time.Duration, methods *word.Table) (*Auto, error) {
 	if methods == nil {
 		methods = new(word.Table)
 	}
-	a := &Auto{minPhase: minPhase, functions: functions{methods: methods}, recent: recent{length: minPhase / blocksPerMinPhase}}
+	a := &Auto{minPhase: minPhase, brevity: brevityFor(minPhase), functions: functions{methods: methods}, recent: recent{length: minPhase / blocksPerMinPhase}}
 	a.Use(new(Library))
 	return a, nil
 }

@@ -58,13 +58,13 @@ func (a *Auto) findChange() *Change {
 	}
 	c := a.against(points)
 	d := c.difference(sure)
-	if d.effect < wobble.threshold(length, toKnown) || !persists(points, c, d, 1) {
+	if d.effect < wobble.threshold(length, a.brevity*toKnown) || !persists(points, c, d, 1) {
 		return nil
 	}
 	match := a.known.nearest(&a.window, a.visit.phase, d.effect)
 	switch {
 	case match.phase != nil && a.favour(points, d, match.phase) < decisive,
-		match.phase == nil && d.atLeast(sure) < wobble.threshold(length, toNew),
+		match.phase == nil && d.atLeast(sure) < wobble.threshold(length, a.brevity*toNew),
 		match.doubtful && length < patience(d.effect):
 		return nil
 	}
@@ -90,7 +90,7 @@ func (a *Auto) scan() (suspect []point, in difference) {
 		d := a.against(window).difference(sure)
 		seen[scale] = float32(max(0, d.atLeast(1)))
 		length := max(1, float64(blocks)/blocksPerMinPhase)
-		if d.atLeast(suspicious) > v.phase.wobble.threshold(length, toKnown)/2 && d.effect/d.noise > best {
+		if d.atLeast(suspicious) > v.phase.wobble.threshold(length, a.brevity*toKnown)/2 && d.effect/d.noise > best {
 			suspect, in, best, a.lead = window, d, d.effect/d.noise, scale
 		}
 	}

@@ -1,6 +1,9 @@
 package detector
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // leastEffect is the smallest difference that makes a phase, however long it lasts.
 const leastEffect = 0.035
@@ -10,6 +13,12 @@ const (
 	toNew   = 0.3
 	toKnown = 0.12
 )
+
+// brevityFor scales those margins. They are there for collections, compilations and the scheduler,
+// which count for less in a longer time.
+func brevityFor(minPhase time.Duration) float64 {
+	return min(1, max(0.3, math.Sqrt(float64(DefaultMinPhase)/float64(minPhase))))
+}
 
 // excesses are how much a window at each scale differed from its visit, beyond chance.
 type excesses [scales]float32

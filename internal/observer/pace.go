@@ -2,18 +2,19 @@ package observer
 
 import (
 	"cmp"
+	"math"
 	"time"
 
 	"phased/detector"
 	"phased/internal/profile"
 )
 
-// paces are what each degree of alertness asks for. Effort is a multiple of the budget, and the rest
-// are counts in the time of one shortest phase.
-var paces = [...]struct{ effort, samples, reads float64 }{
-	detector.Steady:     {effort: 0.85, samples: 34, reads: 1},
-	detector.Unsettled:  {effort: 1.7, samples: 70, reads: 1.5},
-	detector.Suspicious: {effort: 3.5, samples: 140, reads: 3},
+// paces are what each degree of alertness asks for: a multiple of the budget, samples a second at the
+// default shortest phase, and reads in the time of one.
+var paces = [...]struct{ effort, rate, reads float64 }{
+	detector.Steady:     {effort: 0.85, rate: 450, reads: 1},
+	detector.Unsettled:  {effort: 1.7, rate: 930, reads: 1.5},
+	detector.Suspicious: {effort: 3.5, rate: 1870, reads: 3},
 }
 
 // slowestRate keeps a very long shortest phase from resting on a handful of samples.
@@ -26,8 +27,10 @@ func (o *Observer) Pace() profile.Pace {
 		level = detector.Unsettled
 	}
 	wanted, minPhase := paces[level], o.settings.MinPhase
+	// A longer phase is sampled more slowly, and yet is judged on more samples.
+	slower := math.Sqrt(float64(detector.DefaultMinPhase) / float64(minPhase))
 	pace := profile.Pace{
-		Rate:    max(slowestRate, wanted.samples/minPhase.Seconds()),
+		Rate:    max(slowestRate, wanted.rate*slower),
 		Latency: cmp.Or(o.finder.Ripens(), time.Duration(float64(minPhase)/wanted.reads)),
 		Effort:  wanted.effort,
 		Limit:   1,
