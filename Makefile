@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PREFIX ?= /usr/local
 
-.PHONY: build workload install demo score study test test-vm package lint generate clean
+.PHONY: build workload install demo score bench study test test-vm package lint generate clean
 
 build:
 	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/phased ./cmd/phased
@@ -21,6 +21,11 @@ demo: build workload
 SCENARIOS ?= bench/scenarios/workload
 score: build
 	go run ./bench/score $(SCENARIOS)
+
+# Run nothing else beside it. It takes about ten minutes.
+bench:
+	go test -p 1 -run '^$$' -bench . $$(go list ./... | grep -v cmd/phased)
+	go test -run '^$$' -bench . -benchtime 3x -timeout 1h ./cmd/phased
 
 study: build
 	bench/study/run
