@@ -2,6 +2,7 @@ package detector
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 )
@@ -15,6 +16,10 @@ type Share struct {
 const (
 	topFunctions = 5
 	keptHot      = 64
+
+	// A large program always has some function that a sample or two fell on by chance, so a label's
+	// lead is cut by this many standard errors.
+	labelDoubt = 1.5
 )
 
 // heat counts samples by function. Those too cold to keep are counted under the empty name.
@@ -74,22 +79,24 @@ func (h heat) top() []Share {
 	return shares[:min(len(shares), topFunctions)]
 }
 
-// label returns the function whose share most exceeds its share in any known phase. A name tells
-// the reader more than an address, and a label that is not yet taken more than one that is.
+// label returns the function whose share most surely exceeds its share in any known phase, or the
+// hottest if none does. A name tells the reader more than an address, and a label that is not yet
+// taken more than one that is.
 func (h heat) label(known []*phase) string {
-	label, best := "", -2.0
+	label, best := "", 0.0
 	for _, s := range h.shares() {
-		bucket, elsewhere, taken := name{s.Function, s.Object}.bucket(), 0.0, false
+		n, elsewhere, taken := name{s.Function, s.Object}, 0.0, false
+		bucket := n.bucket()
 		for _, p := range known {
 			elsewhere = max(elsewhere, float64(p.signature.functions[bucket]/max(1, p.signature.samples)))
 			taken = taken || p.label == s.Function
 		}
-		lead := s.Share - elsewhere
-		if nameless := strings.HasPrefix(s.Function, s.Object+"+0x"); lead > 0 && (taken || nameless && len(known) > 0) {
+		lead := s.Share - elsewhere - labelDoubt*s.Share/math.Sqrt(h[n])
+		if nameless := strings.HasPrefix(s.Function, s.Object+"+0x"); taken || nameless && len(known) > 0 {
 			lead /= 2
 		}
-		if lead > best {
-			label, best = s.Function, lead
+		if label == "" || lead > best {
+			label, best = s.Function, max(0, lead)
 		}
 	}
 	return label
