@@ -1,0 +1,48 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"phased/event"
+)
+
+// checkLog checks that each attach has its detach, and each phase_start its phase_end.
+func checkLog(path string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	phases := map[int]int{} // of the attached pids; 0 between phases
+	counts, highest := map[event.Kind]int{}, map[string]int{}
+	for line := range bytes.Lines(text) {
+		var e event.Event
+		if err := json.Unmarshal(line, &e); err != nil {
+			return err
+		}
+		phase, attached := phases[e.PID]
+		inOrder := attached && phase == 0
+		switch e.Kind {
+		case event.Attach:
+			inOrder, phases[e.PID] = !attached, 0
+		case event.PhaseStart:
+			phases[e.PID], highest[e.Target] = e.Phase, max(highest[e.Target], e.Phase)
+		case event.PhaseEnd:
+			inOrder, phases[e.PID] = phase == e.Phase, 0
+		case event.Detach:
+			delete(phases, e.PID)
+		case event.Gap:
+			inOrder = true
+		}
+		if counts[e.Kind]++; !inOrder {
+			return fmt.Errorf("this event is out of order: %s", line)
+		}
+	}
+	fmt.Printf("events: %v\nhighest phase ids: %v\n", counts, highest)
+	if len(phases) > 0 {
+		return fmt.Errorf("%d targets were never detached", len(phases))
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+// Soak runs a daemon for a long time, while its targets start, fork, exec, compile and die, and its
+// clients come, stall and go. It prints what the daemon holds, and fails if an event lacks its end
+// or a target's output changes. It needs root and node.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"phased/internal/testbed"
+)
+
+var (
+	length   = flag.Duration("length", 30*time.Minute, "how long to run")
+	readings = flag.Int("readings", 30, "how many times to print what the daemon holds")
+)
+
+// What has been done to the daemon so far.
+var lives, answers, visits atomic.Int64
+
+func main() {
+	flag.Parse()
+	log.SetFlags(0)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	bed, err := testbed.New()
+	if err == nil {
+		err = errors.Join(soak(ctx, bed), bed.Close())
+	}
+	if stop(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func soak(ctx context.Context, bed *testbed.Bed) error {
+	programs, config, err := install(bed)
+	if err != nil {
+		return err
+	}
+	daemon, err := bed.Daemon(config)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, *length)
+	defer cancel()
+	var failure error
+	var failed sync.Once
+	var running sync.WaitGroup
+	repeat := func(step func() error) {
+		running.Go(func() {
+			for ctx.Err() == nil {
+				if err := step(); err != nil {
+					failed.Do(func() { failure = err; cancel() })
+				}
+			}
+		})
+	}
+	for _, p := range programs {
+		repeat(func() error { return p.live(ctx, *length) })
+		repeat(func() error { return p.live(ctx, upTo(10*time.Second)) })
+	}
+	for range 8 {
+		repeat(func() error { return visit(ctx, daemon.Socket, upTo(5*time.Second)) })
+	}
+	repeat(func() error { return stall(ctx, daemon.Socket, upTo(time.Minute)) })
+	repeat(func() error { return stall(ctx, daemon.Socket, *length) })
+
+	fmt.Println(heading)
+	began := time.Now()
+	repeat(func() error {
+		sleep(ctx, *length/time.Duration(*readings))
+		return printHoldings(daemon.Process.Pid, time.Since(began))
+	})
+	running.Wait()
+	if err := errors.Join(failure, daemon.Stop()); err != nil {
+		return err
+	}
+	fmt.Printf("%d targets gave %d answers, all unchanged, and %d clients came\n", lives.Load(), answers.Load(), visits.Load())
+	return checkLog(daemon.Log)
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"phased/internal/testbed"
+)
+
+//go:embed jit.js
+var jitScript string
+
+// A program answers each line that it reads with one line, which is always the same.
+type program struct {
+	name     string
+	command  []string
+	requests []string
+	pause    time.Duration // between requests, at most
+	expected map[string]string
+}
+
+// install gives each program a private copy to be matched by, and learns its answers while nothing
+// samples it. It also returns the daemon's configuration.
+func install(bed *testbed.Bed) ([]*program, string, error) {
+	programs := []*program{{
+		name: "native", command: []string{bed.Path("workload"), "-serve"}, pause: 300 * time.Millisecond,
+		requests: []string{"compress", "sort", "match", "decode"},
+	}, {
+		name: "forks", command: []string{"sh"}, pause: 2 * time.Second,
+		requests: []string{
+			"seq 50000 | sort -r | cksum",
+			"seq 100000 | gzip | sha256sum",
+			"(i=0; while [ $i -lt 10000 ]; do i=$((i+1)); done; exec env echo $i)",
+			"for i in $(seq 20); do env echo $i; done | cksum",
+		},
+	}, {
+		name: "jit", pause: 2 * time.Second, requests: []string{"3", "5", "7", "11"},
+		command: []string{"node", "--perf-basic-prof", "--no-logfile-per-isolate", "-e", jitScript},
+	}}
+	var entries []string
+	for _, p := range programs {
+		if err := errors.Join(p.copyTo(bed.Path(p.name)), p.rehearse()); err != nil {
+			return nil, "", err
+		}
+		entries = append(entries, fmt.Sprintf("{name: %s, match: {exe: DIR/%[1]s}}", p.name))
+	}
+	return programs, "targets: [" + strings.Join(entries, ", ") + "]", nil
+}
+
+func (p *program) copyTo(path string) error {
+	original, err := exec.LookPath(p.command[0])
+	if err != nil {
+		return err
+	}
+	code, err := os.ReadFile(original)
+	if err != nil {
+		return err
+	}
+	p.command[0] = path
+	return os.WriteFile(path, code, 0o700)
+}
+
+func (p *program) rehearse() error {
+	p.expected = map[string]string{}
+	return p.converse(func(ask func(string) (string, error)) (err error) {
+		for _, request := range p.requests {
+			if p.expected[request], err = ask(request); err != nil {
+				break
+			}
+		}
+		return err
+	})
+}
+
+// live runs the program once, and turns it to another request every few seconds.
+func (p *program) live(ctx context.Context, length time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, length)
+	defer cancel()
+	lives.Add(1)
+	return p.converse(func(ask func(string) (string, error)) error {
+		for ; ctx.Err() == nil; sleep(ctx, upTo(p.pause)) {
+			request := p.requests[time.Now().Unix()/4%int64(len(p.requests))]
+			answer, err := ask(request)
+			if err != nil {
+				return err
+			}
+			if answer != p.expected[request] {
+				return fmt.Errorf("%s answered %q with %q, not %q", p.name, request, answer, p.expected[request])
+			}
+			answers.Add(1)
+		}
+		return nil
+	})
+}
+
+// converse starts the program and lets talk question it. Then the program ends, or is killed.
+func (p *program) converse(talk func(ask func(string) (string, error)) error) error {
+	cmd := exec.Command(p.command[0], p.command[1:]...)
+	cmd.Dir, cmd.Stderr = filepath.Dir(cmd.Path), os.Stderr // node leaves a log
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		return err
+	}
+	defer os.Remove(fmt.Sprintf("/tmp/perf-%d.map", cmd.Process.Pid))
+	lines := bufio.NewReader(out)
+	err := talk(func(request string) (string, error) {
+		if _, err := io.WriteString(in, request+"\n"); err != nil {
+			return "", err
+		}
+		return lines.ReadString('\n')
+	})
+	if rand.N(2) == 0 {
+		return errors.Join(err, in.Close(), cmd.Wait())
+	}
+	err = errors.Join(err, cmd.Process.Kill())
+	_ = cmd.Wait() // it reports the kill
+	return err
+}
