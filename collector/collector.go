@@ -76,6 +76,9 @@ func New(options Options) (*Collector, error) {
 }
 
 func (c *Collector) open() (err error) {
+	if err := checkProc(); err != nil {
+		return err
+	}
 	if c.cpus, err = onlineCPUs(); err != nil {
 		return err
 	}
@@ -93,6 +96,7 @@ func (c *Collector) open() (err error) {
 		wakers = append(wakers, c.sampler.Ring())
 	}
 	c.alarm, err = newAlarm(wakers)
+	c.costs.own = ownTime() // loading is no target's cost
 	return err
 }
 

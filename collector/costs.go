@@ -48,7 +48,6 @@ func calibrate() (costs, error) {
 	return costs{
 		interrupt: min(gaps[max(0, len(gaps)-ticks*3/4)], period/2), // the lower quartile of the longest
 		shortest:  shortestAllowed(),
-		own:       ownTime(),
 	}, event.Close()
 }
 

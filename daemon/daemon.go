@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"reflect"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"phased/collector"
 	"phased/event"
 	"phased/internal/rules"
+	"phased/internal/sink"
 	"phased/internal/state"
 	"phased/internal/watcher"
 )
@@ -22,7 +24,8 @@ type daemon struct {
 	config  *Config
 	warn    func(error)
 	watcher *watcher.Watcher
-	outlets outlets
+	outlets sink.Outlets
+	metrics *http.Server
 	rules   *rules.Engine
 	totals  *totals
 }
@@ -30,7 +33,7 @@ type daemon struct {
 // Run serves until ctx ends. Each time that reload fires it calls load, and takes on what that gives.
 func Run(ctx context.Context, config *Config, reload <-chan os.Signal, load func() (*Config, error), warn func(error)) (err error) {
 	d := &daemon{config: config, warn: warn, totals: newTotals(), rules: rules.Start(config.DryRun, warn)}
-	defer func() { err = errors.Join(err, d.rules.Close(), d.outlets.close()) }()
+	defer func() { err = errors.Join(err, d.rules.Close(), d.closeOutlets()) }()
 	folder, err := d.openState()
 	if err != nil {
 		return fmt.Errorf("state_dir: %w", err)
@@ -79,7 +82,7 @@ func (d *daemon) openState() (*state.Folder, error) {
 }
 
 func (d *daemon) send(e *event.Event) {
-	d.outlets.send(e)
+	d.outlets.Send(e)
 	d.totals.note(e)
 	d.rules.Send(e)
 }

@@ -4,24 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"os/user"
 	"path/filepath"
 	"strconv"
 	"time"
 
-	"phased/event"
 	"phased/internal/sink"
 )
-
-// outlets are where events and metrics go.
-type outlets struct {
-	queue   *sink.Queue
-	log     *sink.Log
-	socket  *sink.Socket
-	metrics *http.Server
-}
 
 func (d *daemon) open() (err error) {
 	if err := d.openLog(); err != nil {
@@ -34,7 +24,7 @@ func (d *daemon) open() (err error) {
 		d.warn(fmt.Errorf("there will be no socket: %w", err))
 	}
 	if d.config.Metrics != "" {
-		if d.outlets.metrics, err = d.serveMetrics(); err != nil {
+		if d.metrics, err = d.serveMetrics(); err != nil {
 			return fmt.Errorf("metrics: %w: choose another address", err)
 		}
 	}
@@ -51,11 +41,11 @@ func (d *daemon) openLog() error {
 		if err != nil {
 			return err
 		}
-		d.outlets.log, out = log, log
+		d.outlets.Log, out = log, log
 	}
 	// A full disk costs events, which the log later owns up to, but it does not stop the tuning.
 	var warned time.Time
-	d.outlets.queue = sink.NewQueue(sink.NewStream(out, sink.FormatFor(out)), func(err error) bool {
+	d.outlets.Queue = sink.NewQueue(sink.NewStream(out, sink.FormatFor(out)), func(err error) bool {
 		if time.Since(warned) > time.Minute {
 			warned = time.Now()
 			d.warn(fmt.Errorf("cannot log events: %w", err))
@@ -73,7 +63,7 @@ func (d *daemon) openSocket() (err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return fmt.Errorf("%w: give a socket in a folder that phased can write to", err)
 	}
-	if d.outlets.socket, err = sink.Listen(path, d.watcher.Status); err != nil || d.config.SocketGroup == "" {
+	if d.outlets.Socket, err = sink.Listen(path, d.watcher.Status); err != nil || d.config.SocketGroup == "" {
 		return err
 	}
 	gid, err := strconv.Atoi(d.config.SocketGroup)
@@ -90,26 +80,10 @@ func (d *daemon) openSocket() (err error) {
 	return os.Chmod(path, 0o660)
 }
 
-func (o *outlets) send(e *event.Event) {
-	o.queue.Send(e)
-	if o.socket != nil {
-		o.socket.Send(e)
-	}
-}
-
-func (o *outlets) close() (err error) {
-	deadline := time.Now().Add(sink.FlushTime)
-	if o.queue != nil {
-		o.queue.Close(deadline)
-	}
-	if o.socket != nil {
-		o.socket.Close(deadline)
-	}
-	if o.log != nil {
-		err = o.log.Close()
-	}
-	if o.metrics != nil {
-		err = errors.Join(err, o.metrics.Close())
+func (d *daemon) closeOutlets() error {
+	err := d.outlets.Close()
+	if d.metrics != nil {
+		err = errors.Join(err, d.metrics.Close())
 	}
 	return err
 }

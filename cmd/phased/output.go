@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -45,23 +44,15 @@ func (f *outputFlags) formatFor(w io.Writer) sink.Format { return cmp.Or(f.forma
 
 func (f *outputFlags) stream(w io.Writer) *sink.Stream { return sink.NewStream(w, f.formatFor(w)) }
 
-// An output sends events on their way. The zero value drops them.
-type output struct {
-	queue  *sink.Queue
-	direct func(*event.Event) // in place of the queue, where waiting for the reader is right
-	log    *sink.Log
-	socket *sink.Socket
-}
-
 // open opens the file and the socket, or uses standard if there is neither. A failure to write
 // cancels with its cause. A live output, which is one with a status, never holds its sender up.
-func (o *output) open(f *outputFlags, standard *os.File, status func() event.Report, cancel context.CancelCauseFunc) (err error) {
+func (f *outputFlags) open(o *sink.Outlets, standard *os.File, status func() event.Report, cancel context.CancelCauseFunc) (err error) {
 	live := status != nil
 	if !live {
 		status = func() event.Report { return event.Report{Targets: []event.TargetStatus{}} }
 	}
 	if f.socket != "" {
-		if o.socket, err = sink.Listen(f.socket, status); err != nil {
+		if o.Socket, err = sink.Listen(f.socket, status); err != nil {
 			return fmt.Errorf("--socket: %w", err)
 		}
 	}
@@ -74,11 +65,10 @@ func (o *output) open(f *outputFlags, standard *os.File, status func() event.Rep
 		stream = f.stream(standard)
 		watchPipe(standard, cancel)
 	case f.file != "":
-		if o.log, err = sink.OpenLog(f.file); err != nil {
-			o.log = nil
+		if o.Log, err = sink.OpenLog(f.file); err != nil {
 			return fmt.Errorf("--output: %w: give a file that you can write to", err)
 		}
-		stream = f.stream(o.log)
+		stream = f.stream(o.Log)
 	default:
 		return nil
 	}
@@ -90,10 +80,10 @@ func (o *output) open(f *outputFlags, standard *os.File, status func() event.Rep
 		return false
 	}
 	if live {
-		o.queue = sink.NewQueue(stream, failed)
+		o.Queue = sink.NewQueue(stream, failed)
 		return nil
 	}
-	o.direct = func(e *event.Event) {
+	o.Direct = func(e *event.Event) {
 		if err := stream.Write(*e); err != nil {
 			failed(err)
 		}
@@ -112,30 +102,4 @@ func watchPipe(file *os.File, cancel context.CancelCauseFunc) {
 			cancel(errReaderGone)
 		}
 	}()
-}
-
-func (o *output) send(e *event.Event) {
-	if o.queue != nil {
-		o.queue.Send(e)
-	}
-	if o.direct != nil {
-		o.direct(e)
-	}
-	if o.socket != nil {
-		o.socket.Send(e)
-	}
-}
-
-func (o *output) close() error {
-	deadline := time.Now().Add(sink.FlushTime)
-	if o.queue != nil {
-		o.queue.Close(deadline)
-	}
-	if o.socket != nil {
-		o.socket.Close(deadline)
-	}
-	if o.log != nil {
-		return o.log.Close()
-	}
-	return nil
 }

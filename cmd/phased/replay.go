@@ -85,16 +85,16 @@ func (r *replay) playString() error {
 func (r *replay) withOutput(play func(context.Context, func(*event.Event)) error) error {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	var out output
-	if err := out.open(&r.output, os.Stdout, nil, cancel); err != nil {
-		return errors.Join(err, out.close())
+	var out sink.Outlets
+	if err := r.output.open(&out, os.Stdout, nil, cancel); err != nil {
+		return errors.Join(err, out.Close())
 	}
 	err := play(ctx, func(e *event.Event) {
 		r.input.Progress.Clear()
-		out.send(e)
+		out.Send(e)
 	})
 	if ctx.Err() != nil {
 		err = failure(ctx)
 	}
-	return errors.Join(err, out.close())
+	return errors.Join(err, out.Close())
 }

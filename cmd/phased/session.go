@@ -18,6 +18,7 @@ import (
 	"phased/internal/observer"
 	"phased/internal/profile"
 	"phased/internal/rules"
+	"phased/internal/sink"
 	"phased/internal/state"
 	"phased/internal/watcher"
 )
@@ -98,22 +99,28 @@ func (s *session) run(ctx context.Context) (err error) {
 			return fmt.Errorf("--state-dir: %w", err)
 		}
 	}
-	out, engine := new(output), rules.Start(false, warn)
+	var out sink.Outlets
+	engine := rules.Start(false, warn)
 	engine.SetRules(s.rules)
+	var hints hinter
+	if sink.IsTerminal(os.Stderr) { // elsewhere it may be carrying JSON
+		hints.say = warn
+	}
 	options.Send = func(e *event.Event) {
-		out.send(e)
+		hints.see(e)
+		out.Send(e)
 		engine.Send(e)
 		if s.observe != nil {
 			s.observe(e)
 		}
 	}
-	defer func() { err = errors.Join(err, engine.Close(), out.close(), failure(ctx)) }()
+	defer func() { err = errors.Join(err, engine.Close(), out.Close(), failure(ctx)) }()
 	w, err := watcher.New(options)
 	if err != nil {
 		return err
 	}
 	if s.events != nil {
-		err = out.open(&s.output, s.events, w.Status, cancel)
+		err = s.output.open(&out, s.events, w.Status, cancel)
 	}
 	if err != nil {
 		return errors.Join(err, w.Stop(""))

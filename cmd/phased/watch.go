@@ -14,6 +14,7 @@ import (
 	"phased/client"
 	"phased/event"
 	"phased/internal/setting"
+	"phased/internal/sink"
 )
 
 // eventFilter picks events by their target and kind.
@@ -64,16 +65,16 @@ func newWatch() *cobra.Command {
 			defer stop()
 			ctx, cancel := limit(ctx, duration)
 			defer cancel(nil)
-			var out output
-			if err := out.open(&printing, os.Stdout, nil, cancel); err != nil {
+			var out sink.Outlets
+			if err := printing.open(&out, os.Stdout, nil, cancel); err != nil {
 				return err
 			}
 			err := relay(ctx, socket, func(e *event.Event) {
 				if filter.passes(e) {
-					out.send(e)
+					out.Send(e)
 				}
 			})
-			return errors.Join(err, out.close(), failure(ctx))
+			return errors.Join(err, out.Close(), failure(ctx))
 		},
 	}
 	socket.register(cmd)

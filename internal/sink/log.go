@@ -16,7 +16,10 @@ type Log struct {
 // read a new one.
 func OpenLog(path string) (*Log, error) {
 	l := &Log{path: path}
-	return l, l.open()
+	if err := l.open(); err != nil {
+		return nil, err
+	}
+	return l, nil
 }
 
 func (l *Log) open() error {

@@ -10,9 +10,6 @@ import (
 // backlog is how many events may wait for one reader.
 const backlog = 4096
 
-// FlushTime is how long a slow reader has for the last events.
-const FlushTime = 2 * time.Second
-
 // A Queue feeds a stream from a goroutine of its own, so that a slow reader holds nobody up. Once
 // the reader is too far behind it loses the oldest events, and is told how many.
 type Queue struct {
