@@ -1,10 +1,7 @@
 package collector
 
 import (
-	"fmt"
-	"io/fs"
-	"os"
-	"strings"
+	"slices"
 
 	"phased/internal/record"
 	"phased/internal/space"
@@ -34,7 +31,7 @@ func (c *Collector) handleRecord(r *record.Record) {
 		p.executed(r)
 	case r.Time < p.known:
 	case r.Kind == record.Map:
-		p.mapped(r.Mapping(), r.Code, r.Shared)
+		p.mapped(r.Mapping(), r.Code)
 	case r.Kind == record.Name:
 		p.name(r.TID, string(r.Text))
 	case r.Kind == record.Fork:
@@ -76,7 +73,7 @@ func (c *Collector) forked(r *record.Record) {
 	parent.target.noteBirth()
 	child := parent.target.join(r.PID)
 	child.code = parent.code.Fork(space.Live(r.PID))
-	child.known, child.device = r.Time, parent.device
+	child.known, child.device, child.unvetted = r.Time, parent.device, slices.Clone(parent.unvetted)
 	parent.translations.shared = true
 	child.translations = parent.translations
 	child.setWatched(r.TID, parent.watched[r.ParentTID])
@@ -95,18 +92,14 @@ func (p *process) executed(r *record.Record) {
 	}
 	p.code.Exec()
 	p.device, p.leaderless, p.mayHaveEnded, p.translations = false, false, false, translations{}
+	p.unvetted = nil
 	clear(p.watched)
 	p.name(r.TID, string(r.Text))
 }
 
 // mapped follows a new mapping.
-func (p *process) mapped(m space.Mapping, code, shared bool) {
-	if isDevice(p.pid, m, shared) {
-		p.device, p.translations = true, translations{}
-		if sampler := p.target.collector.sampler; sampler != nil {
-			sampler.Update(p.pid, p.member())
-		}
-	}
+func (p *process) mapped(m space.Mapping, code bool) {
+	p.suspect(m)
 	var void bool
 	if code {
 		// Processes that share translations must agree on all code that is not checked as it runs.
@@ -117,20 +110,4 @@ func (p *process) mapped(m space.Mapping, code, shared bool) {
 	if void {
 		p.translations = translations{}
 	}
-}
-
-// isDevice reports whether loads from a mapping may reach a device.
-func isDevice(pid int, m space.Mapping, shared bool) bool {
-	under := func(folder string) bool { return strings.HasPrefix(m.Path, folder) }
-	switch {
-	case under("/dev/zero"), under("/dev/shm/"), under("/dev/hugepages/"):
-	case under("/dev/"), under("/sys/"), under("/proc/"), under("anon_inode:[vfio"), under("/dmabuf:"):
-		return true
-	}
-	if !shared || m.Inode == 0 || under("/dev/zero") {
-		return false
-	}
-	// A device's node can be anywhere.
-	file, err := os.Stat(fmt.Sprintf("/proc/%d/map_files/%x-%x", pid, m.Start, m.End))
-	return err == nil && file.Mode()&fs.ModeCharDevice != 0
 }

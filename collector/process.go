@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -27,6 +28,7 @@ type process struct {
 	mayHaveEnded bool
 	device       bool // it maps a device, so its memory must not be read
 
+	unvetted     []space.Mapping // of files that may yet prove to be devices
 	translations translations
 	cpu          time.Duration // its CPU time at the last reading
 	cpuAtScan    time.Duration
@@ -35,8 +37,19 @@ type process struct {
 
 const kernelThreadFlag = 0x00200000 // PF_KTHREAD
 
+// checkProc makes sure that a pid means the same process in /proc as it does to us.
+func checkProc() error {
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return Problem{Cause: "/proc does not show the PID namespace that phased is in", Fix: "mount one that does, as `unshare --mount-proc` would"}
+	}
+	return nil
+}
+
 // Identify returns the pid and the name of the process that has the given process or thread id.
 func Identify(id int) (pid int, name string, err error) {
+	if err := checkProc(); err != nil {
+		return 0, "", err
+	}
 	proc, err := procfs.NewProc(id)
 	if err != nil {
 		return 0, "", explainProcess(id, err)

@@ -114,35 +114,34 @@ func (p *process) scan() error {
 	if p.leaderless = stat.State == "Z"; p.leaderless && len(threads) > 0 {
 		through = threads[len(threads)-1].PID
 	}
-	proc, err := procfs.NewProc(through)
-	if err != nil {
-		return err
-	}
-	maps, err := proc.ProcMaps()
+	code, data, err := space.ReadMaps(through)
 	if err != nil {
 		return err
 	}
 	// A process that is on its way out has no mappings, and must be looked at again.
-	p.mayHaveEnded = len(maps) == 0
+	p.mayHaveEnded = len(code) == 0
 	p.target.meter.exits = p.target.meter.exits || p.mayHaveEnded
 	p.started, p.known = stat.Starttime, now
 	if !p.mayHaveEnded || p.code == nil {
-		p.setMappings(maps)
+		p.setMappings(code, data)
 	}
 	p.nameThreads(threads)
 	p.target.meter.threads = max(p.target.meter.threads, len(threads))
 	return nil
 }
 
-func (p *process) setMappings(maps []*procfs.ProcMap) {
+func (p *process) setMappings(code, data []space.Mapping) {
 	t := p.target
 	if p.code != nil {
 		p.code.Close()
 	}
 	p.code = space.New(t.methods, t.collector.objects, space.Live(p.pid))
-	p.device, p.translations = false, translations{}
-	for _, m := range maps {
-		p.mapped(space.MappingOf(m), m.Perms.Execute, m.Perms.Shared)
+	p.device, p.unvetted, p.translations = false, nil, translations{}
+	for _, m := range code {
+		p.mapped(m, true)
+	}
+	for _, m := range data {
+		p.suspect(m)
 	}
 }
 

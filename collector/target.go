@@ -3,6 +3,8 @@ package collector
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -105,6 +107,10 @@ func (t *Target) start() (profile.Header, error) {
 	}
 	if err := t.Add(append([]int{pid}, t.spec.PIDs[1:]...)); err != nil {
 		return profile.Header{}, err
+	}
+	// CAP_PERFMON is enough to sample a process and to list its mappings, but not to read its code.
+	if _, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)); errors.Is(err, fs.ErrPermission) {
+		t.collector.options.Warn(fmt.Errorf("functions will have no names: %w", explainProcess(pid, err)))
 	}
 	now := monotonic()
 	t.due = now

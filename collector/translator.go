@@ -70,10 +70,13 @@ func (tr *translator) follow(p *process, s *bpf.Sample) []flow.Branch {
 }
 
 // admit tells the BPF program what it needs to look ahead in a process. All mappings made before the
-// sample have been checked for devices by now, so its layout can be vouched for.
+// sample are known by now, so once they are vetted its layout can be vouched for.
 func (tr *translator) admit(p *process, s *bpf.Sample) {
 	own := &p.translations
-	if own.samples++; own.samples < worthTranslating && own.space == 0 || p.device {
+	if own.samples++; own.samples < worthTranslating && own.space == 0 {
+		return
+	}
+	if p.vet(); p.device {
 		return
 	}
 	if own.space == 0 {

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prometheus/procfs"
-
 	"phased/collector"
 	"phased/internal/object"
 	"phased/internal/space"
@@ -20,10 +18,9 @@ func (r *Report) checkTarget(id int) {
 	if err == nil && r.Works {
 		_, _, err = sample(pid, 0)
 	}
-	var maps []*procfs.ProcMap
+	var maps []space.Mapping
 	if err == nil {
-		proc, _ := procfs.NewProc(pid)
-		maps, err = proc.ProcMaps()
+		maps, _, err = space.ReadMaps(pid)
 	}
 	if r.attempt("target", err, Failed, fmt.Sprintf("%s (pid %d) can be read", name, pid)); err != nil {
 		return
@@ -31,26 +28,25 @@ func (r *Report) checkTarget(id int) {
 	methods, objects, origin := new(word.Table), object.NewCache(), space.Live(pid)
 	defer objects.Close()
 	code := space.New(methods, objects, origin)
-	maps = slices.DeleteFunc(maps, func(m *procfs.ProcMap) bool { return !m.Perms.Execute })
 	for _, m := range maps {
-		code.Map(space.MappingOf(m))
+		code.Map(m)
 	}
 	exe, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
-	if i := slices.IndexFunc(maps, func(m *procfs.ProcMap) bool { return m.Pathname == exe }); i >= 0 {
+	if i := slices.IndexFunc(maps, func(m space.Mapping) bool { return m.Path == exe }); i >= 0 {
 		r.checkSymbols(code, methods, maps[i])
 	}
-	if slices.ContainsFunc(maps, func(m *procfs.ProcMap) bool { return code.Volatile(uint64(m.StartAddr)) && m.Pathname != "[vsyscall]" }) {
+	if slices.ContainsFunc(maps, func(m space.Mapping) bool { return code.Volatile(m.Start) && m.Path != "[vsyscall]" }) {
 		r.checkPerfMap(origin, pid, path.Base(exe))
 	}
 }
 
 // checkSymbols names code all over the program, just as sampling would.
-func (r *Report) checkSymbols(code *space.Space, methods *word.Table, program *procfs.ProcMap) {
+func (r *Report) checkSymbols(code *space.Space, methods *word.Table, program space.Mapping) {
 	const probes = 200
 	inFunctions, named := 0, 0
 	var m word.Method
 	for i := range uint64(probes) {
-		address := uint64(program.StartAddr) + uint64(program.EndAddr-program.StartAddr)*i/probes
+		address := program.Start + (program.End-program.Start)*i/probes
 		m = methods.Method(code.Word(address).Method())
 		if _, _, ok := code.Function(address); ok {
 			if inFunctions++; !strings.HasPrefix(m.Function, m.Object+"+0x") {
@@ -59,7 +55,7 @@ func (r *Report) checkSymbols(code *space.Space, methods *word.Table, program *p
 		}
 	}
 	percent := 100 * named / max(1, inFunctions)
-	c := Check{Name: "symbols", Status: OK, Detail: fmt.Sprintf("%d%% of the code in %s has names", percent, program.Pathname)}
+	c := Check{Name: "symbols", Status: OK, Detail: fmt.Sprintf("%d%% of the code in %s has names", percent, program.Path)}
 	if percent < 50 {
 		c.Status, c.Fix = Note, "phases are found without names; for more, install the program's debug package, or do not strip it"
 		if len(m.BuildID) > 2 {

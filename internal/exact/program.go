@@ -1,7 +1,6 @@
 package exact
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/prometheus/procfs"
@@ -16,7 +15,7 @@ type program struct {
 	pid      int
 	threads  int
 	code     *space.Space
-	mappings []*procfs.ProcMap
+	mappings []space.Mapping
 	decoded  map[uint64]flow.Instruction
 }
 
@@ -51,13 +50,8 @@ func (t *tracer) forget(tid int) {
 
 // readMappings catches up with what a system call may have done.
 func (p *program) readMappings(tid int, witness Witness) {
-	proc, err := procfs.NewProc(tid)
-	if err != nil {
-		return
-	}
-	mappings, err := proc.ProcMaps()
-	mappings = slices.DeleteFunc(mappings, func(m *procfs.ProcMap) bool { return !m.Perms.Execute })
-	if err != nil || reflect.DeepEqual(mappings, p.mappings) {
+	mappings, _, err := space.ReadMaps(tid)
+	if err != nil || slices.Equal(mappings, p.mappings) {
 		return
 	}
 	witness.Remapping(p.code)
@@ -65,7 +59,7 @@ func (p *program) readMappings(tid int, witness Witness) {
 	p.code.Exec()
 	clear(p.decoded)
 	for _, m := range mappings {
-		p.code.Map(space.MappingOf(m))
+		p.code.Map(m)
 	}
 }
 

@@ -43,9 +43,9 @@ type Record struct {
 	Lost                 uint64 // Lost
 	Text                 []byte // the thread's name, or the mapping's path
 
-	Code, Shared bool // Map
-	mapping      space.Mapping
-	buildID      []byte
+	Code    bool // Map
+	mapping space.Mapping
+	buildID []byte
 }
 
 // Mapping returns the mapping that a Map record announces.
@@ -73,7 +73,7 @@ func (r *Record) decodeMap(f *fields, second bool, misc uint16) {
 			f.skip(1) // the inode's generation
 		}
 		r.mapping.Writable = f.uint32()&unix.PROT_WRITE != 0
-		r.Shared = f.uint32()&unix.MAP_SHARED != 0
+		f.uint32() // the flags
 	}
 	r.Text = f.text()
 }

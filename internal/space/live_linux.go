@@ -41,14 +41,6 @@ func Live(pid int) Origin {
 	return p
 }
 
-// MappingOf converts a line of /proc/PID/maps.
-func MappingOf(m *procfs.ProcMap) Mapping {
-	return Mapping{
-		Start: uint64(m.StartAddr), End: uint64(m.EndAddr), Offset: uint64(m.Offset),
-		Path: m.Pathname, Device: m.Dev, Inode: m.Inode, Writable: m.Perms.Write,
-	}
-}
-
 func (p *live) OpenMapped(m Mapping) (*os.File, error) {
 	if !p.running() {
 		return nil, errGone

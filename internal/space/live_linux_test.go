@@ -64,16 +64,8 @@ func start(t testing.TB, cmd *exec.Cmd) *target {
 
 func codeOf(t testing.TB, process procfs.Proc) (code []Mapping) {
 	t.Helper()
-	maps, err := process.ProcMaps()
+	code, _, err := ReadMaps(process.PID)
 	check(t, err)
-	for _, m := range maps {
-		if m.Perms.Execute {
-			code = append(code, Mapping{
-				Start: uint64(m.StartAddr), End: uint64(m.EndAddr), Offset: uint64(m.Offset),
-				Path: m.Pathname, Device: m.Dev, Inode: m.Inode, Writable: m.Perms.Write,
-			})
-		}
-	}
 	return code
 }
 

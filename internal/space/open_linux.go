@@ -14,9 +14,18 @@ var errNotRegular = errors.New("not a regular file")
 // OpenInRoot opens a regular file for reading as if root were the root directory: neither ".." nor
 // a symbolic link leads out of it.
 func OpenInRoot(root, path string) (*os.File, error) {
+	handle, err := locateInRoot(root, path)
+	if err != nil {
+		return nil, err
+	}
+	return reopenRegular(handle, path)
+}
+
+// locateInRoot returns an O_PATH descriptor for a file of any kind.
+func locateInRoot(root, path string) (int, error) {
 	dir, err := unix.Open(root, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: root, Err: err}
+		return -1, &fs.PathError{Op: "open", Path: root, Err: err}
 	}
 	defer unix.Close(dir)
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
@@ -25,9 +34,9 @@ func OpenInRoot(root, path string) (*os.File, error) {
 		handle, err = unix.Openat2(dir, path, &how)
 	}
 	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		return -1, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	return reopenRegular(handle, path)
+	return handle, nil
 }
 
 // openLink opens the regular file behind one of the links in /proc.
