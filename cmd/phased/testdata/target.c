@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -43,6 +44,7 @@ static long microseconds(void)
 }
 
 static void (*volatile inner)(void) = alpha;
+static char program[400];
 
 static void *two_milliseconds(void *unused)
 {
@@ -62,6 +64,13 @@ static void in_children(void)
 {
 	if (!fork())
 		_exit(two_milliseconds(0) != 0);
+	wait(0);
+}
+
+static void in_programs(void)
+{
+	if (!fork())
+		_exit(execl(program, program, "--briefly", (char *)0));
 	wait(0);
 }
 
@@ -124,6 +133,37 @@ static void load(const char *path)
 	pthread_rwlock_unlock(&unloading);
 }
 
+// Writes machine code, always at the same address, and makes it the job.
+static void generate(const char *hex)
+{
+	static unsigned char *code;
+	if (!code)
+		code = mmap((void *)0x70000000, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	pthread_rwlock_wrlock(&unloading);
+	for (int i = 0; sscanf(hex + 2 * i, "%2hhx", code + i) == 1;)
+		i++;
+	job = (void (*)(void))code;
+	pthread_rwlock_unlock(&unloading);
+}
+
+// Gives a pid to a new child that belongs to nobody, after killing the child that had it.
+static void give_pid(pid_t pid, void (*own)(void))
+{
+	static pid_t holder;
+	if (holder && !kill(holder, SIGKILL))
+		waitpid(holder, 0, 0);
+	struct clone_args how = {.exit_signal = SIGCHLD, .set_tid = (unsigned long)&pid, .set_tid_size = 1};
+	if ((holder = syscall(SYS_clone3, &how, sizeof how)) < 0)
+		exit(6);
+	if (holder)
+		return;
+	if (setgid(65534) || setuid(65534) || prctl(PR_SET_DUMPABLE, 1))
+		exit(7);
+	for (puts("ok");;)
+		own();
+}
+
 static void *obey(void *unused)
 {
 	char line[512], order[32], first[400], second[32];
@@ -150,9 +190,17 @@ static void *obey(void *unused)
 					own();
 		} else if (!strcmp(order, "load")) {
 			load(first);
-		} else if (!strcmp(order, "map")) {
-			if (mmap(0, 4096, PROT_READ, MAP_SHARED, open(first, O_RDONLY), 0) == MAP_FAILED)
+		} else if (!strcmp(order, "map")) { // privately, since a shared /dev/zero is plain memory
+			if (mmap(0, 4096, PROT_READ, MAP_PRIVATE, open(first, O_RDONLY), 0) == MAP_FAILED)
 				exit(5);
+		} else if (!strcmp(order, "jit")) {
+			generate(first);
+		} else if (!strcmp(order, "build")) { // build PROGRAM: the job is to run it over and over
+			strcpy(program, first);
+			job = in_programs;
+		} else if (!strcmp(order, "pid")) { // pid NUMBER JOB
+			give_pid(atoi(first), find(second));
+			continue; // the child answers
 		} else if (!strcmp(order, "exec")) {
 			execl(first, first, "--answer", (char *)0);
 		} else if (!strcmp(order, "leave")) { // the first thread exits, and another takes the orders
@@ -175,6 +223,8 @@ int main(int count, char **arguments)
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	if (count > 1 && !strcmp(arguments[1], "--answer"))
 		puts("ok");
+	if (count > 1 && !strcmp(arguments[1], "--briefly"))
+		return two_milliseconds(0) || two_milliseconds(0);
 	obey(0);
 }
 #endif

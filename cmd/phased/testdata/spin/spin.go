@@ -1,0 +1,12 @@
+package main
+
+var sum uint
+
+//go:noinline
+func total() {
+	for i := uint(0); ; i++ {
+		sum += i
+	}
+}
+
+func main() { total() }
