@@ -74,6 +74,10 @@ func (c *Collector) forked(r *record.Record) {
 	child := parent.target.join(r.PID)
 	child.code = parent.code.Fork(space.Live(r.PID))
 	child.known, child.device, child.unvetted = r.Time, parent.device, slices.Clone(parent.unvetted)
+	// A server's first process seldom runs, but its workers should share their translations.
+	if c.translator != nil && parent.translations.space == 0 && !parent.device {
+		parent.translations.space = c.translator.newSpace(c)
+	}
 	parent.translations.shared = true
 	child.translations = parent.translations
 	child.setWatched(r.TID, parent.watched[r.ParentTID])

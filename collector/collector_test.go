@@ -15,6 +15,7 @@ import (
 	"phased/bpf"
 	"phased/internal/needs"
 	"phased/internal/profile"
+	"phased/internal/record"
 )
 
 // A tally is a sink that asks for a steady pace.
@@ -173,5 +174,25 @@ func TestAttachingOftenLeaksNothing(t *testing.T) {
 		if _, member := c.sampler.TargetOf(pid); member {
 			t.Error("the process is still a member")
 		}
+	}
+}
+
+func TestWorkersOfASleepingParentShareTranslations(t *testing.T) {
+	needs.Root(t)
+	c := open(t, profile.Auto)
+	if c.translator == nil {
+		t.Skip("needs look-ahead")
+	}
+	parent := exec.CommandContext(t.Context(), "sleep", "1000")
+	check(t, parent.Start())
+	t.Cleanup(func() { _ = parent.Wait() })
+	_, err := c.Attach(Spec{PIDs: []int{parent.Process.Pid}, Budget: 0.01}, new(tally))
+	check(t, err)
+	const first, second = 1 << 23, 1<<23 + 1 // above any real pid
+	for _, pid := range []int{first, second} {
+		c.handleRecord(&record.Record{Kind: record.Fork, Time: monotonic(), PID: pid, TID: pid, ParentPID: parent.Process.Pid})
+	}
+	if a, b := c.processes[first].translations.space, c.processes[second].translations.space; a == 0 || a != b {
+		t.Errorf("their spaces are %d and %d", a, b)
 	}
 }

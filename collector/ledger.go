@@ -23,6 +23,7 @@ type ledger struct {
 	birthsPerS  float64
 
 	aim      time.Duration // the period before jitter
+	spacing  time.Duration // between samples, while the target is busy
 	adjusted time.Duration // when the clocks were last set
 	chosen   time.Duration // when their kind was last changed
 }
@@ -44,9 +45,12 @@ func (l *ledger) allowance(pace profile.Pace, budget float64) float64 {
 }
 
 // latency returns how long to leave samples unread: as asked, unless waking so often would take more
-// than a third of what may be spent.
+// than a third of what may be spent, or find hardly a sample.
 func (l *ledger) latency(pace profile.Pace, budget float64) time.Duration {
 	affordable := seconds(wakeCost.Seconds() / (l.allowance(pace, budget) / 3))
+	if !pace.Idle {
+		affordable = max(affordable, samplesPerWake*l.spacing)
+	}
 	return min(max(pace.Latency, affordable, time.Millisecond), idleLatency)
 }
 
@@ -56,6 +60,9 @@ func (t *Target) account(now time.Duration) {
 	elapsed := now - l.settled
 	if elapsed <= 0 {
 		return
+	}
+	if l.settled == l.began { // starting up is reported, but samples do not pay for it
+		l.spent, l.own = l.own, 0
 	}
 	inBPF := atomic.LoadUint64(&t.shared.Spent)
 	sampling := time.Duration(l.interrupts)*costs.interrupt + time.Duration(inBPF-l.inBPF)

@@ -26,7 +26,8 @@ const (
 	translationShare   = 0.3
 	translationSavings = 250 * time.Millisecond
 
-	wakeCost = 70 * time.Microsecond
+	wakeCost       = 70 * time.Microsecond
+	samplesPerWake = 10 // at least, since a wake costs as much as that many
 
 	// A round of work that takes longer than this did something once, such as loading symbols. That
 	// is paid off over a minute, and does not starve the samples that come next.
@@ -102,6 +103,7 @@ func (t *Target) steer(now time.Duration, pace profile.Pace) error {
 	l := &t.ledger
 	perCPU := t.prefersPerCPU(now, pace)
 	aim := t.periodFor(perCPU, pace)
+	l.spacing = seconds(aim.Seconds() / max(1, t.meter.cores))
 	changing := t.period == 0 || perCPU != (t.clocks == nil)
 	if !changing && (perCPU || !t.meter.regrouped) && math.Abs(float64(aim-l.aim)) < periodTolerance*float64(l.aim) &&
 		(now-l.adjusted < periodLifetime || pace.Idle) {

@@ -86,3 +86,24 @@ func TestTargetsShareTheOverallBudget(t *testing.T) {
 		t.Errorf("one of four busy targets gets %v", got)
 	}
 }
+
+func TestStartingUpDoesNotSlowSampling(t *testing.T) {
+	const loading = 100 * time.Millisecond
+	target := model(2, 1, 0)
+	target.clocks, target.ledger.settled, target.ledger.own = new(clocks), 0, loading
+	target.account(time.Second)
+	if l := target.ledger; l.spent != loading || l.debt != 0 || l.mean != 0 {
+		t.Errorf("got %+v", l)
+	}
+}
+
+func TestSparseSamplesAreReadInBatches(t *testing.T) {
+	l, pace := ledger{spacing: 20 * time.Millisecond}, profile.Pace{Latency: 50 * time.Millisecond, Effort: 1, Limit: 1}
+	if got := l.latency(pace, 0.01); got != samplesPerWake*l.spacing {
+		t.Errorf("a busy target is read after %v", got)
+	}
+	pace.Idle = true
+	if got := l.latency(pace, 0.01); got != pace.Latency {
+		t.Errorf("a target that is waking is read after %v", got)
+	}
+}
