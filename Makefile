@@ -40,7 +40,7 @@ VM_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/phased/vm-$(firstword $(shell
 test-vm:
 	test/vm/image.sh $(VM_CACHE)
 	packaging/build.sh amd64
-	VM_CACHE=$(VM_CACHE) go test -tags vm -count=1 -timeout 40m -v ./test/vm
+	VM_CACHE=$(VM_CACHE) go test -tags vm -count=1 -timeout 1h -v ./test/vm
 
 package:
 	packaging/build.sh amd64 arm64

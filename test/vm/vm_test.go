@@ -53,24 +53,25 @@ func TestGuests(t *testing.T) {
 	}
 }
 
-// boot runs some tests in a guest that has no network, and whose disk forgets all that is written.
+// boot runs some tests in a guest that has no network, on a copy of the image.
 func boot(t *testing.T, kernel, image, payload, tests string) {
-	script := fmt.Sprintf("uname -sr; dpkg --install phased.deb >/dev/null && ./guest.test -test.v -test.timeout 12m -test.run '%s'\n", tests)
+	script := fmt.Sprintf("uname -sr; dpkg --install phased.deb >/dev/null && ./guest.test -test.v -test.timeout 25m -test.run '%s'\n", tests)
 	if err := os.WriteFile(payload+"/run", []byte(script), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	dir := t.TempDir()
 	run(t, "tar", "-cf", dir+"/payload.tar", "-C", payload, "--owner=0", "--group=0", "--mode=a+rX", ".")
+	// A second disk would race with this one for its name.
+	run(t, "cp", "--sparse=always", image, dir+"/disk")
+	run(t, "debugfs", "-w", "-R", "write "+dir+"/payload.tar payload.tar", dir+"/disk")
 
-	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Minute)
 	defer cancel()
 	// /dev/kvm can open and still not run a kernel, so it is used only when asked for.
 	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", cmp.Or(os.Getenv("VM_ACCEL"), "tcg"),
-		"-nodefaults", "-display", "none", "-no-reboot", "-snapshot", "-m", "1024", "-smp", "3", "-cpu", "Nehalem",
+		"-nodefaults", "-display", "none", "-no-reboot", "-m", "1024", "-smp", "3", "-cpu", "Nehalem",
 		"-kernel", kernel, "-append", "root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 quiet mitigations=off systemd.unit=guest.service phased.guest",
-		"-device", "nvme,serial=guest",
-		"-drive", "if=none,id=root,format=raw,file="+image, "-device", "nvme-ns,drive=root",
-		"-drive", "if=none,id=payload,format=raw,file="+dir+"/payload.tar", "-device", "nvme-ns,drive=payload",
+		"-drive", "if=none,id=root,format=raw,cache=unsafe,file="+dir+"/disk", "-device", "nvme,serial=root,drive=root",
 		"-serial", "file:"+dir+"/console", "-chardev", "stdio,id=results,logfile="+dir+"/results", "-serial", "chardev:results")
 	qemu.Stdout, qemu.Stderr = t.Output(), t.Output()
 	err := qemu.Run()

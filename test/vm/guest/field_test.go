@@ -43,7 +43,8 @@ func expectFailure(t *testing.T, script, cause string) {
 }
 
 func TestKernelLooksAhead(t *testing.T) {
-	all := expectPhases(t, observe, "lookahead", "bpf")
+	// Translation has a share of the budget, and is slow too when emulated.
+	all := expectPhases(t, "phased run --overhead 50% --min-phase 500ms --"+workload, "lookahead", "bpf")
 	end := all[len(all)-1]
 	t.Logf("%d samples gave %d words, %d with no direction", end.Samples, end.Words, end.SiteWords)
 	if end.Words < 2*end.Samples {
