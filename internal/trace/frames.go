@@ -11,11 +11,19 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
+// Checking a false frame takes as long as it claims to be, so a file full of them would take
+// quadratic time. Past maxMisread they go unchecked; each byte passed over forgives some.
+const (
+	maxMisread      = 4 * maxFrame
+	forgivenPerByte = 16
+)
+
 // frames finds the whole frames of a trace, passing over whatever lies between them.
 type frames struct {
 	in       *bufio.Reader
 	unpacker *zstd.Decoder
 	skipped  int64 // bytes, since the last whole frame
+	misread  int64 // bytes of false frames, less what has been forgiven
 	buffers  [columns][]byte
 }
 
@@ -33,10 +41,11 @@ func (fs *frames) next() (*frame, error) {
 			fs.skipped += int64(len(head))
 			return nil, err
 		}
-		if size := int(order.Uint32(head[len(frameMark):])); bytes.HasPrefix(head, []byte(frameMark)) && size <= maxFrame {
+		if size := int(order.Uint32(head[len(frameMark):])); bytes.HasPrefix(head, []byte(frameMark)) && size <= maxFrame && fs.misread <= maxMisread {
 			if f, err := fs.take(size); f != nil || err != nil {
 				return f, err
 			}
+			fs.misread += int64(size)
 		}
 		fs.skipToMark()
 	}
@@ -78,6 +87,7 @@ func (fs *frames) skipToMark() {
 	}
 	skip, _ = fs.in.Discard(skip) // they are in the buffer
 	fs.skipped += int64(skip)
+	fs.misread = max(0, fs.misread-forgivenPerByte*int64(skip))
 }
 
 // A cursor reads a column. Past the end it gives zeros and sets short.

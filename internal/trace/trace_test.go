@@ -177,6 +177,17 @@ func TestDamageLosesOneFrame(t *testing.T) {
 	}
 }
 
+// Checking each of them would mean reading 16 TiB.
+func TestFalseFramesTakeLinearTime(t *testing.T) {
+	file, want := write(t, 1, 20)
+	first := bytes.Index(file, []byte(frameMark))
+	claim := order.AppendUint64([]byte(frameMark), maxFrame)
+	got, warnings, err := read(slices.Concat(file[:first], bytes.Repeat(claim, 1<<20), make([]byte, maxFrame), file[first:]))
+	if err != nil || len(warnings) != 1 || got[len(got)-1] != want[len(want)-1] {
+		t.Errorf("got %d records of %d, %v, %v", len(got), len(want), warnings, err)
+	}
+}
+
 type fullDisk struct{ room int }
 
 func (d *fullDisk) Write(p []byte) (int, error) {
