@@ -32,6 +32,7 @@ type perfMap struct {
 	file     fs.FileInfo
 	consumed int64 // up to the end of the last whole line
 	nextLook time.Time
+	earliest time.Time // for a look that new code prompts
 	interval time.Duration
 	calls    uint8
 }
@@ -56,9 +57,9 @@ func (p *perfMap) due() bool {
 }
 
 // refresh reads what has been added to the file, unless it has looked lately, and reports whether
-// anything changed.
-func (p *perfMap) refresh(origin Origin) (changed bool) {
-	if time.Until(p.nextLook) > 0 {
+// anything changed. For code not met before it looks sooner, or a new phase would get an old name.
+func (p *perfMap) refresh(origin Origin, newCode bool) (changed bool) {
+	if now := time.Now(); now.Before(p.nextLook) && (!newCode || p.file == nil || now.Before(p.earliest)) {
 		return false
 	}
 	began := time.Now()
@@ -70,7 +71,8 @@ func (p *perfMap) refresh(origin Origin) (changed bool) {
 		p.interval = perfMapInterval
 	}
 	// However the file grows, reading it takes a small share of our time.
-	p.nextLook = time.Now().Add(max(p.interval, 50*time.Since(began)))
+	now, rest := time.Now(), 50*time.Since(began)
+	p.nextLook, p.earliest = now.Add(max(p.interval, rest)), now.Add(max(perfMapInterval, rest))
 	return changed
 }
 
@@ -129,7 +131,7 @@ func parseJITFunction(line []byte) (object.Function, bool) {
 		}
 	}
 	name := bytes.TrimSpace(line)
-	f := object.Function{Start: numbers[0], End: numbers[0] + numbers[1], Name: string(name[:min(len(name), object.MaxName)])}
+	f := object.Function{Start: numbers[0], End: numbers[0] + numbers[1], Name: jitName(string(name[:min(len(name), object.MaxName)]))}
 	return f, f.Start < f.End
 }
 

@@ -169,7 +169,7 @@ func TestPerfMap(t *testing.T) {
 		}
 	}
 	write("1000 40 JS:*first a.js:1\nnonsense\n0x0000000000002000 0x10 " + strings.Repeat("y", 99_999) + "\n1008 10 sec")
-	expectName(t, s, 0x1010, "JS:*first a.js:1")
+	expectName(t, s, 0x1010, "first a.js:1")
 	expectName(t, s, 0x2000, strings.Repeat("y", object.MaxName))
 	write("ond\n")
 	expectName(t, s, 0x1010, "second")
@@ -181,6 +181,17 @@ func TestPerfMap(t *testing.T) {
 	write("1000 40 anew\n")
 	expectName(t, s, 0x1010, "anew")
 	expectName(t, s, 0x2000, "[jit]+0x2000")
+}
+
+func TestNewCodeIsNamedAfterAQuietSpell(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "perf.map")
+	check(t, os.WriteFile(path, []byte("1000 40 old\n"), 0o600))
+	s := newSpace(t, recorded(path))
+	s.Map(Mapping{Start: page, End: 9 * page})
+	expectName(t, s, 0x1010, "old")
+	s.jit.nextLook, s.jit.earliest = time.Now().Add(time.Hour), time.Time{}
+	check(t, os.WriteFile(path, []byte("1000 40 old\n2000 40 new\n"), 0o600))
+	expectName(t, s, 0x2010, "new")
 }
 
 func TestPerfMapIsBounded(t *testing.T) {

@@ -15,7 +15,7 @@ const sliceSize = 4 << 10
 // one, mapped or not.
 func (s *Space) Word(address uint64) word.Word {
 	if s.jit != nil && s.jit.due() {
-		s.refreshPerfMap()
+		s.refreshPerfMap(false)
 	}
 	if c := s.words.slot(address); c != nil && c.address == address && s.table.Use(c.word.Method(), c.version) {
 		return c.word
@@ -56,7 +56,7 @@ func (s *Space) functionAt(address uint64, r *region) (f object.Function, inFile
 	if s.jit == nil {
 		s.jit = new(perfMap)
 	}
-	s.refreshPerfMap()
+	s.refreshPerfMap(true)
 	f, ok = s.jit.functionAt(address)
 	return f, !ok && !r.generated(), ok
 }
@@ -85,8 +85,8 @@ func (s *Space) methodAt(address uint64, r *region) (m word.Method, offset uint1
 	return m, uint16((position - f.Start) % word.MethodSize)
 }
 
-func (s *Space) refreshPerfMap() {
-	if s.jit.refresh(s.origin) {
+func (s *Space) refreshPerfMap(newCode bool) {
+	if s.jit.refresh(s.origin, newCode) {
 		s.words.clear()
 	}
 }
