@@ -213,6 +213,16 @@ func TestAbsentProcessIsNamed(t *testing.T) {
 	}
 }
 
+func TestProcessesSampledAtOnceAreBounded(t *testing.T) {
+	var samples [][]byte
+	for pid := range uint64(maxSinks + 1) {
+		samples = append(samples, recordOf(unix.PERF_RECORD_SAMPLE, []uint64{0x1000, pid<<32 | pid, 1, 0}))
+	}
+	if got, err := count(pipe(samples...), Options{}); got.targets != maxSinks || err == nil || !strings.Contains(err.Error(), "-p") {
+		t.Errorf("got %d targets, and %v", got.targets, err)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	mapping := recordOf(unix.PERF_RECORD_MMAP, []uint64{5<<32 | 5, 0x1000, 0x4000, 0, '/' | 'x'<<8})
 	fork := recordOf(unix.PERF_RECORD_FORK, []uint32{6, 5, 6, 5, 0, 0})

@@ -21,6 +21,7 @@ import (
 const (
 	maxFiles     = 1 << 16
 	maxProcesses = 1 << 16 // alive at once
+	maxSinks     = 1 << 13 // open at once; each has a detector of some tens of KiB
 	maxWarnings  = 5       // of missing programs
 	// The kernel still runs for a process after the record of its exit.
 	lingering = time.Second
@@ -44,6 +45,7 @@ type processes struct {
 	now     time.Duration
 	lost    uint64
 	targets int
+	sinks   int // of those, how many are open
 	sample  profile.Sample
 }
 
@@ -180,6 +182,9 @@ func (ps *processes) noteMissing(path string) {
 // begin opens a process's sink if it has none, and tells it of what was lost.
 func (ps *processes) begin(p *process) (err error) {
 	if p.sink == nil {
+		if ps.sinks++; ps.sinks > maxSinks {
+			return fmt.Errorf("it has samples of more than %d processes at once: choose one with -p", maxSinks)
+		}
 		if p.sink, err = ps.open(); err != nil {
 			return err
 		}
@@ -234,6 +239,7 @@ func (ps *processes) end(p *process, reason string) error {
 		p.summary.Reason = "exited"
 	}
 	p.sink.End(p.summary)
+	ps.sinks--
 	return nil
 }
 
