@@ -75,7 +75,11 @@ func (t *Target) account(now time.Duration) {
 	routine := min(l.own, routineRound+time.Duration(l.interrupts)*costs.interrupt/2)
 	l.routine = smooth(l.routine, float64(routine)/float64(elapsed), elapsed, 500*time.Millisecond)
 	l.debt = smooth(l.debt, 0, elapsed, payOff) + (l.own - routine).Seconds()
-	l.translating = min(translationSavings, l.translating+seconds(elapsed.Seconds()*t.budget()*translationShare))
+	earned := seconds(elapsed.Seconds() * t.budget() * translationShare)
+	if t.spec.Rate > 0 { // there is no budget, and the samples are wanted whole
+		earned = max(earned, 2*sampling)
+	}
+	l.translating = min(translationSavings, l.translating+earned)
 	l.birthsPerS = smooth(l.birthsPerS, float64(t.meter.births)/elapsed.Seconds(), elapsed, time.Second)
 	l.settled, l.own, l.interrupts, l.inBPF, t.meter.births = now, 0, 0, inBPF, 0
 }
