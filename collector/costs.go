@@ -13,14 +13,47 @@ type costs struct {
 	interrupt time.Duration // one tick of a clock, before any work of ours
 	shortest  time.Duration // the shortest period that the kernel will not throttle
 	own       time.Duration // this process's CPU time, when it was last shared out
+
+	readings []time.Duration // the latest of an interrupt
+	nextRead time.Duration
+}
+
+// keptReadings are taken in quick succession at first, and then one a minute.
+const keptReadings = 5
+
+// recalibrate measures an interrupt again when that is due. On a busy machine a reading can be several
+// times too high, and must not starve the samples for good.
+func (c *costs) recalibrate(now time.Duration) {
+	if now < c.nextRead {
+		return
+	}
+	if interrupt, err := measureInterrupt(); err == nil { // else the earlier readings serve
+		c.note(interrupt)
+	}
+	if len(c.readings) == keptReadings {
+		c.nextRead = now + time.Minute
+	}
+}
+
+// note takes a reading, and goes by the median.
+func (c *costs) note(interrupt time.Duration) {
+	c.readings = append(c.readings[max(0, len(c.readings)-keptReadings+1):], interrupt)
+	c.interrupt = slices.Sorted(slices.Values(c.readings))[(len(c.readings)-1)/2]
 }
 
 // contextSwitch is what a thread's clock adds when the thread sleeps and wakes. Most of both costs
 // lies in programming the timer, so one follows from the other.
 func (c *costs) contextSwitch() time.Duration { return c.interrupt / 3 }
 
-// calibrate measures an interrupt, as the gaps that a fast clock leaves in a loop on this thread.
 func calibrate() (costs, error) {
+	c := costs{shortest: shortestAllowed()}
+	interrupt, err := measureInterrupt()
+	c.note(interrupt)
+	return c, err
+}
+
+// measureInterrupt goes by the gaps that a fast clock leaves in a loop on this thread.
+func measureInterrupt() (time.Duration, error) {
 	const (
 		period   = 200 * time.Microsecond
 		ticks    = 16
@@ -32,7 +65,7 @@ func calibrate() (costs, error) {
 	attr.SetSamplePeriod(uint64(period))
 	event, err := perf.Open(&attr, perf.CallingThread, perf.AnyCPU, nil)
 	if err != nil {
-		return costs{}, err
+		return 0, err
 	}
 	gaps := append(make([]time.Duration, 0, 4*ticks), smallest)
 	start := time.Now()
@@ -45,10 +78,8 @@ func calibrate() (costs, error) {
 		last, ran = now, ran+min(gap, period)
 	}
 	slices.Sort(gaps)
-	return costs{
-		interrupt: min(gaps[max(0, len(gaps)-ticks*3/4)], period/2), // the lower quartile of the longest
-		shortest:  shortestAllowed(),
-	}, event.Close()
+	lowerQuartile := gaps[max(0, len(gaps)-ticks*3/4)] // of the longest
+	return min(lowerQuartile, period/2), event.Close()
 }
 
 // chargeOwnTime shares out this process's CPU time among the targets, by their samples.

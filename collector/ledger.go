@@ -61,9 +61,6 @@ func (t *Target) account(now time.Duration) {
 	if elapsed <= 0 {
 		return
 	}
-	if l.settled == l.began { // starting up is reported, but samples do not pay for it
-		l.spent, l.own = l.own, 0
-	}
 	inBPF := atomic.LoadUint64(&t.shared.Spent)
 	sampling := time.Duration(l.interrupts)*costs.interrupt + time.Duration(inBPF-l.inBPF)
 	cost := sampling + l.own + seconds(elapsed.Seconds()*t.clockCost(t.clocks == nil, t.period))

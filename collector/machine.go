@@ -17,6 +17,7 @@ func (c *Collector) followMachine(now time.Duration) {
 		return
 	}
 	c.machineChecked = now
+	c.costs.recalibrate(now)
 	c.followRateLimit(now, elapsed)
 	if err := c.followCPUs(); err != nil {
 		c.options.Warn(err)

@@ -87,13 +87,12 @@ func TestTargetsShareTheOverallBudget(t *testing.T) {
 	}
 }
 
-func TestStartingUpDoesNotSlowSampling(t *testing.T) {
-	const loading = 100 * time.Millisecond
-	target := model(2, 1, 0)
-	target.clocks, target.ledger.settled, target.ledger.own = new(clocks), 0, loading
-	target.account(time.Second)
-	if l := target.ledger; l.spent != loading || l.debt != 0 || l.mean != 0 {
-		t.Errorf("got %+v", l)
+func TestOneBadCalibrationIsOutvoted(t *testing.T) {
+	var c costs
+	for i, step := range []struct{ reading, want time.Duration }{{70, 70}, {12, 12}, {13, 13}, {2, 12}, {90, 13}, {30, 13}, {31, 30}} {
+		if c.note(step.reading); c.interrupt != step.want {
+			t.Errorf("after reading %d an interrupt costs %d, not %d", i, c.interrupt, step.want)
+		}
 	}
 }
 
