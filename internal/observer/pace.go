@@ -17,8 +17,11 @@ var paces = [...]struct{ effort, rate, reads float64 }{
 	detector.Suspicious: {effort: 3.5, rate: 1870, reads: 3},
 }
 
-// slowestRate keeps a very long shortest phase from resting on a handful of samples.
-const slowestRate = 5
+// These keep a very long shortest phase from resting on a handful of samples.
+const (
+	slowestRate = 5
+	leastThrift = 0.3
+)
 
 // Pace returns how closely the target should be watched for now.
 func (o *Observer) Pace() profile.Pace {
@@ -27,18 +30,19 @@ func (o *Observer) Pace() profile.Pace {
 		level = detector.Unsettled
 	}
 	wanted, minPhase := paces[level], o.settings.MinPhase
-	// A longer phase is sampled more slowly, and yet is judged on more samples.
+	// A longer phase is sampled more slowly and for less, and yet is judged on more samples.
 	slower := math.Sqrt(float64(detector.DefaultMinPhase) / float64(minPhase))
+	thrift := min(1, max(leastThrift, math.Sqrt(slower)))
 	pace := profile.Pace{
 		Rate:    max(slowestRate, wanted.rate*slower),
 		Latency: cmp.Or(o.finder.Ripens(), time.Duration(float64(minPhase)/wanted.reads)),
-		Effort:  wanted.effort,
-		Limit:   1,
+		Effort:  thrift * wanted.effort,
+		Limit:   thrift,
 		Idle:    o.activity.idle,
 		Detail:  o.spending.wantsDetail(),
 	}
 	if o.finder.Restless() {
-		pace.Limit = 2
+		pace.Limit *= 2
 	}
 	return pace
 }
