@@ -91,7 +91,10 @@ func TestReloadKeepsUndoesAndStartsRules(t *testing.T) {
 	b.await("kept gone ")
 	b.SetRules([]Rule{rule("new"), rule("kept")})
 	b.await("kept gone ungone new ")
-	b.finish("kept gone ungone new unnew unkept ")
+	b.SetRules([]Rule{rule("new"), rule("kept")})
+	b.send(event.PhaseStart, "other", "a")
+	b.await("kept gone ungone new new kept ")
+	b.finish("kept gone ungone new new kept unnew unkept ")
 }
 
 func TestSlowCommandIsKilledAndStaleOnesAreDropped(t *testing.T) {
