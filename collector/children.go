@@ -3,7 +3,6 @@ package collector
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -12,13 +11,13 @@ import (
 
 // children returns the processes whose parent is pid.
 func children(pid int) []int {
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	if len(lists) == 0 {
+	threads, _ := procfs.AllThreads(pid)
+	if _, err := os.Stat("/proc/thread-self/children"); err != nil || len(threads) > maxThreadClocks {
 		return searchChildren(pid)
 	}
 	var found []int
-	for _, list := range lists {
-		text, _ := os.ReadFile(list) // the thread may have exited
+	for _, thread := range threads {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/children", pid, thread.PID)) // the thread may have exited
 		for field := range strings.FieldsSeq(string(text)) {
 			if child, err := strconv.Atoi(field); err == nil {
 				found = append(found, child)
@@ -28,7 +27,8 @@ func children(pid int) []int {
 	return found
 }
 
-// searchChildren serves kernels built without CONFIG_PROC_CHILDREN.
+// searchChildren serves kernels built without CONFIG_PROC_CHILDREN, and is quicker than asking each
+// of very many threads.
 func searchChildren(pid int) []int {
 	var found []int
 	all, _ := procfs.AllProcs()

@@ -61,7 +61,10 @@ func (c *Collector) processOf(s *bpf.Sample) *process {
 }
 
 func (p *process) wants(tid int) bool {
-	p.target.ledger.interrupts++
+	t := p.target
+	if t.ledger.interrupts++; t.isCrowded() && len(t.meter.active) < maxThreadClocks {
+		t.meter.active[tid] = true
+	}
 	return !p.awaitingExec && p.watches(tid)
 }
 

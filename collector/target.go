@@ -61,7 +61,7 @@ type Target struct {
 // Attach starts to sample a target. The sink is told when all its processes have ended.
 func (c *Collector) Attach(spec Spec, sink Sink) (*Target, error) {
 	t := &Target{collector: c, spec: spec, sink: sink, methods: new(word.Table), processes: map[int]*process{}}
-	t.encoder = encode.New(t.methods, spec.Paths)
+	t.encoder, t.meter.active = encode.New(t.methods, spec.Paths), map[int]bool{}
 	if err := t.takeSlot(); err != nil {
 		return nil, err
 	}

@@ -17,6 +17,8 @@ type meter struct {
 	read, detailed      reading
 	totals              profile.Detail // of the present processes, at the last reading in detail
 	schedules           map[int]procfs.ProcSchedstat
+	complete            bool         // they are of all threads, so one that is not among them is new
+	active              map[int]bool // the threads of a crowd that have been sampled
 	counters            *counters
 	cpuAtDetail         time.Duration
 	cores, switchesPerS float64
@@ -101,25 +103,45 @@ func (t *Target) readCPU() {
 	}
 }
 
+// isCrowded reports whether the target has too many threads to read each one.
+func (t *Target) isCrowded() bool { return t.meter.threads > maxThreadClocks && t.spec.Thread == "" }
+
+// activeThreads returns those that a sample has fallen on since the last call.
+func (m *meter) activeThreads() (threads procfs.Procs) {
+	for tid := range m.active {
+		if thread, err := procfs.NewProc(tid); err == nil {
+			threads = append(threads, thread)
+		}
+	}
+	clear(m.active)
+	return threads
+}
+
 // readSchedules counts the context switches of the watched threads, and their CPU time if they are
-// not all of their processes' threads.
+// not all of their processes' threads. Of a crowd it reads those that are sampled twice running.
 func (t *Target) readSchedules() {
-	m := &t.meter
-	schedules := make(map[int]procfs.ProcSchedstat, len(m.schedules))
-	for _, thread := range t.watchedThreads() {
+	m, crowded := &t.meter, t.isCrowded()
+	threads := m.activeThreads()
+	if !crowded {
+		threads = t.watchedThreads()
+		m.threads = len(threads)
+	}
+	schedules := make(map[int]procfs.ProcSchedstat, len(threads))
+	for _, thread := range threads {
 		now, err := thread.Schedstat()
 		if err != nil {
 			continue
 		}
 		schedules[thread.PID] = now
-		if before := m.schedules[thread.PID]; m.schedules != nil && now.RunTimeslices >= before.RunTimeslices {
+		before, known := m.schedules[thread.PID]
+		if (known || m.complete && !crowded) && now.RunTimeslices >= before.RunTimeslices {
 			m.detail.Switches += now.RunTimeslices - before.RunTimeslices
 			if t.spec.Thread != "" {
 				m.cpu += time.Duration(now.RunningNanoseconds - before.RunningNanoseconds)
 			}
 		}
 	}
-	m.schedules, m.threads = schedules, len(schedules)
+	m.schedules, m.complete = schedules, !crowded
 }
 
 func (t *Target) readDetail() {
@@ -129,10 +151,15 @@ func (t *Target) readDetail() {
 	}
 	// A child's figures pass to its parent when it is reaped, so the sum covers those that have ended.
 	var totals profile.Detail
+	threads := 0
 	for _, stat := range t.stats() {
+		threads += stat.NumThreads
 		totals.User += clockTicks(stat.UTime + uint(stat.CUTime))
 		totals.Kernel += clockTicks(stat.STime + uint(stat.CSTime))
 		totals.Faults += uint64(stat.MinFlt + stat.MajFlt + stat.CMinFlt + stat.CMajFlt)
+	}
+	if t.spec.Thread == "" {
+		m.threads = threads
 	}
 	if m.detailed.at != 0 {
 		m.detail.User += max(0, totals.User-m.totals.User)
