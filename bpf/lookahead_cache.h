@@ -3,8 +3,8 @@
 
 #include "lookahead_memory.h"
 
-#define MAX_OPS (384 << 10)
-#define BUCKETS (48 << 10)
+#define MAX_OPS (256 << 10)
+#define BUCKETS (32 << 10)
 #define WAYS 8
 
 // Slot 0 holds no micro-op. Its imm counts evictions.
