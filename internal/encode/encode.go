@@ -18,7 +18,7 @@ type Encoder struct {
 	methods   *word.Table
 	withPaths bool
 	sites     map[word.Word]site // by sampled instruction
-	runs      map[runKey]run
+	runs      map[runKey]*run
 	branches  []flow.Branch
 	reader    flow.Reader
 }
@@ -32,7 +32,7 @@ type site struct {
 // New returns an encoder for spaces that share the given table. It fills in each sample's Path only
 // if withPaths is set.
 func New(methods *word.Table, withPaths bool) *Encoder {
-	return &Encoder{methods: methods, withPaths: withPaths, sites: map[word.Word]site{}, runs: map[runKey]run{}}
+	return &Encoder{methods: methods, withPaths: withPaths, sites: map[word.Word]site{}, runs: map[runKey]*run{}}
 }
 
 // Encode sets the words of a sample that was taken at ip, from the branches known to be next to it.

@@ -108,12 +108,12 @@ const (
 	noStart    = longestRun + 1
 )
 
-func (e *Encoder) run(code *space.Space, start, end uint64) run {
+func (e *Encoder) run(code *space.Space, start, end uint64) *run {
 	key := runKey{code.Word(end), uint32(min(end-start, noStart))}
 	if known, ok := e.runs[key]; ok && known.version == e.methods.Version(key.end.Method()) {
 		return known
 	}
-	r := run{possible: key.length != noStart, version: e.methods.Version(key.end.Method())}
+	r := &run{possible: key.length != noStart, version: e.methods.Version(key.end.Method())}
 	if decode := Decoder(code.Machine()); decode != nil {
 		e.reader.Reset(code, decode)
 		var last flow.Instruction
