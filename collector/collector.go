@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -96,6 +97,7 @@ func (c *Collector) open() (err error) {
 		wakers = append(wakers, c.sampler.Ring())
 	}
 	c.alarm, err = newAlarm(wakers)
+	runtime.GC()            // or the heap grows to twice what loading needed
 	c.costs.own = ownTime() // loading is no target's cost
 	return err
 }
