@@ -2,7 +2,6 @@ package perfdata
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"os"
 	"os/exec"
@@ -67,7 +66,7 @@ func mustCount(t *testing.T, path string, options Options) *tally {
 // These are test files of google/autofdo, google/perf_data_converter and mstange/linux-perf-data,
 // recorded on real hardware. The counts are those of `perf script`, but for the one too new for it.
 func TestRecordingsFromHardware(t *testing.T) {
-	folder := cmp.Or(os.Getenv("PHASED_RECORDINGS"), "../../../shared/recordings")
+	folder := os.Getenv("PHASED_RECORDINGS")
 	if _, err := os.Stat(folder); err != nil {
 		t.Skip("needs recordings from hardware with branch records: set PHASED_RECORDINGS to their folder")
 	}
