@@ -107,6 +107,7 @@ func TestTopInATerminal(t *testing.T) {
 	s := serve(t, oneTarget)
 	app := s.install(t, "app", hostile(t), "worker", "job beta")
 	t.Setenv("NO_COLOR", "1")
+	t.Setenv("SHELL", "/bin/sh") // a service account's own is nologin
 	tmux("new-session", "-d", "-x", "80", "-y", "24", phased("top", "--socket", s.path("socket")).String()+"; "+phased("top", "-p", app.pid()).String())
 	t.Cleanup(func() { _ = exec.Command("tmux", "-S", socket, "kill-server").Run() })
 	shows("phase 1", "beta", "111", "q quit")
