@@ -112,7 +112,8 @@ func spinner(t *testing.T, path, function string) string {
 func perfRecord(t *testing.T, program string, flags ...string) string {
 	needs.PerfEvents(t)
 	path := filepath.Join(t.TempDir(), "perf.data")
-	out := run(t, "perf", append(append([]string{"record", "-q", "-e", "cpu-clock:u", "-o", path}, flags...), program)...)
+	// Some kernels want privilege for a call chain that does not exclude their own frames.
+	out := run(t, "perf", append(append([]string{"record", "-q", "-e", "cpu-clock:u", "--user-callchains", "-o", path}, flags...), program)...)
 	if len(out) > 0 {
 		if err := os.WriteFile(path, out, 0o600); err != nil {
 			t.Fatal(err)
