@@ -4,12 +4,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
-	"log"
-	"os"
-	"os/signal"
 	"time"
 
 	"phased/internal/testbed"
@@ -22,18 +18,7 @@ var (
 	half        = flag.Duration("half", 20*time.Second, "how long to measure with all targets idle, and then with some busy")
 )
 
-func main() {
-	flag.Parse()
-	log.SetFlags(0)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	bed, err := testbed.New()
-	if err == nil {
-		err = errors.Join(measure(ctx, bed), bed.Close())
-	}
-	if stop(); err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { testbed.Main(measure) }
 
 func measure(ctx context.Context, bed *testbed.Bed) error {
 	targets, config, err := startTargets(bed, *targetCount, *busyCount)

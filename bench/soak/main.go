@@ -8,9 +8,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"log"
-	"os"
-	"os/signal"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,18 +23,7 @@ var (
 // What has been done to the daemon so far.
 var lives, answers, visits atomic.Int64
 
-func main() {
-	flag.Parse()
-	log.SetFlags(0)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	bed, err := testbed.New()
-	if err == nil {
-		err = errors.Join(soak(ctx, bed), bed.Close())
-	}
-	if stop(); err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { testbed.Main(soak) }
 
 func soak(ctx context.Context, bed *testbed.Bed) error {
 	programs, config, err := install(bed)

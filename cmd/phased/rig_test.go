@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +24,7 @@ import (
 
 	"phased/event"
 	"phased/internal/needs"
+	"phased/internal/testbed"
 )
 
 // patience is how long a test waits for something that should take a fraction of a second.
@@ -34,20 +36,16 @@ const nobody = 65534
 var bin string
 
 func TestMain(m *testing.M) {
-	var err error
-	if bin, err = os.MkdirTemp("", "phased-test-"); err == nil {
-		build := exec.Command("go", "build", "-o", bin, ".", "../../internal/workload")
-		build.Stderr, build.Env = os.Stderr, append(os.Environ(), "CGO_ENABLED=0")
-		err = errors.Join(os.Chmod(bin, 0o755), build.Run())
-	}
-	status := 1
+	bed, err := testbed.New()
 	if err != nil {
-		fmt.Println(err)
-	} else {
-		status = m.Run()
+		log.Fatal(err)
 	}
-	_ = os.RemoveAll(bin)
-	os.Exit(status)
+	defer bed.Close()
+	bin = bed.Path("")
+	if err := os.Chmod(bin, 0o755); err != nil {
+		log.Panic(err)
+	}
+	m.Run()
 }
 
 func check(t testing.TB, err error) {

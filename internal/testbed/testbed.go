@@ -3,10 +3,14 @@
 package testbed
 
 import (
+	"context"
 	"errors"
+	"flag"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,6 +38,20 @@ func New() (*Bed, error) {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
+}
+
+// Main is the whole of a command that measures something on a bed. An interrupt ends the context.
+func Main(measure func(context.Context, *Bed) error) {
+	flag.Parse()
+	log.SetFlags(0)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	bed, err := New()
+	if err == nil {
+		err = errors.Join(measure(ctx, bed), bed.Close())
+	}
+	if stop(); err != nil {
+		log.Fatal(err)
+	}
 }
 
 // Path returns the path of a file in the folder.
