@@ -36,6 +36,7 @@ func init() {
 func waitAndExec(descriptor, path string, args []string) int {
 	fd, _ := strconv.Atoi(descriptor)
 	gate := os.NewFile(uintptr(fd), "gate")
+	_, _ = gate.Write([]byte{1}) // if phased has gone, reading fails too
 	if n, _ := gate.Read(make([]byte, 1)); n == 0 || gate.Close() != nil {
 		return 1 // phased gave up, and has said why
 	}
@@ -68,23 +69,29 @@ type Command struct {
 	gate *os.File
 }
 
-// Hold starts a process that will run the command once it is released.
+// Hold starts a process that will run the command once it is released. Its next exec is the command's.
 func Hold(args []string) (*Command, error) {
 	path, err := Find(args[0])
 	if err != nil {
 		return nil, err
 	}
 	// The child's end is inherited under its own number, which displaces none that we were given.
-	var pipe [2]int
-	if err := unix.Pipe(pipe[:]); err != nil {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
 		return nil, err
 	}
-	unix.CloseOnExec(pipe[1])
-	c := &Command{gate: os.NewFile(uintptr(pipe[1]), "gate")}
-	c.Process, err = os.StartProcess("/proc/self/exe", append([]string{gateName, strconv.Itoa(pipe[0]), path}, args...),
+	unix.CloseOnExec(ends[1])
+	c := &Command{gate: os.NewFile(uintptr(ends[1]), "gate")}
+	c.Process, err = os.StartProcess("/proc/self/exe", append([]string{gateName, strconv.Itoa(ends[0]), path}, args...),
 		&os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
-	if err := errors.Join(err, unix.Close(pipe[0])); err != nil {
+	if err := errors.Join(err, unix.Close(ends[0])); err != nil {
 		return nil, errors.Join(err, c.gate.Close())
+	}
+	// StartProcess returns before the kernel has announced the child's exec, which would pass for the
+	// command's. So the child says when it is at the gate.
+	if _, err := c.gate.Read(make([]byte, 1)); err != nil {
+		c.Abandon()
+		return nil, fmt.Errorf("the process for %q ended before it could run it: check the limits on memory and threads", args[0])
 	}
 	return c, nil
 }
