@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 
@@ -43,6 +44,9 @@ func checkLog(path string) error {
 	fmt.Printf("events: %v\nhighest phase ids: %v\n", counts, highest)
 	if len(phases) > 0 {
 		return fmt.Errorf("%d targets were never detached", len(phases))
+	}
+	if counts[event.Attach] > int(lives.Load()) {
+		return errors.New("a child was taken for a target of its own")
 	}
 	return nil
 }

@@ -69,6 +69,9 @@ func OldestFirst(a, b *Process) int {
 	return cmp.Or(cmp.Compare(a.stat().Starttime, b.stat().Starttime), cmp.Compare(a.PID, b.PID))
 }
 
+// Parent returns the pid of the process's parent, or 0 if it has none.
+func (p *Process) Parent() int { return p.stat().PPID }
+
 // isNamed allows for the kernel, which keeps only the first 15 bytes of a name.
 func (p *Process) isNamed(pattern string) bool {
 	const kept = 15

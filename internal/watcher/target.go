@@ -62,7 +62,7 @@ func (t *Target) isOpen() bool {
 
 // Take adds a matching process to its group's instance or to a new one, and warns if it cannot.
 func (t *Target) Take(p *discover.Process, group string) {
-	if t.watcher.Has(p.PID) { // it came in as a descendant
+	if t.watcher.follows(p) {
 		return
 	}
 	var err error
