@@ -1,9 +1,11 @@
 package collector
 
 import (
+	"slices"
 	"strings"
 
 	"phased/internal/space"
+	"phased/internal/stall"
 )
 
 // maxUnvetted is how many mappings may wait for [process.vet].
@@ -20,24 +22,29 @@ func (p *process) suspect(m space.Mapping) {
 		under("/sys/"), under("/proc/"), under("anon_inode:[vfio"), under("/dmabuf:"):
 		p.stopLookingAhead()
 	case m.Inode != 0:
-		if p.unvetted = append(p.unvetted, m); len(p.unvetted) == maxUnvetted {
-			p.vet()
+		if p.unvetted = append(p.unvetted, m); len(p.unvetted) == maxUnvetted && !p.vet() {
+			p.stopLookingAhead()
 		}
 	}
 }
 
-// vet looks for devices among the files that were mapped since it was last called.
-func (p *process) vet() {
-	for _, m := range p.unvetted {
-		if space.MapsDeviceNode(p.pid, m) {
+// vet looks for devices among the files that have yet to be vetted, and reports whether the process is
+// known to map none.
+func (p *process) vet() bool {
+	if files := p.unvetted; len(files) > 0 {
+		isDevice := func(m space.Mapping) bool { return space.MapsDeviceNode(p.pid, m) }
+		found, err := stall.Call(&p.target.guard, func() bool { return slices.ContainsFunc(files, isDevice) }, func(bool) {})
+		if err != nil {
+			return false
+		}
+		if p.unvetted = nil; found {
 			p.stopLookingAhead()
-			break
 		}
 	}
-	p.unvetted = nil
+	return !p.device
 }
 
 func (p *process) stopLookingAhead() {
-	p.device, p.translations = true, translations{}
+	p.device, p.unvetted, p.translations = true, nil, translations{}
 	p.target.collector.sampler.Update(p.pid, p.member())
 }

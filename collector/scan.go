@@ -135,7 +135,7 @@ func (p *process) setMappings(code, data []space.Mapping) {
 	if p.code != nil {
 		p.code.Close()
 	}
-	p.code = space.New(t.methods, t.collector.objects, space.Live(p.pid))
+	p.code = space.New(t.methods, t.collector.objects, space.Live(p.pid), &t.guard)
 	p.device, p.unvetted, p.translations = false, nil, translations{}
 	for _, m := range code {
 		p.mapped(m, true)

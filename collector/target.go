@@ -12,6 +12,7 @@ import (
 	"phased/bpf"
 	"phased/internal/encode"
 	"phased/internal/profile"
+	"phased/internal/stall"
 	"phased/word"
 )
 
@@ -38,6 +39,8 @@ type Target struct {
 	methods   *word.Table
 	encoder   *encode.Encoder
 	processes map[int]*process
+	guard     stall.Guard
+	stalled   bool // it has been, and was warned of
 
 	clocks *clocks       // on its threads; nil while it uses the per-CPU clocks
 	stale  bool          // they cannot be adjusted, only opened again
@@ -141,6 +144,10 @@ func (t *Target) tend(now time.Duration) {
 	if lost := atomic.LoadUint64(&t.shared.Lost); lost > t.lost {
 		t.gap(now, lost-t.lost, "ring full")
 		t.lost = lost
+	}
+	if t.guard.Stalled() && !t.stalled {
+		t.stalled = true
+		t.collector.options.Warn(fmt.Errorf("%s: %w, so its code has no names until they do: check its network and FUSE mounts", t.spec.Name, stall.ErrStalled))
 	}
 	t.report(now, t.sink.Pace())
 	pace := t.sink.Pace()

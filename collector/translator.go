@@ -76,7 +76,7 @@ func (tr *translator) admit(p *process, s *bpf.Sample) {
 	if own.samples++; own.samples < worthTranslating && own.space == 0 {
 		return
 	}
-	if p.vet(); p.device {
+	if !p.vet() {
 		return
 	}
 	if own.space == 0 {

@@ -10,6 +10,7 @@ import (
 	"phased/collector"
 	"phased/internal/object"
 	"phased/internal/space"
+	"phased/internal/stall"
 	"phased/word"
 )
 
@@ -27,7 +28,7 @@ func (r *Report) checkTarget(id int) {
 	}
 	methods, objects, origin := new(word.Table), object.NewCache(), space.Live(pid)
 	defer objects.Close()
-	code := space.New(methods, objects, origin)
+	code := space.New(methods, objects, origin, stall.Unguarded)
 	for _, m := range maps {
 		code.Map(m)
 	}

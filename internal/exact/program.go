@@ -8,6 +8,7 @@ import (
 	"phased/internal/encode"
 	"phased/internal/flow"
 	"phased/internal/space"
+	"phased/internal/stall"
 )
 
 // A program is the code of one process.
@@ -28,7 +29,7 @@ func (t *tracer) adopt(tid int) *thread {
 	}
 	p := t.programs[pid]
 	if p == nil {
-		p = &program{pid: pid, code: space.New(t.methods, t.objects, space.Live(pid)), decoded: map[uint64]flow.Instruction{}}
+		p = &program{pid: pid, code: space.New(t.methods, t.objects, space.Live(pid), stall.Unguarded), decoded: map[uint64]flow.Instruction{}}
 		t.programs[pid] = p
 	}
 	p.threads++

@@ -15,6 +15,7 @@ import (
 	"phased/internal/flow"
 	"phased/internal/object"
 	"phased/internal/space"
+	"phased/internal/stall"
 	"phased/word"
 )
 
@@ -27,7 +28,7 @@ type Files struct {
 
 // A File is the very build that a profile was recorded from.
 type File struct {
-	file   *os.File
+	file   *stall.File
 	object *object.File
 	elf    *elf.File
 	debug  func() *dwarf.Data
@@ -56,8 +57,8 @@ func (fs *Files) open(path, buildID string) *File {
 	if err != nil {
 		return nil
 	}
-	checked, err := fs.objects.Add(opened)
-	if err != nil || !space.SameBuildID(checked.BuildID(), buildID) {
+	checked := fs.objects.Add(opened)
+	if !space.SameBuildID(checked.BuildID(), buildID) {
 		return nil
 	}
 	file, err := fs.Open(path)
@@ -66,7 +67,7 @@ func (fs *Files) open(path, buildID string) *File {
 	}
 	parsed := guarded(func() (*elf.File, error) { return elf.NewFile(file) })
 	if parsed == nil {
-		_ = file.Close() // only read
+		file.Close()
 		return nil
 	}
 	return &File{file: file, object: checked, elf: parsed}
@@ -165,7 +166,9 @@ func (fs *Files) Size(function word.Method) int {
 }
 
 // Open opens a regular file under the root.
-func (fs *Files) Open(path string) (*os.File, error) { return space.OpenInRoot(fs.root, path) }
+func (fs *Files) Open(path string) (*stall.File, error) {
+	return stall.Unguarded.Open(func() (*os.File, error) { return space.OpenInRoot(fs.root, path) })
+}
 
 // Read copies the bytes at an offset, and returns how many there were.
 func (f *File) Read(offset uint64, buf []byte) int {
@@ -178,7 +181,7 @@ func (fs *Files) Close() {
 	fs.objects.Close()
 	for _, f := range fs.opened {
 		if f != nil {
-			_ = f.file.Close() // only read
+			f.file.Close()
 		}
 	}
 }

@@ -3,10 +3,10 @@ package object
 import (
 	"bytes"
 	"crypto/sha256"
-	"fmt"
 	"io"
-	"os"
 	"syscall"
+
+	"phased/internal/stall"
 )
 
 // A Cache holds one [File] for each file on disk, however many processes map it. Beyond 256
@@ -33,22 +33,21 @@ func NewCache() *Cache {
 }
 
 // Add returns the File for an open regular file, of which it reads only the headers. The cache
-// closes file, also when it fails.
-func (c *Cache) Add(file *os.File) (*File, error) {
-	info, err := file.Stat()
-	if err != nil {
-		_ = file.Close() // only read
-		return nil, fmt.Errorf("identify object file: %w", err)
-	}
+// closes file.
+func (c *Cache) Add(file *stall.File) *File {
+	info := file.Info
 	id := identity{size: info.Size(), modified: info.ModTime().UnixNano()}
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
 		id.device, id.inode = uint64(stat.Dev), stat.Ino //nolint:unconvert // Dev is narrower on some systems
 	}
-	if known := c.files[id]; known != nil {
+	if known := c.files[id]; known != nil && known.Gone() {
+		known.close()
+	} else if known != nil {
 		c.touch(known)
-		return known, file.Close()
+		file.Close()
+		return known
 	}
-	return c.insert(id, io.NewSectionReader(file, 0, info.Size()), file), nil
+	return c.insert(id, file.Contents(), file)
 }
 
 // AddImage returns the File for a small image that exists only in memory, such as the vDSO. The
@@ -70,7 +69,7 @@ func (c *Cache) Close() {
 	clear(c.files)
 }
 
-func (c *Cache) insert(id identity, data *io.SectionReader, owned ...*os.File) *File {
+func (c *Cache) insert(id identity, data *io.SectionReader, owned ...*stall.File) *File {
 	f := &File{image: readImage(data), owned: owned, cache: c}
 	c.files[id] = f
 	c.touch(f)

@@ -4,9 +4,10 @@ import (
 	"debug/elf"
 	"hash/crc32"
 	"io"
-	"os"
 	"path"
 	"strings"
+
+	"phased/internal/stall"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 
 // findDebugFile opens the file that holds the symbols stripped from im, whose own path is given.
 // It looks where GDB does.
-func findDebugFile(im *image, root Root, mappedPath string) (*os.File, *image) {
+func findDebugFile(im *image, root Root, mappedPath string) (*stall.File, *image) {
 	var candidates []string
 	if id := im.buildID; id != "" {
 		candidates = append(candidates, path.Join(debugDirectory, ".build-id", id[:2], id[2:]+".debug"))
@@ -34,12 +35,10 @@ func findDebugFile(im *image, root Root, mappedPath string) (*os.File, *image) {
 		if err != nil {
 			continue
 		}
-		if info, err := file.Stat(); err == nil {
-			if debug := readImage(io.NewSectionReader(file, 0, info.Size())); describes(debug, im, checksum) {
-				return file, debug
-			}
+		if debug := readImage(file.Contents()); describes(debug, im, checksum) {
+			return file, debug
 		}
-		_ = file.Close() // only read
+		file.Close()
 	}
 	return nil, nil
 }

@@ -9,7 +9,9 @@ package object
 import (
 	"debug/elf"
 	"io"
-	"os"
+	"slices"
+
+	"phased/internal/stall"
 )
 
 // Limits on what is taken from one file.
@@ -29,7 +31,7 @@ type Function struct {
 // another of its files is used.
 type File struct {
 	image *image
-	owned []*os.File // the file itself, and its debug file
+	owned []*stall.File // the file itself, and its debug file
 
 	symbols, goFunctions, frames *index // nil until they are needed
 	names                        map[uint64]string
@@ -41,11 +43,13 @@ type File struct {
 // A Root is the file system in which a file's separate debug file is looked for.
 type Root interface {
 	// Open opens the regular file at an absolute path.
-	Open(path string) (*os.File, error)
+	Open(path string) (*stall.File, error)
 }
 
-// Closed reports whether the cache has let go of the file. A closed file is empty.
-func (f *File) Closed() bool { return f.cache == nil }
+// Gone reports whether the file must be opened again: the cache has let go of it, or a read has stalled.
+func (f *File) Gone() bool {
+	return f.cache == nil || slices.ContainsFunc(f.owned, (*stall.File).Spoiled)
+}
 
 // Machine returns the file's architecture, or EM_NONE if it is not a little-endian ELF file.
 func (f *File) Machine() elf.Machine { return f.image.machine }
@@ -59,7 +63,7 @@ func (f *File) Read(offset uint64, buf []byte) int { return f.image.readAt(offse
 // Function returns the function that holds a file offset. The first call loads the symbols; if they
 // are in a separate debug file, that is found from the file's path in root.
 func (f *File) Function(offset uint64, root Root, path string) (Function, bool) {
-	if f.Closed() {
+	if f.Gone() {
 		return Function{}, false
 	}
 	f.cache.touch(f)
@@ -118,7 +122,7 @@ func (f *File) footprint() int {
 
 func (f *File) close() {
 	for _, file := range f.owned {
-		_ = file.Close() // only read
+		file.Close()
 	}
 	*f = File{image: &image{data: io.NewSectionReader(nil, 0, 0)}}
 }

@@ -9,13 +9,14 @@ import (
 	"testing"
 
 	"phased/internal/needs"
+	"phased/internal/stall"
 )
 
 // A directory serves as a Root.
 type directory string
 
-func (d directory) Open(path string) (*os.File, error) {
-	return os.Open(filepath.Join(string(d), path))
+func (d directory) Open(path string) (*stall.File, error) {
+	return stall.Unguarded.Open(func() (*os.File, error) { return os.Open(filepath.Join(string(d), path)) })
 }
 
 func check(t testing.TB, err error) {
@@ -50,11 +51,9 @@ func compileC(t testing.TB, flags string) string {
 func add(t testing.TB, cache *Cache, path string) *File {
 	t.Helper()
 	t.Cleanup(cache.Close)
-	opened, err := os.Open(path)
+	opened, err := directory("").Open(path)
 	check(t, err)
-	file, err := cache.Add(opened)
-	check(t, err)
-	return file
+	return cache.Add(opened)
 }
 
 // locate asks debug/elf where a symbol is in the file.
@@ -222,11 +221,11 @@ func TestCache(t *testing.T) {
 	if add(t, cache, write("a", "rewritten")) == a {
 		t.Error("a rewritten file is taken for the old one")
 	}
-	if a.Closed() || !b.Closed() || b.Read(0, make([]byte, 1)) != 0 {
+	if a.Gone() || !b.Gone() || b.Read(0, make([]byte, 1)) != 0 {
 		t.Error("the least recently used file was not the one closed")
 	}
 	cache.maxBytes = 1
-	if program := add(t, cache, compileC(t, "")); program.Closed() || len(cache.files) != 1 {
+	if program := add(t, cache, compileC(t, "")); program.Gone() || len(cache.files) != 1 {
 		t.Errorf("%d files are held beyond the limit on memory", len(cache.files))
 	}
 }

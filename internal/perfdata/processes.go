@@ -15,6 +15,7 @@ import (
 	"phased/internal/profile"
 	"phased/internal/record"
 	"phased/internal/space"
+	"phased/internal/stall"
 	"phased/word"
 )
 
@@ -101,7 +102,7 @@ func (ps *processes) handle(e *event, r *record.Record) error {
 func (ps *processes) process(pid int) *process {
 	p := ps.byPID[pid]
 	if p == nil {
-		p = &process{pid: pid, code: space.New(ps.methods, ps.objects, origin{pid, ps.options.Sysroot})}
+		p = &process{pid: pid, code: space.New(ps.methods, ps.objects, origin{pid, ps.options.Sysroot}, stall.Unguarded)}
 		ps.byPID[pid] = p
 	}
 	return p

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unsafe"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -126,21 +125,13 @@ func (p *live) ReadMemory(address uint64, buf []byte) int {
 	if len(buf) == 0 || !p.running() {
 		return 0
 	}
-	n, errno := readProcess(p.thread, address, buf)
-	if errno == unix.ESRCH && p.recheck() {
-		n, _ = readProcess(p.thread, address, buf)
+	local, remote := []unix.Iovec{{Base: &buf[0]}}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(buf)}}
+	local[0].SetLen(len(buf))
+	n, err := unix.ProcessVMReadv(p.thread, local, remote, 0)
+	if errors.Is(err, unix.ESRCH) && p.recheck() {
+		n, _ = unix.ProcessVMReadv(p.thread, local, remote, 0)
 	}
 	return max(0, n)
-}
-
-// readProcess is a raw call, because an ordinary one wakes the runtime's monitor thread, which costs
-// fifty times as much as the read.
-func readProcess(thread int, address uint64, buf []byte) (int, unix.Errno) {
-	local, remote := unix.Iovec{Base: &buf[0]}, unix.RemoteIovec{Base: uintptr(address), Len: len(buf)}
-	local.SetLen(len(buf))
-	n, _, errno := unix.RawSyscall6(unix.SYS_PROCESS_VM_READV, uintptr(thread),
-		uintptr(unsafe.Pointer(&local)), 1, uintptr(unsafe.Pointer(&remote)), 1, 0)
-	return int(n), errno
 }
 
 func (p *live) running() bool {
@@ -193,11 +184,12 @@ func readStat(pid int) (procfs.ProcStat, error) {
 
 func (p *live) path(entry string) string { return "/proc/" + strconv.Itoa(p.thread) + "/" + entry }
 
-// shares reports whether an entry in /proc leads to the same place for the process as for us.
+// shares reports whether an entry in /proc leads to the same place for the process as for us. It
+// does not wait for a file system.
 func (p *live) shares(entry string) bool {
-	theirs, theirErr := os.Stat(p.path(entry))
-	ours, ourErr := os.Stat("/proc/self/" + entry)
-	return theirErr == nil && ourErr == nil && os.SameFile(theirs, ours)
+	theirs, theirErr := cachedStat(unix.AT_FDCWD, p.path(entry))
+	ours, ourErr := cachedStat(unix.AT_FDCWD, "/proc/self/"+entry)
+	return theirErr == nil && ourErr == nil && theirs.Ino == ours.Ino && theirs.Dev_major == ours.Dev_major && theirs.Dev_minor == ours.Dev_minor
 }
 
 func (p *live) linksTo(entry, path string) bool {

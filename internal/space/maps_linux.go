@@ -53,15 +53,14 @@ func parseMapping(line string) (m Mapping, executable bool, err error) {
 }
 
 // MapsDeviceNode reports whether the file behind a process's mapping is a character device. It
-// does not open that file, nor wait for its file system.
+// does not open that file.
 func MapsDeviceNode(pid int, m Mapping) bool {
-	var file unix.Statx_t
-	err := unix.Statx(unix.AT_FDCWD, fmt.Sprintf("/proc/%d/map_files/%x-%x", pid, m.Start, m.End), unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &file)
+	file, err := cachedStat(unix.AT_FDCWD, fmt.Sprintf("/proc/%d/map_files/%x-%x", pid, m.Start, m.End))
 	if err != nil { // the link needs privilege, and goes when the mapping is split
 		var handle int
 		if handle, err = locateInRoot(fmt.Sprintf("/proc/%d/root", pid), m.Path); err == nil {
 			defer unix.Close(handle)
-			err = unix.Statx(handle, "", unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &file)
+			file, err = cachedStat(handle, "")
 		}
 	}
 	return err == nil && file.Mode&unix.S_IFMT == unix.S_IFCHR

@@ -60,7 +60,15 @@ func reopenRegular(handle int, path string) (*os.File, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
+	// With it, Go's poller would ask the file system about the file, and wait for the answer with all else held up.
+	_ = unix.SetNonblock(fd, false) // fails only for a bad descriptor
 	return os.NewFile(uintptr(fd), path), nil
+}
+
+// cachedStat returns what the kernel knows of a file without asking its file system.
+func cachedStat(dir int, path string) (file unix.Statx_t, err error) {
+	err = unix.Statx(dir, path, unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO, &file)
+	return file, err
 }
 
 func isRegular(handle int) bool {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"phased/internal/object"
+	"phased/internal/stall"
 )
 
 const (
@@ -58,14 +59,14 @@ func (p *perfMap) due() bool {
 
 // refresh reads what has been added to the file, unless it has looked lately, and reports whether
 // anything changed. For code not met before it looks sooner, or a new phase would get an old name.
-func (p *perfMap) refresh(origin Origin, newCode bool) (changed bool) {
+func (p *perfMap) refresh(from source, newCode bool) (changed bool) {
 	if now := time.Now(); now.Before(p.nextLook) && (!newCode || p.file == nil || now.Before(p.earliest)) {
 		return false
 	}
 	began := time.Now()
-	if file, err := origin.OpenPerfMap(); err == nil {
+	if file, err := from.openPerfMap(); err == nil {
 		changed = p.readNew(file)
-		_ = file.Close() // only read
+		file.Close()
 	}
 	if p.interval = min(max(2*p.interval, perfMapInterval), longestInterval); changed {
 		p.interval = perfMapInterval
@@ -76,11 +77,8 @@ func (p *perfMap) refresh(origin Origin, newCode bool) (changed bool) {
 	return changed
 }
 
-func (p *perfMap) readNew(file *os.File) (changed bool) {
-	info, err := file.Stat()
-	if err != nil {
-		return false
-	}
+func (p *perfMap) readNew(file *stall.File) (changed bool) {
+	info := file.Info
 	if p.file != nil && (!os.SameFile(p.file, info) || info.Size() < p.consumed) {
 		p.functions, p.consumed, changed = nil, 0, true
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"phased/internal/object"
+	"phased/internal/stall"
 	"phased/word"
 )
 
@@ -15,8 +16,7 @@ import (
 type Space struct {
 	table   *word.Table
 	objects *object.Cache
-	origin  Origin
-	roots   roots
+	source  source
 
 	regions   []region // in order, and disjoint
 	announced uint64   // counts calls of Map
@@ -25,16 +25,16 @@ type Space struct {
 	words     wordCache
 }
 
-// New returns an empty space that numbers its methods in table.
-func New(table *word.Table, objects *object.Cache, origin Origin) *Space {
-	return &Space{table: table, objects: objects, origin: origin, roots: roots{origin}}
+// New returns an empty space that numbers its methods in table. All that it asks of the origin goes
+// through the guard.
+func New(table *word.Table, objects *object.Cache, origin Origin, guard *stall.Guard) *Space {
+	return &Space{table: table, objects: objects, source: source{guard, []Origin{origin}}}
 }
 
 // Fork returns a copy of the space for a child process. If the child is gone by the time that its
 // files are needed, they are looked for through its ancestors.
 func (s *Space) Fork(origin Origin) *Space {
-	child := New(s.table, s.objects, origin)
-	child.roots = s.roots.inheritedBy(origin)
+	child := &Space{table: s.table, objects: s.objects, source: s.source.inheritedBy(origin)}
 	child.regions, child.announced, child.machine = slices.Clone(s.regions), s.announced, s.machine
 	return child
 }
@@ -78,7 +78,7 @@ func (s *Space) Read(address uint64, buf []byte) int {
 		return 0
 	}
 	buf = buf[:min(uint64(len(buf)), r.End-address)]
-	if n := s.origin.ReadMemory(address, buf); n > 0 {
+	if n := s.source.readMemory(address, buf); n > 0 {
 		return n
 	}
 	if file := s.file(r); file != nil {

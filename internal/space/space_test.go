@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"phased/internal/object"
+	"phased/internal/stall"
 	"phased/word"
 )
 
@@ -34,7 +35,7 @@ func check(t testing.TB, err error) {
 func newSpace(t testing.TB, origin Origin) *Space {
 	objects := object.NewCache()
 	t.Cleanup(objects.Close)
-	return New(word.NewTable(), objects, origin)
+	return New(word.NewTable(), objects, origin, new(stall.Guard))
 }
 
 func method(s *Space, address uint64) word.Method { return s.table.Method(s.Word(address).Method()) }
@@ -118,8 +119,8 @@ func TestForkAndExec(t *testing.T) {
 	for range 10 {
 		child = child.Fork(recorded(""))
 	}
-	if child.Word(page) != parent.Word(page) || len(child.roots) > 4 {
-		t.Errorf("a descendant has another word, or %d roots", len(child.roots))
+	if child.Word(page) != parent.Word(page) || len(child.source.origins) > 4 {
+		t.Errorf("a descendant has another word, or %d roots", len(child.source.origins))
 	}
 	child.Exec()
 	expectName(t, child, page, "[unknown]+0x1000")

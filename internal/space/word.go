@@ -23,7 +23,8 @@ func (s *Space) Word(address uint64) word.Word {
 	r := s.regionAt(address)
 	method, offset := s.methodAt(address, r)
 	w := word.New(s.table.Number(method), offset, false)
-	if r != nil { // else its mapping may be announced at any moment
+	// A mapping may be announced at any moment, and a file that has stalled may answer again.
+	if r != nil && !s.source.guard.Stalled() && (r.file == nil || !r.file.Gone()) {
 		s.words.put(cachedWord{address, w, s.table.Version(w.Method())})
 	}
 	return w
@@ -50,7 +51,7 @@ func (s *Space) Function(address uint64) (start, end uint64, ok bool) {
 // code there is identified by file offset, or else by address.
 func (s *Space) functionAt(address uint64, r *region) (f object.Function, inFile, ok bool) {
 	if file := s.file(r); file != nil && r.isELF {
-		f, ok = file.Function(address-r.bias(), &s.roots, r.Path)
+		f, ok = file.Function(address-r.bias(), &s.source, r.Path)
 		return f, true, ok
 	}
 	if s.jit == nil {
@@ -86,7 +87,7 @@ func (s *Space) methodAt(address uint64, r *region) (m word.Method, offset uint1
 }
 
 func (s *Space) refreshPerfMap(newCode bool) {
-	if s.jit.refresh(s.origin, newCode) {
+	if s.jit.refresh(s.source, newCode) {
 		s.words.clear()
 	}
 }

@@ -1,0 +1,76 @@
+package space
+
+import (
+	"debug/elf"
+	"syscall"
+
+	"phased/internal/object"
+	"phased/internal/stall"
+)
+
+// file returns the file that is mapped in r, or nil if there is none to be had.
+func (s *Space) file(r *region) *object.File {
+	if r.backing == anonymous || r.missing {
+		return nil
+	}
+	if r.file == nil || r.file.Gone() {
+		if r.file = s.findFile(r); r.file == nil {
+			r.missing = !s.source.guard.Stalled()
+			return nil
+		}
+		r.BuildID, r.isELF = r.file.BuildID(), r.file.Machine() != elf.EM_NONE
+	}
+	if s.machine == elf.EM_NONE {
+		s.machine = r.file.Machine()
+	}
+	return r.file
+}
+
+func (s *Space) findFile(r *region) *object.File {
+	if r.backing == vdso {
+		const maxSize = 64 << 10
+		data := make([]byte, min(r.End-r.Start, maxSize))
+		if s.source.readMemory(r.Start, data) == len(data) {
+			return s.objects.AddImage(data)
+		}
+	}
+	if opened, err := s.source.openMapped(r.Mapping); err == nil {
+		if file := s.addIfMapped(opened, r); file != nil {
+			return file
+		}
+	}
+	roots := s.source.origins
+	if r.BuildID == "" && r.Inode == 0 {
+		roots = roots[:1] // a namesake in another root could not be told apart
+	}
+	for _, root := range roots {
+		if opened, err := s.source.openIn(root, r.Path); err == nil {
+			if file := s.addIfMapped(opened, r); file != nil {
+				return file
+			}
+		}
+	}
+	return nil
+}
+
+// addIfMapped hands a file to the cache, and returns it if it is the one that r maps.
+func (s *Space) addIfMapped(opened *stall.File, r *region) *object.File {
+	if r.BuildID == "" && r.Inode != 0 && inode(opened) != r.Inode {
+		opened.Close()
+		return nil
+	}
+	file := s.objects.Add(opened)
+	if file.Gone() || r.BuildID != "" && !SameBuildID(file.BuildID(), r.BuildID) {
+		return nil
+	}
+	return file
+}
+
+// inode returns a file's inode number, or zero. Its device is of no use in comparisons: on btrfs
+// and overlayfs, stat gives another than the mapping does.
+func inode(file *stall.File) uint64 {
+	if stat, ok := file.Info.Sys().(*syscall.Stat_t); ok {
+		return stat.Ino
+	}
+	return 0
+}
