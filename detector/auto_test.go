@@ -144,6 +144,19 @@ func TestFewSamplesFindPhasesLater(t *testing.T) {
 	s.want(t, 1, 2, 1)
 }
 
+// spread spends its time evenly in 400 methods, as a database does. Two that begin 80 apart share four fifths.
+func spread(first uint16) behaviour {
+	return func(r *rand.Rand) Sample { return Sample{At: word.New(first+uint16(r.IntN(400)), 0, false)} }
+}
+
+func TestChangeInAFlatProfile(t *testing.T) {
+	for _, rate := range []int{100, 400} {
+		s := simulate(t, DefaultMinPhase, rate)
+		s.each(30*time.Second, spread(0), spread(80), spread(0), spread(80))
+		s.want(t, 1, 2, 1, 2)
+	}
+}
+
 func TestBurstsAreNoPhase(t *testing.T) {
 	s := simulate(t, DefaultMinPhase, 1000)
 	for range 100 {

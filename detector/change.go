@@ -2,14 +2,6 @@ package detector
 
 import "math"
 
-// Windows of 4, 8, 16, 32 and 64 blocks are set against the rest of the visit. A large change shows
-// in a short window, and a subtle one later, in a long one.
-const (
-	scales         = 5
-	shortestWindow = blocksPerMinPhase / 2
-	longestWindow  = shortestWindow << (scales - 1)
-)
-
 const (
 	fewestToDecide = 24 // samples
 
@@ -49,6 +41,9 @@ func (a *Auto) findChange() *Change {
 	}
 	a.suspect()
 	points := a.locate(suspect, in)
+	if len(points) > len(suspect)*5/4 { // more of the new behaviour gives a better idea of it
+		points = a.locate(points, in)
+	}
 	if points == nil {
 		return nil
 	}
@@ -73,30 +68,6 @@ func (a *Auto) findChange() *Change {
 }
 
 func (a *Auto) suspect() { a.suspected = a.now + a.minPhase/2 }
-
-// scan returns the window that differs most surely from the rest of the visit, if any does enough to
-// be worth a closer look. A long window changes slowly, so it is tried less often.
-func (a *Auto) scan() (suspect []point, in difference) {
-	v, best := a.visit, 0.0
-	var seen excesses
-	for scale := range scales {
-		seen[scale] = untried
-		blocks := shortestWindow << scale
-		due := v.blocks%(blocks/2) == 0 || a.now < a.suspected && (scale == a.lead || v.blocks%2 == 0)
-		if !due || blocks+shortestWindow > len(a.recent.starts) {
-			continue
-		}
-		window := a.recent.last(blocks)
-		d := a.against(window).difference(sure)
-		seen[scale] = float32(max(0, d.atLeast(1)))
-		length := max(1, float64(blocks)/blocksPerMinPhase)
-		if d.atLeast(suspicious) > v.phase.wobble.threshold(length, a.brevity*toKnown)/2 && d.effect/d.noise > best {
-			suspect, in, best, a.lead = window, d, d.effect/d.noise, scale
-		}
-	}
-	v.unproven = append(v.unproven, seen)
-	return suspect, in
-}
 
 func (a *Auto) tally(points []point) {
 	a.window = signature{}

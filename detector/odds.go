@@ -3,12 +3,12 @@ package detector
 import "math"
 
 // odds returns the log of how much likelier a point is under x than under y, in a difference's view. Self is 1
-// if x counts the point itself, which must not vouch for itself, and otherwise 0.
+// if x counts the point itself, and otherwise 0. A point must not vouch for the side that counts it.
 func (c contrast) odds(p *point, d difference, self float32) float64 {
 	ratio := func(a, b float32) float64 {
 		n, m := c.sizes()
 		floor := 0.5 / min(n, m)
-		return math.Log(float64((max(a-self, 0)/(n-self) + floor) / (max(b-c.overlap*a, 0)/m + floor)))
+		return math.Log(float64((max(a-self, 0)/(n-self) + floor) / (max(b-c.overlap*(a+1-self), 0)/m + floor)))
 	}
 	switch d.view {
 	case byFunction:

@@ -86,7 +86,7 @@ func (a *Auto) reconsider() *Change {
 	const mistaken = 0.05
 	c := contrast{x: &a.window, y: &v.phase.signature}
 	d := c.difference(sure)
-	if d.atLeast(suspicious) < mistaken+v.phase.wobble.margin(longestWindow) || !persists(points, c, d, 1) {
+	if d.atLeast(suspicious) < mistaken+v.phase.wobble.margin(usualReach/blocksPerMinPhase) || !persists(points, c, d, 1) {
 		return nil
 	}
 	return a.begin(len(points), a.known.nearest(&a.window, v.phase, d.effect))

@@ -10,6 +10,7 @@ type visit struct {
 	counted   signature // the part of that which the phase has too
 	hot       heat      // of the points that are no longer recent
 	blocks    int
+	reach     int // the longest window, in blocks
 	rivals    []rival
 	unproven  []excesses // seen at each recent block, and not yet known to be harmless
 }
@@ -23,7 +24,7 @@ const (
 )
 
 func newVisit(p *phase, since time.Duration, first *signature) *visit {
-	v := &visit{phase: p, since: since, signature: *first, hot: heat{}}
+	v := &visit{phase: p, since: since, signature: *first, hot: heat{}, reach: usualReach}
 	v.counted.blend(&p.signature, min(1, priorSamples/max(1, p.signature.samples)))
 	v.signature.blend(&v.counted, 1)
 	return v
@@ -42,10 +43,10 @@ func (v *visit) addTo(p *phase) {
 func (v *visit) take(r *recent) {
 	v.signature.add(r.last(1), 1)
 	v.blocks++
-	if len(r.starts) < longestWindow+longestWindow/2 {
+	if len(r.starts) < v.reach+v.reach/2 {
 		return
 	}
-	v.retire(r, r.open-len(r.last(longestWindow+blocksPerMinPhase)))
+	v.retire(r, r.open-len(r.last(v.reach+blocksPerMinPhase)))
 	if v.signature.samples > memory+float32(r.open) {
 		v.signature.add(r.closed(), -1)
 		v.counted.blend(&v.counted, -0.25)

@@ -12,6 +12,8 @@ const leastEffect = 0.035
 const (
 	toNew   = 0.3
 	toKnown = 0.12
+
+	established = 12 // the length past which it needs no less
 )
 
 // brevityFor scales those margins. They are there for collections, compilations and the scheduler,
@@ -50,5 +52,5 @@ func (w *wobble) margin(length float64) float64 {
 // threshold returns the effect that behaviour of the given length, in shortest phases, must have to
 // be another phase.
 func (w *wobble) threshold(length, brevity float64) float64 {
-	return leastEffect + brevity/length + w.margin(length)
+	return leastEffect + brevity/min(length, established) + w.margin(length)
 }
