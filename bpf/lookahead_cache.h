@@ -47,7 +47,7 @@ struct {
 
 static __always_inline struct entry *find_entry(__u64 key)
 {
-	struct bucket *bucket = element(&entries, (key * GOLDEN >> 32) * BUCKETS >> 32);
+	struct bucket *bucket = element(&entries, (((key >> 8) * GOLDEN >> 32) + (key & 255) / 4) % BUCKETS);
 	if (!bucket)
 		return 0;
 	for (int way = 0; way < WAYS; way++)

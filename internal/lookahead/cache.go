@@ -23,6 +23,7 @@ type Cache struct {
 	ops     []micro.Op // shared with the program; the first slot counts evictions
 	table   table
 	whole   map[uint64]bool // the keys of the functions that were translated whole
+	taken   map[uint16]int  // the slots that each space has filled, evicted or not
 
 	lastSpace  uint16
 	generation uint64
@@ -42,6 +43,7 @@ func New(shared bpf.Shared) (*Cache, error) {
 		ops:     view[micro.Op](objects.Ops)[:1],
 		table:   table{buckets: view[bucket](objects.Entries)},
 		whole:   map[uint64]bool{},
+		taken:   map[uint16]int{},
 	}, nil
 }
 
@@ -64,6 +66,7 @@ func (c *Cache) Close() error {
 func (c *Cache) NewSpace() uint16 {
 	if c.lastSpace == math.MaxUint16 {
 		c.evict()
+		clear(c.taken)
 		c.lastSpace = 0
 		c.generation++
 	}
@@ -91,6 +94,7 @@ func (c *Cache) install(space uint16) {
 		c.evict()
 	}
 	base := uint32(len(c.ops))
+	c.taken[space] += len(u.ops)
 	u.link(base)
 	c.ops = append(c.ops, u.ops...)
 	for _, start := range u.starts {

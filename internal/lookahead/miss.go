@@ -26,7 +26,12 @@ const (
 // Translate answers a miss. It translates the code round the address, and a little of what that code
 // calls or jumps to. It costs next to nothing if the miss has already been answered.
 func (c *Cache) Translate(space uint16, code Code, address uint64) {
-	if c.isFresh(space, code, address) || !c.translateRound(space, code, address, maxFunction) {
+	function, neighbour := uint64(maxFunction), uint64(maxNeighbour)
+	// The cold parts of a large program's functions would keep pushing its hot code out.
+	if c.taken[space] > cap(c.ops)/2 {
+		function, neighbour = window, window
+	}
+	if c.isFresh(space, code, address) || !c.translateRound(space, code, address, function) {
 		return
 	}
 	c.pending = c.pending[:0]
@@ -38,7 +43,7 @@ func (c *Cache) Translate(space uint16, code Code, address uint64) {
 			continue
 		}
 		units++
-		if c.translateRound(space, code, next, maxNeighbour) {
+		if c.translateRound(space, code, next, neighbour) {
 			instructions += len(c.unit.starts)
 			c.queueExits(next)
 		}

@@ -23,8 +23,10 @@ type location struct{ op, guard uint32 }
 
 func key(space uint16, address uint64) uint64 { return uint64(space)<<micro.AddressBits | address }
 
+// bucket keeps the instructions of 256 bytes of code in neighbouring buckets, which spares the
+// translator a miss in the CPU's cache for each.
 func (t *table) bucket(key uint64) *bucket {
-	return &t.buckets[(key*micro.Golden>>32)*uint64(len(t.buckets))>>32]
+	return &t.buckets[(key>>8*micro.Golden>>32+key&255/4)&uint64(len(t.buckets)-1)]
 }
 
 // hasRoom keeps the table sparse enough that few buckets overflow.
