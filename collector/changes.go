@@ -71,12 +71,15 @@ func (c *Collector) forked(r *record.Record) {
 		return
 	}
 	parent.target.noteBirth()
+	if parent.translations.shared { // it has forked before, so its children are spared the work
+		parent.vet()
+	}
 	child := parent.target.join(r.PID)
 	child.code = parent.code.Fork(space.Live(r.PID))
 	child.known, child.device, child.unvetted = r.Time, parent.device, slices.Clone(parent.unvetted)
 	// A server's first process seldom runs, but its workers should share their translations.
 	if c.translator != nil && parent.translations.space == 0 && !parent.device {
-		parent.translations.space = c.translator.newSpace(c)
+		c.translator.giveSpace(parent)
 	}
 	parent.translations.shared = true
 	child.translations = parent.translations

@@ -2,11 +2,14 @@ package collector
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -194,5 +197,36 @@ func TestWorkersOfASleepingParentShareTranslations(t *testing.T) {
 	}
 	if a, b := c.processes[first].translations.space, c.processes[second].translations.space; a == 0 || a != b {
 		t.Errorf("their spaces are %d and %d", a, b)
+	}
+}
+
+func TestWorkersThatCameFirstShareTranslations(t *testing.T) {
+	needs.Root(t)
+	c := open(t, profile.Auto)
+	if c.translator == nil {
+		t.Skip("needs look-ahead")
+	}
+	server := exec.Command("sh", "-c", "for worker in 1 2; do while :; do :; done & done; echo; wait")
+	server.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	out, err := server.StdoutPipe()
+	check(t, errors.Join(err, server.Start()))
+	t.Cleanup(func() { _, _ = syscall.Kill(-server.Process.Pid, syscall.SIGKILL), server.Wait() })
+	_, err = out.Read(make([]byte, 1))
+	check(t, err)
+	target, err := c.Attach(Spec{PIDs: []int{server.Process.Pid}, Rate: 1000}, new(tally))
+	check(t, err)
+	spaces := func() (all []uint16) {
+		for _, pid := range children(server.Process.Pid) {
+			all = append(all, c.processes[pid].translations.space)
+		}
+		return all
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	check(t, c.Run(ctx, func() bool { return slices.Contains(spaces(), 0) }))
+	before := spaces()
+	target.rescan()
+	if len(before) != 2 || before[0] == 0 || before[0] != before[1] || !slices.Equal(spaces(), before) {
+		t.Errorf("their spaces are %v, and %v after a scan", before, spaces())
 	}
 }

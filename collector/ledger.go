@@ -48,7 +48,11 @@ func (l *ledger) allowance(pace profile.Pace, budget float64) float64 {
 // than a third of what may be spent, or find hardly a sample.
 func (l *ledger) latency(pace profile.Pace, budget float64) time.Duration {
 	affordable := seconds(wakeCost.Seconds() / (l.allowance(pace, budget) / 3))
-	if !pace.Idle {
+	switch {
+	case pace.Idle:
+	case l.mean > 0.9*budget*pace.Limit:
+		affordable = max(affordable, samplesPerDearWake*l.spacing)
+	default:
 		affordable = max(affordable, samplesPerWake*l.spacing)
 	}
 	return min(max(pace.Latency, affordable, time.Millisecond), idleLatency)
@@ -72,7 +76,7 @@ func (t *Target) account(now time.Duration) {
 	routine := min(l.own, routineRound+time.Duration(l.interrupts)*costs.interrupt/2)
 	l.routine = smooth(l.routine, float64(routine)/float64(elapsed), elapsed, 500*time.Millisecond)
 	l.debt = smooth(l.debt, 0, elapsed, payOff) + (l.own - routine).Seconds()
-	earned := seconds(elapsed.Seconds() * t.budget() * translationShare)
+	earned := seconds(translationShare * max(sampling.Seconds(), elapsed.Seconds()*(t.budget()-l.mean)))
 	if t.spec.Rate > 0 { // there is no budget, and the samples are wanted whole
 		earned = max(earned, 2*sampling)
 	}

@@ -22,12 +22,15 @@ const (
 	// Past this many threads, clocks on each take too many descriptors and too long to adjust.
 	maxThreadClocks = 128
 
-	// Translation has a share of the budget, and can save up this much of it for new code.
+	// Translation may cost a share of what the samples do, or of what is left of the budget, and can
+	// save up this much for new code.
 	translationShare   = 0.3
 	translationSavings = 250 * time.Millisecond
 
 	wakeCost       = 70 * time.Microsecond
 	samplesPerWake = 10 // at least, since a wake costs as much as that many
+	// With the budget spent, it is wakes that give way: on a crowded machine each finds the caches cold.
+	samplesPerDearWake = 30
 
 	// A round of work that takes longer than this did something once, such as loading symbols. That
 	// is paid off over a minute, and does not starve the samples that come next.

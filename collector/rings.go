@@ -68,7 +68,12 @@ func openRings(cpus []int, wholeHost, branches bool) (*rings, error) {
 	}
 	attr, pid := baseAttr(), os.Getpid()
 	attr.SetWakeupWatermark(ringBytes / 2)
+	size := ringBytes
 	if wholeHost {
+		// With few CPUs the reader may have to wait for one, while a program that starts maps memory in thousands of pieces.
+		if len(cpus) <= 8 {
+			size *= 2
+		}
 		announceChanges(&attr)
 		attr.Options.MmapData = true // to hear of devices
 		pid = perf.AllThreads
@@ -77,7 +82,7 @@ func openRings(cpus []int, wholeHost, branches bool) (*rings, error) {
 		owner, err := perf.Open(&attr, pid, cpu, nil)
 		if err == nil {
 			r.owners[cpu] = owner
-			err = owner.MapRingNumPages(ringBytes / os.Getpagesize())
+			err = owner.MapRingNumPages(size / os.Getpagesize())
 		}
 		if err != nil {
 			return nil, errors.Join(err, r.close())

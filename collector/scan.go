@@ -131,10 +131,7 @@ func (p *process) scan() error {
 }
 
 func (p *process) setMappings(code, data []space.Mapping) {
-	t := p.target
-	if p.code != nil {
-		p.code.Close()
-	}
+	t, old, translated := p.target, p.code, p.translations
 	p.code = space.New(t.methods, t.collector.objects, space.Live(p.pid), &t.guard)
 	p.device, p.unvetted, p.translations = false, nil, translations{}
 	for _, m := range code {
@@ -142,6 +139,9 @@ func (p *process) setMappings(code, data []space.Mapping) {
 	}
 	for _, m := range data {
 		p.suspect(m)
+	}
+	if old != nil && !p.device && old.SameCode(p.code) {
+		p.translations = translated
 	}
 }
 

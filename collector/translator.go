@@ -19,7 +19,7 @@ type translator struct {
 // translations is a process's standing with the look-ahead program.
 type translations struct {
 	space   uint16 // 0 until the process has proved worth translating
-	shared  bool   // a fork left another process with the same space
+	shared  bool   // another process has had the same space
 	layout  uint64 // the last that was found free of devices
 	samples int
 }
@@ -80,7 +80,7 @@ func (tr *translator) admit(p *process, s *bpf.Sample) {
 		return
 	}
 	if own.space == 0 {
-		own.space, own.shared = tr.newSpace(p.target.collector), false
+		tr.giveSpace(p)
 	} else if s.Space == own.space && s.Layout == 0 {
 		return
 	}
@@ -88,6 +88,18 @@ func (tr *translator) admit(p *process, s *bpf.Sample) {
 		own.layout = s.Layout
 	}
 	tr.sampler.Update(p.pid, p.member())
+}
+
+// giveSpace lets a process share the translations of another that has the same code, or else starts afresh.
+func (tr *translator) giveSpace(p *process) {
+	for _, twin := range p.target.processes {
+		if twin.translations.space != 0 && twin.code.SameCode(p.code) {
+			twin.translations.shared = true
+			p.translations.space, p.translations.shared = twin.translations.space, true
+			return
+		}
+	}
+	p.translations.space, p.translations.shared = tr.newSpace(p.target.collector), false
 }
 
 // newSpace returns an unused space. When the ids start again, it takes all the old ones back.

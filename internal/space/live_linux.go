@@ -25,6 +25,7 @@ type live struct {
 
 	thread  int // through which it is reached; zero once it has ended
 	checked time.Time
+	entry   uint64 // the inode of its folder in /proc, then
 
 	innerPID, user uint64 // for its perf map; innerPID is zero until they are known
 }
@@ -41,7 +42,7 @@ func Live(pid int) Origin {
 }
 
 func (p *live) OpenMapped(m Mapping) (*os.File, error) {
-	if !p.running() {
+	if p.thread == 0 || !p.recheck() {
 		return nil, errGone
 	}
 	file, err := openLink(p.path(fmt.Sprintf("map_files/%x-%x", m.Start, m.End)))
@@ -135,7 +136,14 @@ func (p *live) ReadMemory(address uint64, buf []byte) int {
 }
 
 func (p *live) running() bool {
-	return p.thread != 0 && (time.Since(p.checked) < trustedFor || p.recheck())
+	if p.thread == 0 || time.Since(p.checked) < trustedFor {
+		return p.thread != 0
+	}
+	// A later process with the pid would have another folder, and asking for that is cheap.
+	before := p.entry
+	folder, err := cachedStat(unix.AT_FDCWD, p.path(""))
+	p.checked, p.entry = time.Now(), folder.Ino
+	return err == nil && p.entry == before || p.recheck()
 }
 
 // recheck reports whether the process still runs, and finds a thread of it that does: the first may
@@ -147,6 +155,7 @@ func (p *live) recheck() bool {
 	case errors.Is(err, os.ErrNotExist), errors.Is(err, unix.ESRCH):
 		p.thread = 0
 	case err != nil:
+		p.entry = 0
 		return false // for now: we may be out of descriptors
 	case stat.Starttime != p.started:
 		p.thread = 0

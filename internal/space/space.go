@@ -20,6 +20,7 @@ type Space struct {
 
 	regions   []region // in order, and disjoint
 	announced uint64   // counts calls of Map
+	altered   bool     // code from a file has been replaced, or may have been patched
 	machine   elf.Machine
 	jit       *perfMap // nil until code outside any ELF file is met
 	words     wordCache
@@ -35,13 +36,13 @@ func New(table *word.Table, objects *object.Cache, origin Origin, guard *stall.G
 // files are needed, they are looked for through its ancestors.
 func (s *Space) Fork(origin Origin) *Space {
 	child := &Space{table: s.table, objects: s.objects, source: s.source.inheritedBy(origin)}
-	child.regions, child.announced, child.machine = slices.Clone(s.regions), s.announced, s.machine
+	child.regions, child.announced, child.altered, child.machine = slices.Clone(s.regions), s.announced, s.altered, s.machine
 	return child
 }
 
 // Exec forgets all code, as the process does when it starts another program.
 func (s *Space) Exec() {
-	s.regions, s.machine, s.jit, s.words = nil, elf.EM_NONE, nil, wordCache{}
+	s.regions, s.altered, s.machine, s.jit, s.words = nil, false, elf.EM_NONE, nil, wordCache{}
 }
 
 // Close releases the space's memory. Its forks are not affected.

@@ -127,6 +127,29 @@ func TestForkAndExec(t *testing.T) {
 	expectName(t, parent, page, "a+0x0")
 }
 
+func TestSameCode(t *testing.T) {
+	library := Mapping{Start: page, End: 4 * page, Path: "/lib/a.so", Device: 1, Inode: 7}
+	for name, test := range map[string]struct {
+		change func(*Space, Mapping)
+		want   bool
+	}{
+		"a JIT's heap":    {func(s *Space, _ Mapping) { s.Map(Mapping{Start: 8 * page, End: 9 * page}) }, true},
+		"another library": {func(s *Space, m Mapping) { m.Start, m.End = 8*page, 9*page; s.Map(m) }, false},
+		"elsewhere":       {func(s *Space, m Mapping) { s.Exec(); m.Start, m.End = 2*page, 5*page; s.Map(m) }, false},
+		"a namesake":      {func(s *Space, m Mapping) { s.Exec(); m.Device++; s.Map(m) }, false},
+		"run again":       {func(s *Space, m Mapping) { s.Unmap(m.Start, m.End); s.Exec(); s.Map(m) }, true},
+		"patched":         {func(s *Space, m Mapping) { s.Unmap(m.Start, m.End); s.Map(m) }, false},
+	} {
+		parent := newSpace(t, recorded(""))
+		parent.Map(library)
+		child := parent.Fork(recorded(""))
+		test.change(child, library)
+		if child = child.Fork(recorded("")); parent.SameCode(child) != test.want || child.SameCode(parent) != test.want {
+			t.Errorf("%s: the same code is not %v", name, test.want)
+		}
+	}
+}
+
 func TestRegionsAreBounded(t *testing.T) {
 	s := newSpace(t, recorded(""))
 	s.Map(Mapping{Start: 0, End: page, Path: "/a"})
