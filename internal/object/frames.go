@@ -27,12 +27,12 @@ func readFrames(im *image) *index {
 	encodings := make(map[int]uint8) // by the offset of their CIE
 	var entries []entry
 	for all := im.cursor(data); len(entries) < maxFunctions && len(encodings) < maxCIEs; {
-		at := len(data) - len(all.rest)
-		record := im.cursor(all.take(int(all.uint32())))
-		if len(record.rest) == 0 {
+		at := len(data) - len(all.Rest)
+		record := im.cursor(all.Take(uint64(all.Uint32())))
+		if len(record.Rest) == 0 {
 			break
 		}
-		toCIE := int(record.uint32())
+		toCIE := int(record.Uint32())
 		if toCIE == 0 {
 			encodings[at] = addressEncoding(record)
 		} else if encoding, ok := encodings[at+4-toCIE]; ok {
@@ -55,7 +55,7 @@ func findFrames(im *image) extent {
 		if s.kind == elf.PT_GNU_EH_FRAME {
 			header := im.cursor(im.read(extent{offset: s.offset, size: 12}, 12))
 			header.skip(1)
-			encoding := header.uint8()
+			encoding := header.Uint8()
 			header.skip(2)
 			address = header.pointer(encoding, s.address+4)
 		}
@@ -70,25 +70,25 @@ func findFrames(im *image) extent {
 
 // addressEncoding returns how the records that refer to a CIE state their addresses.
 func addressEncoding(cie cursor) uint8 {
-	version := cie.uint8()
-	augmentation := cie.take(bytes.IndexByte(cie.rest, 0) + 1)
-	cie.leb128() // code alignment
-	cie.leb128() // data alignment
+	version := cie.Uint8()
+	augmentation := cie.Take(uint64(bytes.IndexByte(cie.Rest, 0) + 1))
+	cie.Uvarint() // code alignment
+	cie.Uvarint() // data alignment
 	if version == 1 {
 		cie.skip(1) // return address register
 	} else {
-		cie.leb128()
+		cie.Uvarint()
 	}
 	for _, letter := range augmentation {
 		switch letter {
 		case 'z':
-			cie.leb128()
+			cie.Uvarint()
 		case 'L':
 			cie.skip(1)
 		case 'P':
-			cie.pointer(cie.uint8(), 0)
+			cie.pointer(cie.Uint8(), 0)
 		case 'R':
-			return cie.uint8()
+			return cie.Uint8()
 		}
 	}
 	return encodedWord
@@ -101,17 +101,17 @@ func (c *cursor) pointer(encoding uint8, here uint64) uint64 {
 	case encodedWord:
 		value = c.word()
 	case encodedUint16:
-		value = uint64(c.uint16())
+		value = uint64(c.Uint16())
 	case encodedUint32:
-		value = uint64(c.uint32())
+		value = uint64(c.Uint32())
 	case encodedInt16:
-		value = uint64(int16(c.uint16()))
+		value = uint64(int16(c.Uint16()))
 	case encodedInt32:
-		value = uint64(int32(c.uint32()))
+		value = uint64(int32(c.Uint32()))
 	case encodedUint64, encodedInt64:
-		value = c.uint64()
+		value = c.Uint64()
 	default:
-		c.rest = nil
+		c.Rest = nil
 	}
 	if encoding&^formatBits == pcRelative {
 		value += here

@@ -24,7 +24,7 @@ var le = binary.LittleEndian
 type image struct {
 	data     *io.SectionReader
 	machine  elf.Machine
-	wordSize int
+	wordSize uint64
 	buildID  string
 	segments []segment
 	sections []section
@@ -58,12 +58,12 @@ func readImage(data *io.SectionReader) *image {
 	}
 	c := im.cursor(header)
 	c.skip(elf.EI_NIDENT + 2)
-	im.machine = elf.Machine(c.uint16())
+	im.machine = elf.Machine(c.Uint16())
 	c.skip(4 + im.wordSize) // e_version, e_entry
 	segmentsAt, sectionsAt := c.word(), c.word()
 	c.skip(4 + 2) // e_flags, e_ehsize
-	segmentSize, segments := c.uint16(), c.uint16()
-	sectionSize, sections, namesSection := c.uint16(), c.uint16(), c.uint16()
+	segmentSize, segments := c.Uint16(), c.Uint16()
+	sectionSize, sections, namesSection := c.Uint16(), c.Uint16(), c.Uint16()
 
 	im.readSegments(im.headers(segmentsAt, segmentSize, min(segments, maxSegments)))
 	im.readSections(im.headers(sectionsAt, sectionSize, min(sections, maxSections)), int(namesSection))
@@ -84,17 +84,17 @@ func (im *image) headers(offset uint64, size, count uint16) []cursor {
 
 func (im *image) readSegments(headers []cursor) {
 	for _, c := range headers {
-		s := segment{kind: elf.ProgType(c.uint32())}
+		s := segment{kind: elf.ProgType(c.Uint32())}
 		var flags uint32
 		if im.wordSize == 8 {
-			flags = c.uint32()
+			flags = c.Uint32()
 		}
 		s.offset, s.address = c.word(), c.word()
 		c.skip(im.wordSize) // p_paddr
 		s.size = c.word()
 		if im.wordSize == 4 {
 			c.skip(4) // p_memsz
-			flags = c.uint32()
+			flags = c.Uint32()
 		}
 		s.executable = s.kind == elf.PT_LOAD && elf.ProgFlag(flags)&elf.PF_X != 0
 		im.segments = append(im.segments, s)
@@ -106,9 +106,9 @@ func (im *image) readSections(headers []cursor, namesSection int) {
 	nameAt := make([]uint32, len(headers))
 	for i, c := range headers {
 		s := &im.sections[i]
-		nameAt[i], s.kind = c.uint32(), elf.SectionType(c.uint32())
+		nameAt[i], s.kind = c.Uint32(), elf.SectionType(c.Uint32())
 		c.skip(im.wordSize) // sh_flags
-		s.address, s.offset, s.size, s.link = c.word(), c.word(), c.word(), c.uint32()
+		s.address, s.offset, s.size, s.link = c.word(), c.word(), c.word(), c.Uint32()
 	}
 	if namesSection >= len(headers) {
 		return
@@ -138,11 +138,11 @@ func (im *image) findBuildID() string {
 
 func (im *image) buildIDIn(notes extent) string {
 	const gnuBuildID = 3
-	for c := im.cursor(im.read(notes, maxNoteBytes)); len(c.rest) > 0; {
-		nameSize, size, kind := int(c.uint32()), int(c.uint32()), c.uint32()
-		name := c.take(nameSize)
+	for c := im.cursor(im.read(notes, maxNoteBytes)); len(c.Rest) > 0; {
+		nameSize, size, kind := uint64(c.Uint32()), uint64(c.Uint32()), c.Uint32()
+		name := c.Take(nameSize)
 		c.skip(-nameSize & 3)
-		id := c.take(size)
+		id := c.Take(size)
 		c.skip(-size & 3)
 		if kind == gnuBuildID && string(name) == "GNU\x00" && size <= maxBuildID {
 			return hex.EncodeToString(id)

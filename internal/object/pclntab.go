@@ -14,7 +14,7 @@ func readGoFunctions(im *image) *index {
 		table, _ = im.section(".data.rel.ro.gopclntab")
 	}
 	c := im.cursor(im.read(extent{offset: table.offset, size: min(table.size, 72)}, 72)) // runtime.pcHeader
-	if magic := c.uint32(); magic != go118Magic && magic != go120Magic {
+	if magic := c.Uint32(); magic != go118Magic && magic != go120Magic {
 		return new(index)
 	}
 	c.skip(4)
@@ -30,8 +30,8 @@ func readGoFunctions(im *image) *index {
 	// Pairs of a function's start and the place of its record; a last start ends the last function.
 	var entries []entry
 	c = im.cursor(im.read(extent{offset: functionsAt, size: 8*count + 4}, maxTableBytes))
-	for start := c.uint32(); len(c.rest) > 0; {
-		record, end := c.uint32(), c.uint32()
+	for start := c.Uint32(); len(c.Rest) > 0; {
+		record, end := c.Uint32(), c.Uint32()
 		if e, ok := im.code(text+uint64(start), uint64(end-start)); ok {
 			e.name = record
 			entries = append(entries, e)
@@ -42,7 +42,7 @@ func readGoFunctions(im *image) *index {
 	return newIndex(entries, func(record uint32) string {
 		c := im.cursor(im.read(extent{offset: functionsAt + uint64(record), size: 8}, 8)) // runtime._func
 		c.skip(4)
-		return im.stringAt(names, uint64(c.uint32()))
+		return im.stringAt(names, uint64(c.Uint32()))
 	})
 }
 
@@ -51,7 +51,7 @@ func readGoFunctions(im *image) *index {
 func goTextStart(im *image) uint64 {
 	const textField = 22 // of runtime.moduledata, in words
 	if module, ok := im.section(".go.module"); ok {
-		size := uint64(im.wordSize)
+		size := im.wordSize
 		c := im.cursor(im.read(extent{offset: module.offset + textField*size, size: size}, size))
 		if text := c.word(); text != 0 {
 			return text

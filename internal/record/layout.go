@@ -1,15 +1,14 @@
 package record
 
 import (
-	"encoding/binary"
 	"errors"
 	"math/bits"
 	"time"
 
 	"golang.org/x/sys/unix"
-)
 
-var order = binary.LittleEndian
+	"phased/internal/field"
+)
 
 // ErrShort means that a record ended before the fields that its event promised.
 var ErrShort = errors.New("a record is shorter than its fields")
@@ -29,7 +28,7 @@ const trailer = unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME | unix.PERF_SAMPLE_
 // Decode fills r from a record with the given struct perf_event_header fields and body.
 func (l *Layout) Decode(kind uint32, misc uint16, body []byte, r *Record) error {
 	*r = Record{Kernel: misc&unix.PERF_RECORD_MISC_CPUMODE_MASK != unix.PERF_RECORD_MISC_USER}
-	f := fields{rest: body}
+	f := fields{field.Cursor{Rest: body}}
 	if kind != unix.PERF_RECORD_SAMPLE {
 		l.decodeTrailer(&f, r)
 	}
@@ -50,13 +49,13 @@ func (l *Layout) Decode(kind uint32, misc uint16, body []byte, r *Record) error 
 		}
 	case unix.PERF_RECORD_LOST:
 		f.skip(1) // the event's id
-		r.Kind, r.Lost = Lost, f.uint64()
+		r.Kind, r.Lost = Lost, f.Uint64()
 	case unix.PERF_RECORD_LOST_SAMPLES:
-		r.Kind, r.Lost = Lost, f.uint64()
+		r.Kind, r.Lost = Lost, f.Uint64()
 	case unix.PERF_RECORD_THROTTLE:
 		r.Kind = Throttle
 	}
-	if f.short {
+	if f.Short {
 		return ErrShort
 	}
 	return nil
@@ -71,10 +70,10 @@ func (l *Layout) has(field uint64) bool { return l.SampleType&field != 0 }
 
 func (l *Layout) decodeTrailer(f *fields, r *Record) {
 	size := 8 * int(l.count(trailer))
-	if !l.SampleIDAll || size > len(f.rest) {
+	if !l.SampleIDAll || size > len(f.Rest) {
 		return
 	}
-	l.decodeThreadAndTime(&fields{rest: f.rest[len(f.rest)-size:]}, r)
+	l.decodeThreadAndTime(&fields{field.Cursor{Rest: f.Rest[len(f.Rest)-size:]}}, r)
 }
 
 func (l *Layout) decodeThreadAndTime(f *fields, r *Record) {
@@ -82,7 +81,7 @@ func (l *Layout) decodeThreadAndTime(f *fields, r *Record) {
 		r.PID, r.TID = f.id(), f.id()
 	}
 	if l.has(unix.PERF_SAMPLE_TIME) {
-		r.Time = time.Duration(f.uint64())
+		r.Time = time.Duration(f.Uint64())
 	}
 }
 
@@ -90,12 +89,12 @@ func (l *Layout) decodeSample(f *fields, r *Record) {
 	r.Kind = Sample
 	f.skip(l.count(unix.PERF_SAMPLE_IDENTIFIER))
 	if l.has(unix.PERF_SAMPLE_IP) {
-		r.IP = f.uint64()
+		r.IP = f.Uint64()
 	}
 	l.decodeThreadAndTime(f, r)
 	f.skip(l.count(unix.PERF_SAMPLE_ADDR | unix.PERF_SAMPLE_ID | unix.PERF_SAMPLE_STREAM_ID | unix.PERF_SAMPLE_CPU))
 	if l.has(unix.PERF_SAMPLE_PERIOD) {
-		r.Period = f.uint64()
+		r.Period = f.Uint64()
 	}
 	if !l.has(unix.PERF_SAMPLE_BRANCH_STACK) {
 		return
@@ -104,12 +103,12 @@ func (l *Layout) decodeSample(f *fields, r *Record) {
 		l.skipCounts(f)
 	}
 	if l.has(unix.PERF_SAMPLE_CALLCHAIN) {
-		f.skip(f.uint64())
+		f.skip(f.Uint64())
 	}
 	if l.has(unix.PERF_SAMPLE_RAW) {
-		f.bytes(uint64(f.uint32()))
+		f.Take(uint64(f.Uint32()))
 	}
-	entries := f.uint64()
+	entries := f.Uint64()
 	if l.BranchSampleType&unix.PERF_SAMPLE_BRANCH_HW_INDEX != 0 {
 		f.skip(1)
 	}
@@ -120,7 +119,7 @@ func (l *Layout) decodeSample(f *fields, r *Record) {
 func (l *Layout) skipCounts(f *fields) {
 	counters := uint64(1)
 	if l.ReadFormat&unix.PERF_FORMAT_GROUP != 0 {
-		counters = f.uint64()
+		counters = f.Uint64()
 	}
 	f.skip(uint64(bits.OnesCount64(l.ReadFormat & (unix.PERF_FORMAT_TOTAL_TIME_ENABLED | unix.PERF_FORMAT_TOTAL_TIME_RUNNING))))
 	f.array(counters, uint64(1+bits.OnesCount64(l.ReadFormat&(unix.PERF_FORMAT_ID|unix.PERF_FORMAT_LOST))))

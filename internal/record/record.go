@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"phased/internal/field"
 	"phased/internal/space"
 )
 
@@ -58,67 +59,40 @@ func (r *Record) Mapping() space.Mapping {
 func (r *Record) decodeMap(f *fields, second bool, misc uint16) {
 	r.Kind = Map
 	r.PID, r.TID = f.id(), f.id()
-	r.mapping.Start = f.uint64()
-	r.mapping.End = r.mapping.Start + f.uint64()
-	r.mapping.Offset = f.uint64()
+	r.mapping.Start = f.Uint64()
+	r.mapping.End = r.mapping.Start + f.Uint64()
+	r.mapping.Offset = f.Uint64()
 	r.Code = misc&unix.PERF_RECORD_MISC_MMAP_DATA == 0
 	if second {
 		if misc&unix.PERF_RECORD_MISC_MMAP_BUILD_ID != 0 {
-			size := f.uint32() & 0xff
-			id := f.bytes(20)
+			size := f.Uint32() & 0xff
+			id := f.Take(20)
 			r.buildID = id[:min(len(id), int(size))]
 		} else {
-			r.mapping.Device = unix.Mkdev(f.uint32(), f.uint32())
-			r.mapping.Inode = f.uint64()
+			r.mapping.Device = unix.Mkdev(f.Uint32(), f.Uint32())
+			r.mapping.Inode = f.Uint64()
 			f.skip(1) // the inode's generation
 		}
-		r.mapping.Writable = f.uint32()&unix.PROT_WRITE != 0
-		f.uint32() // the flags
+		r.mapping.Writable = f.Uint32()&unix.PROT_WRITE != 0
+		f.Uint32() // the flags
 	}
 	r.Text = f.text()
 }
 
-// fields reads a record's body from the front. Reading past the end gives zeros and sets short.
-type fields struct {
-	rest  []byte
-	short bool
-}
+// fields reads the body of a record.
+type fields struct{ field.Cursor }
 
-func (f *fields) bytes(n uint64) []byte {
-	if n > uint64(len(f.rest)) {
-		f.rest, f.short = nil, true
-		return nil
-	}
-	taken := f.rest[:n]
-	f.rest = f.rest[n:]
-	return taken
-}
-
-func (f *fields) uint64() uint64 {
-	if b := f.bytes(8); b != nil {
-		return order.Uint64(b)
-	}
-	return 0
-}
-
-func (f *fields) uint32() uint32 {
-	if b := f.bytes(4); b != nil {
-		return order.Uint32(b)
-	}
-	return 0
-}
-
-func (f *fields) id() int { return int(int32(f.uint32())) }
+func (f *fields) id() int { return int(int32(f.Uint32())) }
 
 // array takes count values of 64 bits each. A record has 64 KiB at most, which bounds the count
 // before it can overflow.
 func (f *fields) array(count, values uint64) []byte {
-	return f.bytes(min(count, 1<<16) * values * 8)
+	return f.Take(min(count, 1<<16) * values * 8)
 }
 
 func (f *fields) skip(values uint64) { f.array(values, 1) }
 
 func (f *fields) text() []byte {
-	text, _, _ := bytes.Cut(f.rest, []byte{0})
+	text, _, _ := bytes.Cut(f.Rest, []byte{0})
 	return text
 }

@@ -3,12 +3,13 @@ package trace
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"hash/crc32"
 	"io"
 
 	"github.com/klauspost/compress/zstd"
+
+	"phased/internal/field"
 )
 
 // Checking a false frame takes as long as it claims to be, so a file full of them would take
@@ -30,7 +31,7 @@ type frames struct {
 // A frame is a frame's columns, unpacked.
 type frame struct {
 	generation uint64
-	column     [columns]cursor
+	column     [columns]field.Cursor
 }
 
 // next returns the next whole frame, or io.EOF.
@@ -67,13 +68,13 @@ func (fs *frames) take(size int) (*frame, error) {
 	if crc32.Checksum(body, castagnoli) != order.Uint32(whole[frameHeader-4:]) {
 		return nil, nil
 	}
-	c := cursor{rest: body}
-	f := &frame{generation: c.uvarint()}
+	c := field.Cursor{Rest: body}
+	f := &frame{generation: c.Uvarint()}
 	for i := range f.column {
-		if fs.buffers[i], err = fs.unpacker.DecodeAll(c.bytes(), fs.buffers[i][:0]); err != nil {
+		if fs.buffers[i], err = fs.unpacker.DecodeAll(c.Sized(), fs.buffers[i][:0]); err != nil {
 			return nil, nil
 		}
-		f.column[i].rest = fs.buffers[i]
+		f.column[i].Rest = fs.buffers[i]
 	}
 	_, err = fs.in.Discard(len(whole))
 	return f, err
@@ -88,36 +89,4 @@ func (fs *frames) skipToMark() {
 	skip, _ = fs.in.Discard(skip) // they are in the buffer
 	fs.skipped += int64(skip)
 	fs.misread = max(0, fs.misread-forgivenPerByte*int64(skip))
-}
-
-// A cursor reads a column. Past the end it gives zeros and sets short.
-type cursor struct {
-	rest  []byte
-	short bool
-}
-
-func (c *cursor) uvarint() uint64 {
-	value, n := binary.Uvarint(c.rest)
-	if n <= 0 {
-		c.rest, c.short = nil, true
-		return 0
-	}
-	c.rest = c.rest[n:]
-	return value
-}
-
-func (c *cursor) varint() int64 {
-	zigzag := c.uvarint()
-	return int64(zigzag>>1) ^ -int64(zigzag&1)
-}
-
-func (c *cursor) bytes() []byte {
-	size := c.uvarint()
-	if size > uint64(len(c.rest)) {
-		c.rest, c.short = nil, true
-		return nil
-	}
-	taken := c.rest[:size]
-	c.rest = c.rest[size:]
-	return taken
 }

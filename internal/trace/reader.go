@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"phased/internal/field"
 	"phased/internal/profile"
 	"phased/word"
 )
@@ -115,42 +116,42 @@ func (r *reader) playFrame(f *frame) error {
 	}
 	r.sample.Period = 0
 	state := frameState{frame: f}
-	for tape := &f.column[tapeColumn]; len(tape.rest) > 0 && !r.ended; {
-		if err := r.playRecord(tape.uvarint(), tape, &state); err != nil {
+	for tape := &f.column[tapeColumn]; len(tape.Rest) > 0 && !r.ended; {
+		if err := r.playRecord(tape.Uvarint(), tape, &state); err != nil {
 			return err
 		}
-		if tape.short || f.column[timeColumn].short || f.column[stepColumn].short {
+		if tape.Short || f.column[timeColumn].Short || f.column[stepColumn].Short {
 			return errMalformed
 		}
 	}
 	return nil
 }
 
-func (r *reader) playRecord(tag uint64, tape *cursor, f *frameState) error {
+func (r *reader) playRecord(tag uint64, tape *field.Cursor, f *frameState) error {
 	switch tag {
 	case tagPeriod:
-		r.sample.Period = time.Duration(tape.uvarint())
+		r.sample.Period = time.Duration(tape.Uvarint())
 	case tagEpoch:
-		r.epoch = time.Unix(0, int64(tape.uvarint()))
+		r.epoch = time.Unix(0, int64(tape.Uvarint()))
 	case tagDetail:
 		f.detail = &profile.Detail{
-			User: time.Duration(tape.uvarint()), Kernel: time.Duration(tape.uvarint()),
-			Faults: tape.uvarint(), Switches: tape.uvarint(), Instructions: tape.uvarint(), Cycles: tape.uvarint(),
+			User: time.Duration(tape.Uvarint()), Kernel: time.Duration(tape.Uvarint()),
+			Faults: tape.Uvarint(), Switches: tape.Uvarint(), Instructions: tape.Uvarint(), Cycles: tape.Uvarint(),
 		}
 	case tagMethod:
-		r.methods.Define(uint16(tape.uvarint()), word.Method{
-			Start: tape.uvarint(), Part: int(uint32(tape.uvarint())),
-			Function: string(tape.bytes()), Object: string(tape.bytes()), Path: string(tape.bytes()), BuildID: string(tape.bytes()),
+		r.methods.Define(uint16(tape.Uvarint()), word.Method{
+			Start: tape.Uvarint(), Part: int(uint32(tape.Uvarint())),
+			Function: string(tape.Sized()), Object: string(tape.Sized()), Path: string(tape.Sized()), BuildID: string(tape.Sized()),
 		})
 	default:
-		f.time += time.Duration(f.column[timeColumn].varint()) * profile.Resolution
+		f.time += time.Duration(f.column[timeColumn].Varint()) * profile.Resolution
 		r.now = max(r.now, f.time)
 		return r.playTimed(tag, tape, f)
 	}
 	return nil
 }
 
-func (r *reader) playTimed(tag uint64, tape *cursor, f *frameState) error {
+func (r *reader) playTimed(tag uint64, tape *field.Cursor, f *frameState) error {
 	if tag == tagHeader || r.sink == nil {
 		if err := r.begin(tag, tape); err != nil || tag == tagHeader {
 			return err
@@ -160,12 +161,12 @@ func (r *reader) playTimed(tag uint64, tape *cursor, f *frameState) error {
 	case tagDirected, tagSite, tagKernel:
 		return r.playSample(tag, f)
 	case tagUsage:
-		f.cpu += time.Duration(f.column[timeColumn].varint()) * profile.Resolution
+		f.cpu += time.Duration(f.column[timeColumn].Varint()) * profile.Resolution
 		r.sink.Usage(profile.Usage{Time: r.now, Epoch: r.epoch, CPU: f.cpu, Detail: f.detail})
 		f.detail = nil
 	case tagGap:
 		var g gap
-		if json.Unmarshal(tape.bytes(), &g) != nil {
+		if json.Unmarshal(tape.Sized(), &g) != nil {
 			return errMalformed
 		}
 		r.sink.Gap(profile.Gap{Time: r.now, Lost: g.Lost, Reason: g.Reason})
@@ -178,9 +179,9 @@ func (r *reader) playTimed(tag uint64, tape *cursor, f *frameState) error {
 }
 
 // begin opens the sink at the first header, or without one if both copies are lost.
-func (r *reader) begin(tag uint64, tape *cursor) (err error) {
+func (r *reader) begin(tag uint64, tape *field.Cursor) (err error) {
 	h := header{Target: []byte("unknown"), Source: profile.Words, Transport: "trace"}
-	if tag == tagHeader && json.Unmarshal(tape.bytes(), &h) != nil {
+	if tag == tagHeader && json.Unmarshal(tape.Sized(), &h) != nil {
 		return errMalformed
 	}
 	if r.sink != nil {
@@ -195,9 +196,9 @@ func (r *reader) begin(tag uint64, tape *cursor) (err error) {
 	return err
 }
 
-func (r *reader) end(tape *cursor) error {
+func (r *reader) end(tape *field.Cursor) error {
 	var stored summary
-	if json.Unmarshal(tape.bytes(), &stored) != nil {
+	if json.Unmarshal(tape.Sized(), &stored) != nil {
 		return errMalformed
 	}
 	s := profile.Summary{Time: r.now, Reason: stored.Reason, Samples: stored.Samples, BranchEntries: stored.BranchEntries, Overhead: stored.Overhead}

@@ -1,17 +1,18 @@
 package trace
 
 import (
+	"phased/internal/field"
 	"phased/internal/flow"
 	"phased/internal/profile"
 	"phased/word"
 )
 
-func (r *reader) defineSteps(c *cursor) error {
-	for last := (definedStep{}); len(c.rest) > 0; {
-		id, kind := int64(last.id)+c.varint(), c.varint()
-		from := moved(last.after(), c.varint())
-		step := profile.Step{From: from.WithTaken(kind&1 != 0), To: moved(from, c.varint()), Kind: flow.Kind(kind >> 1)}
-		if id < 0 || id >= maxSteps || c.short {
+func (r *reader) defineSteps(c *field.Cursor) error {
+	for last := (definedStep{}); len(c.Rest) > 0; {
+		id, kind := int64(last.id)+c.Varint(), c.Varint()
+		from := moved(last.after(), c.Varint())
+		step := profile.Step{From: from.WithTaken(kind&1 != 0), To: moved(from, c.Varint()), Kind: flow.Kind(kind >> 1)}
+		if id < 0 || id >= maxSteps || c.Short {
 			return errMalformed
 		}
 		if grow := int(id) + 1 - len(r.steps); grow > 0 {
@@ -29,7 +30,7 @@ func (r *reader) playSample(tag uint64, f *frameState) error {
 	*s = profile.Sample{Time: r.now, Period: s.Period, Kernel: tag == tagKernel, Directed: tag == tagDirected, Words: s.Words[:0], Path: s.Path[:0]}
 	if !s.Kernel {
 		whole := r.readPath(&f.column[stepColumn])
-		before := f.column[placeColumn].varint()
+		before := f.column[placeColumn].Varint()
 		if !whole {
 			r.unreadable++
 			return nil
@@ -51,11 +52,11 @@ func (r *reader) playSample(tag uint64, f *frameState) error {
 }
 
 // readPath reads a sample's steps, and reports whether all are known.
-func (r *reader) readPath(c *cursor) (whole bool) {
+func (r *reader) readPath(c *field.Cursor) (whole bool) {
 	s := &r.sample
 	whole = true
 	for id := int64(0); len(s.Path) <= maxPath; {
-		delta := c.varint()
+		delta := c.Varint()
 		if delta == 0 {
 			break
 		}
