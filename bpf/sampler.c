@@ -68,7 +68,7 @@ const volatile __u32 pid_namespace;
 
 const volatile bool with_branches;
 
-#define MAX_NESTING 8
+#define MAX_NESTING 32 // MAX_PID_NS_LEVEL
 
 // Returns the id that the reader knows a thread by, or 0 if it cannot see the thread.
 static __always_inline __u32 visible_id(struct task_struct *task)
