@@ -132,6 +132,9 @@ func (s *Sampler) Follow(lookahead *ebpf.Program) error {
 	return s.objects.Follower.Put(uint32(0), lookahead)
 }
 
+// Capacity returns how many members there can be.
+func (s *Sampler) Capacity() int { return int(s.objects.Members.MaxEntries()) }
+
 // Add makes a process a member. Its descendants join, and all leave, by themselves.
 func (s *Sampler) Add(pid int, member Member) error {
 	return s.objects.Members.Put(uint32(pid), &member)

@@ -55,6 +55,7 @@ type Collector struct {
 	costs      costs
 
 	machineChecked time.Duration
+	full           bool // of processes, then
 
 	targets   []*Target
 	processes map[int]*process

@@ -2,6 +2,7 @@ package collector
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -19,9 +20,18 @@ func (c *Collector) followMachine(now time.Duration) {
 	c.machineChecked = now
 	c.costs.recalibrate(now)
 	c.followRateLimit(now, elapsed)
+	c.warnIfFull()
 	if err := c.followCPUs(); err != nil {
 		c.options.Warn(err)
 	}
+}
+
+func (c *Collector) warnIfFull() {
+	full := c.sampler != nil && len(c.processes) >= c.sampler.Capacity()
+	if full && !c.full {
+		c.options.Warn(fmt.Errorf("cannot follow more than %d processes, so any others go unsampled: choose a narrower target", c.sampler.Capacity()))
+	}
+	c.full = full
 }
 
 // shortestAllowed returns a period that the kernel will not throttle, with a margin of two.
