@@ -94,9 +94,10 @@ func (d *Digest) Sample(s *profile.Sample) {
 
 // End takes the summary.
 func (d *Digest) End(s profile.Summary) {
+	listed := map[Blacklisted]bool{}
 	for _, site := range s.Blacklist {
-		if b := (Blacklisted{d.Of(site.At), site.Reason}); !slices.Contains(d.Blacklist, b) {
-			d.Blacklist = append(d.Blacklist, b)
+		if b := (Blacklisted{d.Of(site.At), site.Reason}); !listed[b] {
+			d.Blacklist, listed[b] = append(d.Blacklist, b), true
 		}
 	}
 }

@@ -65,7 +65,7 @@ func (e *Explanation) Print(w io.Writer) error {
 	}
 	if len(e.Blacklisted) > 0 {
 		p.line(0, "")
-		p.line(0, "Look-ahead gave up on %d sites", len(e.Blacklisted))
+		p.line(0, "Sites that look-ahead gave up on: %d", len(e.Blacklisted))
 	}
 	for _, site := range e.Blacklisted[:min(len(e.Blacklisted), shownSites)] {
 		p.line(1, "%s+%#x  %s", site.Function, site.Offset, site.Reason)
