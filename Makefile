@@ -35,7 +35,7 @@ test:
 	go test -p 1 ./...
 	go -C test/kubernetes test ./...
 
-# Needs root, QEMU and mmdebstrap. VM_TESTS picks tests by name, and VM_ACCEL=kvm is faster.
+# Needs root, QEMU, cpio and mmdebstrap. VM_TESTS picks tests by name, and VM_ACCEL=kvm is faster.
 VM_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/phased/vm-$(firstword $(shell cat test/vm/image.sh test/vm/guest.service | cksum))
 test-vm:
 	test/vm/image.sh $(VM_CACHE)

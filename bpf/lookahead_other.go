@@ -4,11 +4,10 @@ package bpf
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/cilium/ebpf"
 )
 
 func lookaheadSpec() (*ebpf.CollectionSpec, error) {
-	return nil, fmt.Errorf("look-ahead runs only on x86-64: %w", errors.ErrUnsupported)
+	return nil, errors.New("it runs only on x86-64")
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds what the guests boot, in the directory given: root.img, and a kernel from each suite of
-# Debian. It takes packages from the mirror that this machine's apt uses, and keeps what it finds done.
+# Builds what the guests boot, in the directory given: root.img, a kernel from each suite of Debian,
+# and one for arm64. It takes packages from the mirror that this machine's apt uses, and keeps what it finds done.
 set -euo pipefail
 out=$1
 here=$(dirname "$(realpath "$0")")
@@ -17,21 +17,25 @@ trap 'rm -rf --one-file-system "$work"' EXIT
 
 # Cloud kernels have NVMe and ext4 built in, so they boot with no modules and no initrd.
 fetch_kernel() (
-	mkdir -p "$work/$1/lists/partial" && cd "$work/$1" || exit
-	echo "deb [arch=amd64 signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" >sources.list
+	from=$1 arch=$2 kernel=$out/vmlinuz-$3
+	[ -e "$kernel" ] && exit
+	mkdir -p "$work/$3/lists/partial" && cd "$work/$3" || exit
+	echo "deb [arch=$arch signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $from main" >sources.list
 	apt=(-qq -o Dir::Etc::SourceList="$PWD/sources.list" -o Dir::Etc::SourceParts=- -o Dir::State::Lists="$PWD/lists"
-		-o Dir::State::Status=/dev/null -o Dir::Cache="$PWD" -o APT::Sandbox::User=root)
+		-o Dir::State::Status=/dev/null -o Dir::Cache="$PWD" -o APT::Sandbox::User=root
+		-o APT::Architecture="$arch" -o APT::Architectures="$arch")
 	apt-get "${apt[@]}" update --error-on=any || exit
 	# Follow the metapackage to the one that holds the kernel: linux-image-VERSION or linux-binary-VERSION.
-	name=$(apt-cache "${apt[@]}" depends --recurse --important linux-image-cloud-amd64 |
+	name=$(apt-cache "${apt[@]}" depends --recurse --important "linux-image-cloud-$arch" |
 		grep -E '^linux-(binary|image)-[0-9]' | sort | sed -n 1p)
 	apt-get "${apt[@]}" download "$name" && dpkg-deb --extract ./*.deb files &&
-		mv "$(find files -type f -name 'vmlinuz*' -print -quit)" "$out/vmlinuz-$1"
+		mv "$(find files -type f -name 'vmlinuz*' -print -quit)" "$kernel"
 )
 
 for each in "${kernel_suites[@]}"; do
-	[ -e "$out/vmlinuz-$each" ] || fetch_kernel "$each" || echo "no kernel from $each" >&2
+	fetch_kernel "$each" amd64 "$each" || echo "no kernel from $each" >&2
 done
+fetch_kernel "$suite" arm64 arm64
 
 if [ ! -e "$out/root.img" ]; then
 	mmdebstrap --quiet --variant=apt --architectures=amd64 --include="$packages" \

@@ -53,6 +53,22 @@ func TestGuests(t *testing.T) {
 	}
 }
 
+func TestArm64Guest(t *testing.T) {
+	qemu, cpio, dir := needs.Program(t, "qemu-system-aarch64"), needs.Program(t, "cpio"), t.TempDir()
+	t.Setenv("GOARCH", "arm64")
+	run(t, "go", "build", "-trimpath", "-o", dir, "phased/cmd/phased", "phased/internal/workload")
+	run(t, "go", "test", "-c", "-trimpath", "-tags", "vm", "-o", dir+"/init", "./arm64")
+	run(t, "sh", "-c", `cd "$1" && printf '%s\n' init phased workload | "$0" --create --format newc --file initrd`, cpio, dir)
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+	defer cancel()
+	console, err := exec.CommandContext(ctx, qemu, "-machine", "virt", "-cpu", "cortex-a72", "-smp", "2", "-m", "1024",
+		"-nodefaults", "-display", "none", "-no-reboot", "-serial", "stdio", "-append", "console=ttyAMA0 quiet panic=-1",
+		"-kernel", filepath.Join(os.Getenv("VM_CACHE"), "vmlinuz-arm64"), "-initrd", dir+"/initrd").CombinedOutput()
+	if err != nil || !strings.Contains("\n"+string(console), "\nPASS\r\n") {
+		t.Fatalf("the guest's tests did not pass (qemu: %v); its console:\n%s", err, console)
+	}
+}
+
 // boot runs some tests in a guest that has no network, on a copy of the image.
 func boot(t *testing.T, kernel, image, payload, tests string) {
 	script := fmt.Sprintf("uname -sr; dpkg --install phased.deb >/dev/null && ./guest.test -test.v -test.timeout 25m -test.run '%s'\n", tests)
