@@ -103,7 +103,7 @@ func BenchmarkCost(b *testing.B) {
 	needs.PerfEvents(b)
 	path := filepath.Join(b.TempDir(), "victim")
 	check(b, exec.Command(needs.Program(b, "cc"), "-O2", "-o", path, "testdata/victim.c").Run())
-	for _, habit := range []string{"steady", "naps"} {
+	for _, habit := range []string{"steady", "changes", "naps"} {
 		for _, profiler := range [][]string{
 			{"phased", "attach"}, {"phased", "attach", "--rate", "1000"}, {"perf", "record", "-q", "-F", "1000", "-o", os.DevNull},
 		} {
@@ -127,11 +127,12 @@ func BenchmarkCost(b *testing.B) {
 					lost() // while it settles
 					lost()
 					before := processTime(b, cmd.Process.Pid)
-					watched := lost()
-					totals = append(totals, watched-unwatched+100*(processTime(b, cmd.Process.Pid)-before)/2)
+					watched := (lost() + lost()) / 2
+					totals = append(totals, watched-unwatched+100*(processTime(b, cmd.Process.Pid)-before)/4)
 					check(b, cmd.Process.Signal(syscall.SIGINT))
 					_ = cmd.Wait()
 				}
+				b.Logf("each round: %.2f", totals)
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(median(totals), "%core")
 			})

@@ -14,12 +14,17 @@ static double seconds(clockid_t clock)
 
 static volatile unsigned sink;
 
-static void work(void)
-{
-	for (unsigned i = 0; i < 400; i++)
-		if (i % 5)
-			sink += i;
-}
+#define WORK(name, period)                               \
+	__attribute__((noinline)) static void name(void) \
+	{                                                \
+		for (unsigned i = 0; i < 400; i++)       \
+			if (i % (period))                \
+				sink += i;               \
+	}
+
+WORK(first, 5)
+WORK(second, 7)
+static void (*work)(void) = first;
 
 // A gap of more than 300 microseconds is the scheduler's or the hypervisor's doing.
 static double interruptions(void)
@@ -54,6 +59,9 @@ static double naps(void)
 int main(void)
 {
 	prctl(PR_SET_TIMERSLACK, 1);
-	for (char line[16]; fgets(line, sizeof line, stdin); fflush(stdout))
+	for (char line[16]; fgets(line, sizeof line, stdin); fflush(stdout)) {
+		if (!strcmp(line, "changes\n"))
+			work = work == first ? second : first;
 		printf("%f\n", 100 * (strcmp(line, "naps\n") ? interruptions() : naps()));
+	}
 }
