@@ -32,6 +32,9 @@ func (t *Target) Add(pids []int) error {
 // Has reports whether a process is part of any target.
 func (c *Collector) Has(pid int) bool { return c.processes[pid] != nil }
 
+// Has reports whether a process is part of the target.
+func (t *Target) Has(pid int) bool { return t.processes[pid] != nil }
+
 func (t *Target) adopt(pid int) error {
 	c := t.collector
 	if p := c.processes[pid]; p != nil {

@@ -3,6 +3,7 @@ package watcher
 import (
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"time"
 
@@ -62,7 +63,7 @@ func (t *Target) isOpen() bool {
 
 // Take adds a matching process to its group's instance or to a new one, and warns if it cannot.
 func (t *Target) Take(p *discover.Process, group string) {
-	if t.watcher.follows(p) {
+	if t.watcher.Has(p.PID) || t.hasAncestorOf(p) {
 		return
 	}
 	var err error
@@ -78,6 +79,16 @@ func (t *Target) Take(p *discover.Process, group string) {
 		t.watcher.options.Warn(fmt.Errorf("%s: %w", t.Spec.Name, err))
 	}
 	t.failure = err
+}
+
+// hasAncestorOf reports whether a process will join an instance as soon as its fork is heard of.
+func (t *Target) hasAncestorOf(p *discover.Process) bool {
+	for pid := p.Parent(); pid != 0 && pid != os.Getpid(); pid = discover.Look(pid).Parent() {
+		if slices.ContainsFunc(t.instances, func(i *instance) bool { return i.sampled.Has(pid) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // Attach makes an instance of a process. Its profile also goes to recording, unless that is nil.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
@@ -109,16 +108,6 @@ func (w *Watcher) consider(pids []int) {
 	for _, f := range found {
 		f.target.Take(f.Process, f.group)
 	}
-}
-
-// follows reports whether a process is part of a target, or will be once its fork has been heard of.
-func (w *Watcher) follows(p *discover.Process) bool {
-	for pid := p.PID; pid != 0 && pid != os.Getpid(); pid = discover.Look(pid).Parent() {
-		if w.Has(pid) {
-			return true
-		}
-	}
-	return false
 }
 
 // Run samples until ctx ends, or until more reports false.
