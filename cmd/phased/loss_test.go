@@ -23,7 +23,7 @@ func floodRings(t *testing.T) {
 			continue
 		}
 		check(t, unix.SchedSetaffinity(0, &one))
-		for range 5000 {
+		for range 12_000 {
 			page, err := unix.Mmap(-1, 0, 1, unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_ANON)
 			check(t, err)
 			check(t, unix.Munmap(page))
