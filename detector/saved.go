@@ -6,27 +6,44 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 )
 
 const savedVersion = 1
 
-type savedLibrary struct {
-	Version int               `json:"version"`
-	LastID  int               `json:"last_id"`
-	Builds  map[string]string `json:"builds"`
-	Phases  []savedPhase      `json:"phases"`
+// A savedLibrary is written with columns that are sparse, and read with maps.
+type savedLibrary[Column any] struct {
+	Version int                  `json:"version"`
+	LastID  int                  `json:"last_id"`
+	Builds  map[string]string    `json:"builds"`
+	Phases  []savedPhase[Column] `json:"phases"`
 }
 
-type savedPhase struct {
-	ID       int                   `json:"id"`
-	Label    string                `json:"label"`
-	Seen     int                   `json:"seen"`
-	Age      int                   `json:"age"` // in visits of other phases
-	Rebuilt  bool                  `json:"rebuilt,omitempty"`
-	Hot      []savedHeat           `json:"hot"`
-	Wobble   wobble                `json:"wobble"`
-	Samples  float32               `json:"samples"`
-	Features [5]map[uint16]float32 `json:"features"` // the signature's columns, less their zeros
+type savedPhase[Column any] struct {
+	ID       int         `json:"id"`
+	Label    string      `json:"label"`
+	Seen     int         `json:"seen"`
+	Age      int         `json:"age"` // in visits of other phases
+	Rebuilt  bool        `json:"rebuilt,omitempty"`
+	Hot      []savedHeat `json:"hot"`
+	Wobble   wobble      `json:"wobble"`
+	Samples  float32     `json:"samples"`
+	Features [5]Column   `json:"features"` // the signature's columns, less their zeros
+}
+
+// sparse is a column that is written as an object of the buckets that are not empty.
+type sparse []float32
+
+// MarshalJSON makes no map: those of a full library would take ten times its own memory at each save.
+func (c sparse) MarshalJSON() ([]byte, error) {
+	var text []byte
+	for bucket, count := range c {
+		if count > 0.01 {
+			text = append(strconv.AppendInt(append(text, ',', '"'), int64(bucket), 10), '"', ':')
+			text = strconv.AppendFloat(text, float64(count), 'f', -1, 32)
+		}
+	}
+	return slices.Concat([]byte("{"), text[min(1, len(text)):], []byte("}")), nil
 }
 
 type savedHeat struct {
@@ -58,19 +75,14 @@ func (l *Library) LastID() int { return l.lastID }
 
 // MarshalJSON saves the phases.
 func (l *Library) MarshalJSON() ([]byte, error) {
-	saved := savedLibrary{Version: savedVersion, LastID: l.lastID, Builds: l.builds}
+	saved := savedLibrary[sparse]{Version: savedVersion, LastID: l.lastID, Builds: l.builds}
 	for _, p := range l.phases {
-		s := savedPhase{ID: p.id, Label: p.label, Seen: p.seen, Age: l.visits - p.lastSeen, Rebuilt: p.rebuilt, Wobble: p.wobble, Samples: p.signature.samples}
+		s := savedPhase[sparse]{ID: p.id, Label: p.label, Seen: p.seen, Age: l.visits - p.lastSeen, Rebuilt: p.rebuilt, Wobble: p.wobble, Samples: p.signature.samples}
 		for _, n := range slices.SortedFunc(maps.Keys(p.hot), name.compare) {
 			s.Hot = append(s.Hot, savedHeat{n.Function, n.Object, p.hot[n]})
 		}
 		for i, column := range p.signature.columns() {
-			s.Features[i] = map[uint16]float32{}
-			for bucket, count := range column {
-				if count > 0.01 {
-					s.Features[i][uint16(bucket)] = count
-				}
-			}
+			s.Features[i] = column
 		}
 		saved.Phases = append(saved.Phases, s)
 	}
@@ -79,7 +91,7 @@ func (l *Library) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON restores saved phases. It changes nothing if it fails.
 func (l *Library) UnmarshalJSON(text []byte) error {
-	var saved savedLibrary
+	var saved savedLibrary[map[uint16]float32]
 	if err := json.Unmarshal(text, &saved); err != nil {
 		return err
 	}
@@ -89,7 +101,7 @@ func (l *Library) UnmarshalJSON(text []byte) error {
 	restored := Library{lastID: saved.LastID, builds: saved.Builds}
 	previous := 0
 	for _, s := range saved.Phases {
-		p, err := s.restore()
+		p, err := restorePhase(&s)
 		if err != nil {
 			return err
 		}
@@ -102,7 +114,7 @@ func (l *Library) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func (s *savedPhase) restore() (*phase, error) {
+func restorePhase(s *savedPhase[map[uint16]float32]) (*phase, error) {
 	const most = 1e9 // of any count
 	p := &phase{id: s.ID, label: s.Label, seen: s.Seen, lastSeen: -s.Age, rebuilt: s.Rebuilt, wobble: s.Wobble, hot: heat{}}
 	p.signature.samples = s.Samples

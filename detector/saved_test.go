@@ -52,3 +52,17 @@ func FuzzLibrary(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkSave(b *testing.B) {
+	s := simulate(b, DefaultMinPhase, 2000)
+	for i := range uint16(maxPhases) {
+		s.run(spread(400*i), time.Second)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		if _, err := json.Marshal(s.known.Snapshot(0)); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(len(s.known.phases)), "phases")
+}
