@@ -17,6 +17,7 @@ import (
 
 var (
 	length   = flag.Duration("length", 30*time.Minute, "how long to run")
+	haste    = flag.Int("haste", 1, "how many times as fast targets and clients come, work and go")
 	readings = flag.Int("readings", 30, "how many times to print what the daemon holds")
 )
 

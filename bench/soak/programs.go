@@ -89,7 +89,7 @@ func (p *program) live(ctx context.Context, length time.Duration) error {
 	lives.Add(1)
 	return p.converse(func(ask func(string) (string, error)) error {
 		for ; ctx.Err() == nil; sleep(ctx, upTo(p.pause)) {
-			request := p.requests[time.Now().Unix()/4%int64(len(p.requests))]
+			request := p.requests[time.Now().UnixMilli()*int64(*haste)/4000%int64(len(p.requests))]
 			answer, err := ask(request)
 			if err != nil {
 				return err

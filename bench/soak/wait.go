@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-func upTo(longest time.Duration) time.Duration { return rand.N(longest) }
+func upTo(longest time.Duration) time.Duration { return rand.N(longest) / time.Duration(*haste) }
 
 func sleep(ctx context.Context, length time.Duration) {
 	select {
