@@ -42,6 +42,7 @@ Flags override PHASED_* variables, which override the file.`,
 			}
 			ctx, stop := untilSignal(syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
+			keepToOneCore()
 			return daemon.Run(ctx, config, reload, load, warn)
 		},
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 
 	"github.com/google/shlex"
@@ -128,6 +129,10 @@ func (s *session) run(ctx context.Context) (err error) {
 	return s.sample(ctx, cancel, w, found)
 }
 
+// keepToOneCore suits sampling, which needs a hundredth of one: with more, the runtime wakes a second
+// thread for each goroutine that starts, and keeps memory for each core.
+func keepToOneCore() { runtime.GOMAXPROCS(1) }
+
 // A finding is a process that the target's selector matches.
 type finding struct {
 	*discover.Process
@@ -182,6 +187,7 @@ func (s *session) sample(ctx context.Context, cancel context.CancelCauseFunc, w 
 		target.Take(other.Process, other.group)
 	}
 	target.Closed = true
+	keepToOneCore()
 	if s.attached != nil {
 		if err := s.attached(); err != nil {
 			return err
