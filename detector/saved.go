@@ -34,7 +34,7 @@ type savedPhase[Column any] struct {
 // sparse is a column that is written as an object of the buckets that are not empty.
 type sparse []float32
 
-// MarshalJSON makes no map: those of a full library would take ten times its own memory at each save.
+// MarshalJSON makes no map, since a daemon saves often and a full library has 327,680 buckets.
 func (c sparse) MarshalJSON() ([]byte, error) {
 	var text []byte
 	for bucket, count := range c {
