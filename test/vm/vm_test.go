@@ -83,8 +83,9 @@ func boot(t *testing.T, kernel, image, payload, tests string) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Minute)
 	defer cancel()
-	// /dev/kvm can open and still not run a kernel, so it is used only when asked for.
-	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", cmp.Or(os.Getenv("VM_ACCEL"), "tcg"),
+	// /dev/kvm can open and still not run a kernel, so it is used only when asked for. With a thread for
+	// each emulated CPU, kernels have died on an int3 that they had already patched away.
+	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", cmp.Or(os.Getenv("VM_ACCEL"), "tcg,thread=single"),
 		"-nodefaults", "-display", "none", "-no-reboot", "-m", "1024", "-smp", "3", "-cpu", "Nehalem",
 		"-kernel", kernel, "-append", "root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 quiet mitigations=off systemd.unit=guest.service phased.guest",
 		"-drive", "if=none,id=root,format=raw,cache=unsafe,file="+dir+"/disk", "-device", "nvme,serial=root,drive=root",
