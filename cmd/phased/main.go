@@ -6,13 +6,10 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"phased/daemon"
 	"phased/internal/launch"
-	"phased/internal/printable"
 )
 
 // version is set by the linker in a release.
@@ -81,15 +78,4 @@ func execute(args []string) int {
 		return unrunnable.Status
 	}
 	return 1
-}
-
-// oneLine folds the lines of joined errors, and of cobra's suggestions.
-func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
-
-func warn(err error) {
-	each := daemon.Faults{err}
-	errors.As(err, &each)
-	for _, err := range each {
-		fmt.Fprintln(os.Stderr, "phased:", printable.Text(oneLine(err)))
-	}
 }
