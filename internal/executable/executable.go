@@ -7,6 +7,7 @@ import (
 	"debug/dwarf"
 	"debug/elf"
 	"fmt"
+	"iter"
 	"os"
 	"strings"
 	"sync"
@@ -168,6 +169,15 @@ func (fs *Files) Size(function word.Method) int {
 // Open opens a regular file under the root.
 func (fs *Files) Open(path string) (*stall.File, error) {
 	return stall.Unguarded.Open(func() (*os.File, error) { return space.OpenInRoot(fs.root, path) })
+}
+
+// OpenAll yields the file at a path under the root, if there is one.
+func (fs *Files) OpenAll(path string) iter.Seq[*stall.File] {
+	return func(yield func(*stall.File) bool) {
+		if file, err := fs.Open(path); err == nil {
+			yield(file)
+		}
+	}
 }
 
 // Read copies the bytes at an offset, and returns how many there were.

@@ -1,10 +1,7 @@
 package object
 
 import (
-	"bytes"
 	"crypto/sha256"
-	"io"
-	"syscall"
 
 	"phased/internal/stall"
 )
@@ -20,13 +17,6 @@ type Cache struct {
 	maxDescriptors, maxBytes int
 }
 
-// An identity tells files apart, also when one is overwritten in place.
-type identity struct {
-	device, inode  uint64
-	size, modified int64
-	content        [sha256.Size]byte // in place of the rest, for an image in memory
-}
-
 // NewCache returns an empty cache.
 func NewCache() *Cache {
 	return &Cache{files: make(map[identity]*File), maxDescriptors: 256, maxBytes: 64 << 20}
@@ -35,19 +25,24 @@ func NewCache() *Cache {
 // Add returns the File for an open regular file, of which it reads only the headers. The cache
 // closes file.
 func (c *Cache) Add(file *stall.File) *File {
-	info := file.Info
-	id := identity{size: info.Size(), modified: info.ModTime().UnixNano()}
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-		id.device, id.inode = uint64(stat.Dev), stat.Ino //nolint:unconvert // Dev is narrower on some systems
-	}
-	if known := c.files[id]; known != nil && known.Gone() {
-		known.close()
-	} else if known != nil {
-		c.touch(known)
+	id := identity{Version: file.Version()}
+	f := c.files[id]
+	switch {
+	case f == nil || f.cache == nil || f.spoiled():
+		if f != nil {
+			f.close()
+		}
+		f = new(File)
+		f.image = f.own.open(file)
+		return c.insert(id, f)
+	case f.own.file == nil:
+		f.own.file = file
+	default:
 		file.Close()
-		return known
 	}
-	return c.insert(id, file.Contents(), file)
+	c.touch(f)
+	c.trim()
+	return f
 }
 
 // AddImage returns the File for a small image that exists only in memory, such as the vDSO. The
@@ -58,7 +53,7 @@ func (c *Cache) AddImage(data []byte) *File {
 		c.touch(known)
 		return known
 	}
-	return c.insert(id, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+	return c.insert(id, &File{image: imageOf(data), inMemory: true})
 }
 
 // Close closes every file. The cache stays usable.
@@ -69,9 +64,8 @@ func (c *Cache) Close() {
 	clear(c.files)
 }
 
-func (c *Cache) insert(id identity, data *io.SectionReader, owned ...*stall.File) *File {
-	f := &File{image: readImage(data), owned: owned, cache: c}
-	c.files[id] = f
+func (c *Cache) insert(id identity, f *File) *File {
+	f.cache, c.files[id] = c, f
 	c.touch(f)
 	c.trim()
 	return f
@@ -88,7 +82,10 @@ func (c *Cache) trim() {
 		var oldest identity
 		oldestUse, descriptors, size := c.now, 0, 0
 		for id, f := range c.files {
-			descriptors += max(len(f.owned), 1) // so that images are bounded in number too
+			descriptors++ // also for one that has none, so that those are bounded in number too
+			if f.debug.file != nil {
+				descriptors++
+			}
 			size += f.footprint()
 			if f.lastUse < oldestUse {
 				oldest, oldestUse = id, f.lastUse

@@ -4,10 +4,9 @@ import (
 	"debug/elf"
 	"hash/crc32"
 	"io"
+	"os"
 	"path"
 	"strings"
-
-	"phased/internal/stall"
 )
 
 const (
@@ -17,30 +16,54 @@ const (
 	maxChecksummed = 256 << 20
 )
 
-// findDebugFile opens the file that holds the symbols stripped from im, whose own path is given.
-// It looks where GDB does.
-func findDebugFile(im *image, root Root, mappedPath string) (*stall.File, *image) {
-	var candidates []string
-	if id := im.buildID; id != "" {
-		candidates = append(candidates, path.Join(debugDirectory, ".build-id", id[:2], id[2:]+".debug"))
-	}
-	link, checksum := debugLink(im)
-	if link != "" {
-		dir := path.Dir(mappedPath)
-		candidates = append(candidates,
-			path.Join(dir, link), path.Join(dir, ".debug", link), path.Join(debugDirectory, dir, link))
-	}
-	for _, candidate := range candidates {
-		file, err := root.Open(candidate)
-		if err != nil {
-			continue
+// openDebugFile opens the file that holds the symbols stripped from f, whose own path is given. The
+// image is empty if there is none.
+func (f *File) openDebugFile(root Root, mappedPath string) *image {
+	link, checksum := debugLink(f.image)
+	for _, candidate := range debugPaths(f.image.buildID, link, mappedPath) {
+		for file := range root.OpenAll(candidate) {
+			if debug := f.debug.open(file); f.debug.version != f.own.version && describes(debug, f.image, checksum) {
+				f.debugPath = candidate
+				return debug
+			}
+			f.debug.close()
 		}
-		if debug := readImage(file.Contents()); describes(debug, im, checksum) {
-			return file, debug
+	}
+	f.debugPath = ""
+	return imageOf(nil)
+}
+
+// reopenDebugFile reports whether the debug file that was read before is still to be had.
+func (f *File) reopenDebugFile(root Root) bool {
+	for file := range root.OpenAll(f.debugPath) {
+		if file.Version() == f.debug.version {
+			f.debug.file = file
+			return true
 		}
 		file.Close()
 	}
-	return nil, nil
+	return false
+}
+
+// debugPaths returns the places in which GDB and perf look for a debug file.
+func debugPaths(id, link, mappedPath string) (paths []string) {
+	dir, base := path.Split(mappedPath)
+	if id != "" {
+		paths = append(paths, path.Join(debugDirectory, ".build-id", id[:2], id[2:]+".debug"))
+	}
+	if link != "" {
+		paths = append(paths, path.Join(dir, link), path.Join(dir, ".debug", link), path.Join(debugDirectory, dir, link))
+	}
+	if id == "" {
+		return paths
+	}
+	paths = append(paths, path.Join(debugDirectory, dir, base+".debug"), path.Join(debugDirectory, dir, base),
+		path.Join(debugDirectory, strings.TrimPrefix(dir, "/usr"), base), path.Join(dir, ".debug", base))
+	if home, err := os.UserHomeDir(); err == nil {
+		perfCache := path.Join(home, ".debug/.build-id", id[:2], id[2:])
+		paths = append(paths, path.Join(home, ".cache/debuginfod_client", id, "debuginfo"), path.Join(perfCache, "debug"), path.Join(perfCache, "elf"))
+	}
+	return paths
 }
 
 func debugLink(im *image) (name string, checksum uint32) {

@@ -8,8 +8,8 @@ package object
 
 import (
 	"debug/elf"
-	"io"
-	"slices"
+	"iter"
+	"os"
 
 	"phased/internal/stall"
 )
@@ -30,26 +30,34 @@ type Function struct {
 // A File is a mapped file, ELF or not. It belongs to a [Cache], which may close it whenever that or
 // another of its files is used.
 type File struct {
-	image *image
-	owned []*stall.File // the file itself, and its debug file
+	image      *image
+	inMemory   bool
+	own, debug handle
+	debugPath  string // empty if it has no debug file
 
-	symbols, goFunctions, frames *index // nil until they are needed
-	names                        map[uint64]string
+	symbols, stubs, goFunctions, frames *index // nil until they are needed
+	names                               map[uint32]string
+	unpacked                            int // bytes of .gnu_debugdata
 
 	cache   *Cache
 	lastUse uint64
+	users   map[*stall.Guard]int
 }
 
-// A Root is the file system in which a file's separate debug file is looked for.
+// A Root is the file systems in which a file's separate debug file is looked for.
 type Root interface {
-	// Open opens the regular file at an absolute path.
-	Open(path string) (*stall.File, error)
+	// OpenAll opens the regular file at an absolute path in each that has one.
+	OpenAll(path string) iter.Seq[*stall.File]
 }
 
-// Gone reports whether the file must be opened again: the cache has let go of it, or a read has stalled.
-func (f *File) Gone() bool {
-	return f.cache == nil || slices.ContainsFunc(f.owned, (*stall.File).Spoiled)
-}
+// Gone reports whether the file must be opened again: it has been closed, or a read has stalled.
+func (f *File) Gone() bool { return f.cache == nil || f.own.file == nil && !f.inMemory || f.spoiled() }
+
+func (f *File) spoiled() bool { return f.own.spoiled() || f.debug.spoiled() }
+
+// HasSections reports whether the file is an ELF file with section headers, which a copy of the
+// loaded part of one is not.
+func (f *File) HasSections() bool { return len(f.image.sections) > 0 }
 
 // Machine returns the file's architecture, or EM_NONE if it is not a little-endian ELF file.
 func (f *File) Machine() elf.Machine { return f.image.machine }
@@ -67,12 +75,19 @@ func (f *File) Function(offset uint64, root Root, path string) (Function, bool) 
 		return Function{}, false
 	}
 	f.cache.touch(f)
-	if f.symbols == nil {
-		f.symbols = f.loadSymbols(root, path)
-		f.cache.trim()
+	if f.symbols == nil || f.debugPath != "" && f.debug.file == nil && !f.reopenDebugFile(root) {
+		f.loadSymbols(root, path)
 	}
 	if found, ok := f.symbols.holding(offset); ok {
 		return f.named(found, f.symbols), true
+	}
+	if f.image.inPLT(offset) {
+		if f.stubs == nil {
+			f.stubs = readPLT(f.image, f.symbols)
+		}
+		if found, ok := f.stubs.holding(offset); ok {
+			return f.named(found, f.stubs), true
+		}
 	}
 	if f.frames == nil {
 		f.goFunctions, f.frames = readGoFunctions(f.image), readFrames(f.image)
@@ -81,48 +96,83 @@ func (f *File) Function(offset uint64, root Root, path string) (Function, bool) 
 	if found, ok := f.goFunctions.holding(offset); ok {
 		return f.named(found, f.goFunctions), true
 	}
-	if found, ok := f.frames.holding(offset); ok {
-		return f.named(found, f.symbols), true // a symbol with no size may still name it
+	if found, ok := f.inferred(offset); ok {
+		return f.named(found, f.symbols), true
 	}
 	return Function{}, false
 }
 
-func (f *File) loadSymbols(root Root, path string) *index {
-	if table, ok := f.image.sectionOfType(elf.SHT_SYMTAB); ok {
-		return readSymbols(f.image, table, f.image)
+// inferred bounds a function whose symbol, if it has one, states no size. It reaches to the next
+// symbol, but neither into nor out of a function that .eh_frame knows.
+func (f *File) inferred(offset uint64) (entry, bool) {
+	symbol, nextSymbol := f.symbols.around(offset)
+	frame, nextFrame := f.frames.around(offset)
+	end := min(symbol.end(), nextSymbol, nextFrame)
+	switch {
+	case offset < frame.end():
+		first, _ := f.symbols.around(uint64(frame.start))
+		if symbol.kind == sized || symbol.start <= frame.start || symbol.kind == label && first.start == frame.start {
+			return frame, true
+		}
+		if end = min(end, frame.end()); offset >= end {
+			return frame, true
+		}
+	case symbol.kind == sized || offset >= end || uint64(symbol.start) < frame.end():
+		return entry{}, false
 	}
-	if file, debug := findDebugFile(f.image, root, path); file != nil {
-		f.owned = append(f.owned, file)
-		table, _ := debug.sectionOfType(elf.SHT_SYMTAB)
-		return readSymbols(debug, table, f.image)
-	}
-	table, _ := f.image.sectionOfType(elf.SHT_DYNSYM)
-	return readSymbols(f.image, table, f.image)
+	symbol.size = uint32(end) - symbol.start
+	return symbol, true
+}
+
+func (f *File) loadSymbols(root Root, path string) {
+	mini := readMiniDebugInfo(f.image)
+	f.symbols = readSymbols(f.image, f.image, f.openDebugFile(root, path), mini)
+	f.stubs, f.names, f.unpacked = nil, nil, int(mini.data.Size())
+	f.cache.trim()
 }
 
 func (f *File) named(found entry, names *index) Function {
-	start := uint64(found.start)
-	name, ok := f.names[start]
+	name, ok := f.names[found.start]
 	if !ok {
 		if f.names == nil || len(f.names) >= maxNames {
-			f.names = make(map[uint64]string)
+			f.names = make(map[uint32]string)
 		}
-		name = readable(names.nameAt(found.start))
-		f.names[start] = name
+		name = names.nameAt(found.start)
+		f.names[found.start] = name
 	}
-	return Function{Start: start, End: start + uint64(found.size), Name: name}
+	return Function{Start: uint64(found.start), End: found.end(), Name: name}
+}
+
+// A Segment is the place of a file's code in a process.
+type Segment struct{ Start, End, Offset uint64 }
+
+// CodeBeside returns where the file's code belongs in a process that has the page at a file offset
+// at an address. Two segments may share that page, and then both answers are given.
+func (f *File) CodeBeside(address, offset uint64) (code []Segment) {
+	page := uint64(os.Getpagesize())
+	for _, known := range f.image.segments {
+		if known.kind != elf.PT_LOAD || offset+page <= known.offset || offset >= known.offset+known.size {
+			continue
+		}
+		base := address - offset + known.offset - known.address
+		for _, s := range f.image.segments {
+			if s.executable {
+				code = append(code, Segment{base + s.address, base + s.address + s.size, s.offset})
+			}
+		}
+	}
+	return code
 }
 
 // footprint estimates the bytes of memory that the file keeps.
 func (f *File) footprint() int {
 	const perName, perSection = 128, 64
-	return f.symbols.footprint() + f.goFunctions.footprint() + f.frames.footprint() +
-		len(f.names)*perName + len(f.image.sections)*perSection
+	return f.symbols.footprint() + f.stubs.footprint() + f.goFunctions.footprint() + f.frames.footprint() +
+		f.unpacked + len(f.names)*perName + len(f.image.sections)*perSection
 }
 
 func (f *File) close() {
-	for _, file := range f.owned {
-		file.Close()
-	}
-	*f = File{image: &image{data: io.NewSectionReader(nil, 0, 0)}}
+	f.own.close()
+	f.debug.close()
+	*f = File{image: imageOf(nil)}
 }

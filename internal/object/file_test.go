@@ -2,6 +2,7 @@ package object
 
 import (
 	"debug/elf"
+	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +18,14 @@ type directory string
 
 func (d directory) Open(path string) (*stall.File, error) {
 	return stall.Unguarded.Open(func() (*os.File, error) { return os.Open(filepath.Join(string(d), path)) })
+}
+
+func (d directory) OpenAll(path string) iter.Seq[*stall.File] {
+	return func(yield func(*stall.File) bool) {
+		if file, err := d.Open(path); err == nil {
+			yield(file)
+		}
+	}
 }
 
 func check(t testing.TB, err error) {

@@ -42,7 +42,7 @@ func readFrames(im *image) *index {
 			}
 		}
 	}
-	return newIndex(entries, nil)
+	return newIndex(entries)
 }
 
 // findFrames locates .eh_frame, also in a file that has lost its section headers.

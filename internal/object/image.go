@@ -6,7 +6,9 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"io"
+	"iter"
 	"math"
+	"slices"
 )
 
 // Limits on the headers.
@@ -33,6 +35,11 @@ type image struct {
 // An extent is a part of the file, and the address at which the linker placed it.
 type extent struct{ offset, size, address uint64 }
 
+// from returns the part of e that begins so many bytes into it.
+func (e extent) from(at uint64) extent {
+	return extent{e.offset + at, e.size - min(at, e.size), e.address + at}
+}
+
 type segment struct {
 	extent
 	kind       elf.ProgType
@@ -41,9 +48,14 @@ type segment struct {
 
 type section struct {
 	extent
-	kind elf.SectionType
-	name string
-	link uint32
+	kind      elf.SectionType
+	name      string
+	link      uint32
+	entrySize uint64
+}
+
+func imageOf(data []byte) *image {
+	return readImage(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
 }
 
 func readImage(data *io.SectionReader) *image {
@@ -109,6 +121,8 @@ func (im *image) readSections(headers []cursor, namesSection int) {
 		nameAt[i], s.kind = c.Uint32(), elf.SectionType(c.Uint32())
 		c.skip(im.wordSize) // sh_flags
 		s.address, s.offset, s.size, s.link = c.word(), c.word(), c.word(), c.Uint32()
+		c.skip(4 + im.wordSize) // sh_info, sh_addralign
+		s.entrySize = c.word()
 	}
 	if namesSection >= len(headers) {
 		return
@@ -197,6 +211,30 @@ func (im *image) read(e extent, limit uint64) []byte {
 		return nil
 	}
 	return buf
+}
+
+// readUpTo returns as many of the first bytes of e as there are, up to limit. It never returns nil.
+func (im *image) readUpTo(e extent, limit uint64) []byte {
+	buf := make([]byte, min(e.size, limit, uint64(im.data.Size())))
+	return buf[:im.readAt(e.offset, buf)]
+}
+
+// records yields the records of a table, which it reads in blocks.
+func (im *image) records(table extent, size uint64) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		block := make([]byte, 2048*size)
+		for table.size = min(table.size, maxTableBytes); table.size > 0; table = table.from(uint64(len(block))) {
+			n := im.readAt(table.offset, block[:min(table.size, uint64(len(block)))])
+			if n == 0 {
+				return
+			}
+			for record := range slices.Chunk(block[:n-n%int(size)], int(size)) {
+				if !yield(record) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // stringAt returns the string at an offset into table, cut to the length of the longest symbol.

@@ -9,51 +9,110 @@ import (
 
 // An entry is one function in an index. Its name stays in the file until it is asked for.
 type entry struct {
-	start, size uint32 // in file offsets
-	name        uint32 // means something to the index's readName
+	start, size  uint32 // in file offsets
+	name, source uint32 // offsets into its string table; source is that of its source file, or 0
+	table        uint8  // which of the index's string tables
+	kind         symbolKind
 }
+
+// A symbolKind is how much a symbol says of its code. Of the symbols at one place, the first kind counts.
+type symbolKind uint8
+
+const (
+	sized   symbolKind = iota
+	unsized            // a function that states no size; its entry reaches to the end of its section
+	label              // the same, but with no type either
+)
+
+func (e entry) end() uint64 { return uint64(e.start) + uint64(e.size) }
+
+// A stringTable is a part of an image that holds names.
+type stringTable struct {
+	image *image
+	extent
+}
+
+func (t stringTable) at(offset uint32) string { return t.image.stringAt(t.extent, uint64(offset)) }
 
 // An index is the functions from one source, in order.
 type index struct {
-	entries  []entry
-	readName func(name uint32) string
+	entries []entry // those with one start are aliases
+	tables  []stringTable
+	suffix  string // of every name
+	twins   twins
 }
 
-func newIndex(entries []entry, readName func(uint32) string) *index {
-	slices.SortFunc(entries, func(a, b entry) int {
-		return cmp.Compare(uint64(a.start)<<32|uint64(a.size), uint64(b.start)<<32|uint64(b.size))
-	})
-	return &index{slices.Clone(entries), readName} // without the spare capacity
-}
-
-// upTo returns the entries that start at or before offset.
-func (x *index) upTo(offset uint64) []entry {
-	return x.entries[:sort.Search(len(x.entries), func(i int) bool { return uint64(x.entries[i].start) > offset })]
-}
-
-func (x *index) holding(offset uint64) (entry, bool) {
-	before := x.upTo(offset)
-	if len(before) == 0 {
-		return entry{}, false
+func newIndex(entries []entry, tables ...stringTable) *index {
+	precedence := func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(b.size, a.size), cmp.Compare(a.table, b.table))
 	}
-	last := before[len(before)-1]
-	return last, offset-uint64(last.start) < uint64(last.size)
+	slices.SortFunc(entries, func(a, b entry) int {
+		if a.start != b.start {
+			return cmp.Compare(a.start, b.start)
+		}
+		return precedence(a, b)
+	})
+	kept := entries[:0]
+	for _, e := range entries {
+		if last := len(kept) - 1; last < 0 || kept[last].start != e.start || precedence(kept[last], e) == 0 {
+			kept = append(kept, e)
+		}
+	}
+	return &index{entries: slices.Clone(kept), tables: tables} // without the spare capacity
 }
 
-// nameAt returns the plainest of the names that begin at start: malloc, not __libc_malloc.
-func (x *index) nameAt(start uint32) string {
+// split returns the entries that start at or before offset, and the rest.
+func (x *index) split(offset uint64) (before, after []entry) {
+	i := sort.Search(len(x.entries), func(i int) bool { return uint64(x.entries[i].start) > offset })
+	return x.entries[:i], x.entries[i:]
+}
+
+// holding returns the innermost function whose stated size covers the offset.
+func (x *index) holding(offset uint64) (entry, bool) {
+	const maxNested = 256 // symbols inside one function
+	before, _ := x.split(offset)
+	for _, e := range slices.Backward(before[max(0, len(before)-maxNested):]) {
+		if e.kind == sized && offset < e.end() {
+			return e, true
+		}
+	}
+	return entry{}, false
+}
+
+// around returns the last entry that starts at or before offset, and where the next one starts.
+func (x *index) around(offset uint64) (last entry, next uint64) {
+	before, after := x.split(offset)
+	if next = 1 << 32; len(after) > 0 {
+		next = uint64(after[0].start)
+	}
+	if len(before) > 0 {
+		last = before[len(before)-1]
+	}
+	return last, next
+}
+
+// symbolAt returns the plainest of the symbols that begin at start: malloc, not __libc_malloc.
+func (x *index) symbolAt(start uint32) (best entry, symbol string) {
 	const maxAliases = 16
-	before := x.upTo(uint64(start))
-	best := ""
+	before, _ := x.split(uint64(start))
 	for _, e := range before[max(0, len(before)-maxAliases):] {
 		if e.start != start {
 			continue
 		}
-		if name := x.readName(e.name); name != "" && (best == "" || plainer(name, best)) {
-			best = name
+		if name := x.tables[e.table].at(e.name); name != "" && (symbol == "" || plainer(name, symbol)) {
+			best, symbol = e, name
 		}
 	}
-	return best
+	return best, symbol
+}
+
+// nameAt returns the name of the function that begins at start. No other in the index has it.
+func (x *index) nameAt(start uint32) string {
+	_, symbol := x.symbolAt(start)
+	if symbol == "" {
+		return ""
+	}
+	return readable(symbol) + x.qualifier(start, symbol) + x.suffix
 }
 
 func plainer(a, b string) bool {
@@ -62,9 +121,9 @@ func plainer(a, b string) bool {
 }
 
 func (x *index) footprint() int {
-	const entrySize = 12
+	const entrySize = 20
 	if x == nil {
 		return 0
 	}
-	return len(x.entries) * entrySize
+	return len(x.entries)*entrySize + x.twins.footprint()
 }

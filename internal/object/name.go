@@ -10,23 +10,55 @@ const (
 	maxMangledName = 2048
 	nameLengthBits = 9
 
-	// MaxName is the length in bytes at which a function's name is cut.
+	// MaxName is the length in bytes at which a function's name is cut. What tells it from others of
+	// that name comes after the cut.
 	MaxName = 1 << nameLengthBits
+
+	goABISuffix = ".abi0" // which Go's own table leaves out
 )
 
 // readable turns a symbol into the name that a programmer knows.
 func readable(symbol string) string {
-	name, _, _ := strings.Cut(symbol, "@")   // a symbol version
-	name = strings.TrimSuffix(name, ".abi0") // which Go's own table leaves out
-	name = demangled(name)
+	name := demangled(strings.TrimSuffix(unversioned(symbol), goABISuffix), demangle.NoParams)
 	return strings.Clone(name[:min(len(name), MaxName)])
 }
 
-func demangled(symbol string) (name string) {
+func unversioned(symbol string) string {
+	symbol, _, _ = strings.Cut(symbol, "@")
+	return symbol
+}
+
+// parameters returns what follows a C++ function's name, such as "(int) const", unless that is too long.
+func parameters(symbol, name string) string {
+	whole := demangled(unversioned(symbol), demangle.NoClones)
+	if _, rest, ok := strings.Cut(whole, name+"("); ok && len(whole) < MaxName {
+		return "(" + rest
+	}
+	return ""
+}
+
+// cloneSuffix returns what a compiler has added to the symbol of a copy of a function, such as
+// "isra.0", and to that of its cold part. It returns only what [readable] leaves out.
+func cloneSuffix(symbol string) (clone, cold string) {
+	symbol = unversioned(symbol)
+	switch {
+	case strings.HasSuffix(symbol, goABISuffix):
+		return goABISuffix[1:], ""
+	case !strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "_R"), strings.Contains(symbol, ".."):
+		return "", "" // Rust's older symbols have ".." for "::"
+	}
+	if at := strings.Index(symbol, ".cold"); at >= 0 {
+		symbol, cold = symbol[:at], symbol[at+1:]
+	}
+	_, clone, _ = strings.Cut(symbol, ".")
+	return clone, cold
+}
+
+func demangled(symbol string, omit demangle.Option) (name string) {
 	defer func() {
 		if recover() != nil { // the demangler is not written for hostile input
 			name = symbol
 		}
 	}()
-	return demangle.Filter(symbol, demangle.NoParams, demangle.NoEnclosingParams, demangle.MaxLength(nameLengthBits))
+	return demangle.Filter(symbol, omit, demangle.NoEnclosingParams, demangle.MaxLength(nameLengthBits))
 }

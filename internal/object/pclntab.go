@@ -1,62 +1,114 @@
 package object
 
-// The first word of the table, in the releases whose layout is read here.
+import (
+	"bytes"
+	"slices"
+)
+
+// The first word of the table, in each release that changed its layout.
 const (
+	go12Magic  = 0xfffffffb
+	go116Magic = 0xfffffffa
 	go118Magic = 0xfffffff0
 	go120Magic = 0xfffffff1
 )
 
-// readGoFunctions indexes the Go runtime's own table of functions, which survives stripping. Unlike
-// debug/gosym it leaves the bulk of the table, the names and lines, on disk.
+// A goTable is the Go runtime's own table of functions, which survives stripping.
+type goTable struct {
+	extent
+	count     uint64
+	text      uint64 // the address to which functions' starts are relative
+	fieldSize uint64 // of a function's start, and of the place of its record
+
+	// These are offsets into the table.
+	namesAt, functionsAt, recordsAt uint64
+}
+
+// readGoFunctions indexes Go's table. Unlike debug/gosym it keeps neither names nor lines in memory.
 func readGoFunctions(im *image) *index {
-	table, ok := im.section(".gopclntab")
+	t, ok := findGoTable(im)
 	if !ok {
-		table, _ = im.section(".data.rel.ro.gopclntab")
-	}
-	c := im.cursor(im.read(extent{offset: table.offset, size: min(table.size, 72)}, 72)) // runtime.pcHeader
-	if magic := c.Uint32(); magic != go118Magic && magic != go120Magic {
 		return new(index)
 	}
-	c.skip(4)
-	count := min(c.word(), maxFunctions)
-	c.skip(im.wordSize)
-	text, namesAt := c.word(), c.word()
-	c.skip(3 * im.wordSize)
-	functionsAt := table.offset + c.word()
-	if text == 0 {
-		text = goTextStart(im)
-	}
+	records := im.readUpTo(t.from(t.recordsAt), maxTableBytes)
 
 	// Pairs of a function's start and the place of its record; a last start ends the last function.
 	var entries []entry
-	c = im.cursor(im.read(extent{offset: functionsAt, size: 8*count + 4}, maxTableBytes))
-	for start := c.Uint32(); len(c.Rest) > 0; {
-		record, end := c.Uint32(), c.Uint32()
-		if e, ok := im.code(text+uint64(start), uint64(end-start)); ok {
-			e.name = record
+	c := im.cursor(im.readUpTo(t.from(t.functionsAt), (2*t.count+1)*t.fieldSize))
+	c.wordSize = t.fieldSize
+	for start := c.word(); len(c.Rest) > 0; {
+		record := im.cursor(records)
+		record.skip(c.word() + t.fieldSize) // runtime._func begins with the start, and then has the name
+		end := c.word()
+		if e, ok := im.code(t.text+start, end-start); ok {
+			e.name = record.Uint32()
 			entries = append(entries, e)
 		}
 		start = end
 	}
-	names := extent{offset: table.offset + namesAt, size: table.size - namesAt}
-	return newIndex(entries, func(record uint32) string {
-		c := im.cursor(im.read(extent{offset: functionsAt + uint64(record), size: 8}, 8)) // runtime._func
-		c.skip(4)
-		return im.stringAt(names, uint64(c.Uint32()))
-	})
+	return newIndex(entries, stringTable{im, t.from(t.namesAt)})
 }
 
-// goTextStart finds where Go's code begins when the table does not say, as from Go 1.26. With cgo
-// that is not the start of the text section.
-func goTextStart(im *image) uint64 {
-	const textField = 22 // of runtime.moduledata, in words
-	if module, ok := im.section(".go.module"); ok {
-		size := im.wordSize
-		c := im.cursor(im.read(extent{offset: module.offset + textField*size, size: size}, size))
-		if text := c.word(); text != 0 {
-			return text
+func findGoTable(im *image) (goTable, bool) {
+	for _, name := range []string{".gopclntab", ".data.rel.ro.gopclntab"} {
+		if s, ok := im.section(name); ok {
+			return readGoHeader(im, s.extent)
 		}
 	}
-	text, _ := im.section(".text")
-	return text.address
+	// Before Go 1.26, an external linker merges the table of position-independent code with other data.
+	if !slices.ContainsFunc(im.sections, func(s section) bool { return s.name == ".go.buildinfo" || s.name == ".note.go.buildid" }) {
+		return goTable{}, false
+	}
+	const maxTries = 16
+	merged, _ := im.section(".data.rel.ro")
+	data := im.readUpTo(merged.extent, maxTableBytes)
+	for at, tries := 0, 0; at+8 <= len(data) && tries < maxTries; at += 4 {
+		if bytes.HasPrefix(data[at+1:], []byte("\xff\xff\xff\x00\x00")) && data[at] >= 0xf0 && data[at+6] != 0 && uint64(data[at+7]) == im.wordSize {
+			if t, ok := readGoHeader(im, merged.from(uint64(at))); ok {
+				return t, true
+			}
+			tries++
+		}
+	}
+	return goTable{}, false
+}
+
+// readGoHeader reads a runtime.pcHeader.
+func readGoHeader(im *image, table extent) (t goTable, ok bool) {
+	c := im.cursor(im.readUpTo(table, 72))
+	magic := c.Uint32()
+	c.skip(4)
+	t = goTable{extent: table, count: min(c.word(), maxFunctions), fieldSize: im.wordSize}
+	switch magic {
+	case go12Magic:
+		t.functionsAt = 8 + im.wordSize
+		return t, true
+	case go116Magic:
+		c.skip(im.wordSize)
+	case go118Magic, go120Magic:
+		c.skip(2 * im.wordSize)
+		if t.text, t.fieldSize = goTextStart(im, table), 4; t.text == 0 {
+			return t, false
+		}
+	default:
+		return t, false
+	}
+	t.namesAt = c.word()
+	c.skip(3 * im.wordSize)
+	t.functionsAt = c.word()
+	t.recordsAt = t.functionsAt
+	return t, t.namesAt < t.functionsAt && t.functionsAt < table.size
+}
+
+// goTextStart returns where Go's code begins, or 0. With cgo that is not the start of the text
+// section, and a guess would give every function the name of another.
+func goTextStart(im *image, table extent) uint64 {
+	const (
+		inHeader = 2  // words after the first eight bytes of runtime.pcHeader, until Go 1.25
+		inModule = 22 // words into runtime.moduledata
+	)
+	if module, ok := im.section(".go.module"); ok {
+		return im.pointerIn(module.extent, inModule*im.wordSize)
+	}
+	return im.pointerIn(table, 8+inHeader*im.wordSize)
 }

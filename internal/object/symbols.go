@@ -2,40 +2,96 @@ package object
 
 import (
 	"debug/elf"
-	"slices"
+	"math"
 )
 
-// readSymbols indexes the functions in one of im's symbol tables. They describe the code in mapped,
-// which is im itself unless that is a debug file.
-func readSymbols(im *image, table section, mapped *image) *index {
-	if uint64(table.link) >= uint64(len(im.sections)) {
-		return new(index)
-	}
-	symbolSize := elf.Sym64Size
-	if im.wordSize == 4 {
-		symbolSize = elf.Sym32Size
-	}
+// readSymbols indexes the code in mapped by the symbol tables of some images: itself, and those that
+// hold what was stripped from it. Each may name functions that the others do not.
+func readSymbols(mapped *image, images ...*image) *index {
 	var entries []entry
-	block := make([]byte, 2048*symbolSize)
-	size := min(table.size, maxTableBytes)
-	for done := uint64(0); done < size && len(entries) < maxFunctions; done += uint64(len(block)) {
-		n := im.readAt(table.offset+done, block[:min(size-done, uint64(len(block)))])
-		if n == 0 {
+	var tables []stringTable
+	for _, kind := range []elf.SectionType{elf.SHT_SYMTAB, elf.SHT_DYNSYM} {
+		for _, im := range images {
+			if table, ok := im.sectionOfType(kind); ok {
+				entries = appendSymbols(entries, im, table, uint8(len(tables)), mapped)
+				tables = append(tables, im.namesOf(table))
+			}
+		}
+	}
+	return newIndex(entries, tables...)
+}
+
+func appendSymbols(entries []entry, im *image, table section, number uint8, mapped *image) []entry {
+	var names []byte  // read only if there are labels
+	var source uint32 // the local symbols of a source file follow its name
+	for raw := range im.records(table.extent, im.symbolSize()) {
+		symbol := decodeSymbol(raw)
+		if elf.ST_TYPE(symbol.Info) == elf.STT_FILE {
+			source = symbol.Name
+		}
+		kind, size, isCode := im.classify(symbol)
+		e, ok := mapped.code(symbol.Value, size)
+		if !isCode || !ok {
+			continue
+		}
+		if kind == label && names == nil {
+			names = im.readUpTo(im.namesOf(table).extent, maxTableBytes)
+		}
+		if kind == label && isMark(names, symbol.Name) {
+			continue
+		}
+		if e.name, e.table, e.kind = symbol.Name, number, kind; elf.ST_BIND(symbol.Info) == elf.STB_LOCAL {
+			e.source = source
+		}
+		if len(entries) == maxFunctions {
 			break
 		}
-		for raw := range slices.Chunk(block[:n-n%symbolSize], symbolSize) {
-			symbol := decodeSymbol(raw)
-			if !definesFunction(symbol) {
-				continue
-			}
-			if e, ok := mapped.code(symbol.Value, symbol.Size); ok {
-				e.name = symbol.Name
-				entries = append(entries, e)
-			}
-		}
+		entries = append(entries, e)
 	}
-	names := im.sections[table.link].extent
-	return newIndex(entries, func(name uint32) string { return im.stringAt(names, uint64(name)) })
+	return entries
+}
+
+// classify returns a symbol's kind and the most code that it covers, if it may stand for code.
+func (im *image) classify(s elf.Sym64) (kind symbolKind, size uint64, ok bool) {
+	kind = unsized
+	switch elf.ST_TYPE(s.Info) {
+	case elf.STT_FUNC, elf.STT_GNU_IFUNC:
+	case elf.STT_NOTYPE:
+		kind = label
+	default:
+		return 0, 0, false
+	}
+	switch {
+	case elf.SectionIndex(s.Shndx) == elf.SHN_UNDEF || s.Name == 0:
+		return 0, 0, false
+	case s.Size > 0:
+		return sized, s.Size, true
+	case int(s.Shndx) >= len(im.sections):
+		return kind, math.MaxUint32, kind == unsized
+	}
+	home := im.sections[s.Shndx]
+	size = home.from(s.Value - home.address).size
+	return kind, size, size > 0
+}
+
+// isMark reports whether a label is one that tools make for their own use, such as Arm's $x.
+func isMark(names []byte, at uint32) bool {
+	return uint64(at) >= uint64(len(names)) || names[at] == '$' || names[at] == '.'
+}
+
+// namesOf returns the string table of a symbol table.
+func (im *image) namesOf(table section) stringTable {
+	if uint64(table.link) >= uint64(len(im.sections)) {
+		return stringTable{image: im}
+	}
+	return stringTable{im, im.sections[table.link].extent}
+}
+
+func (im *image) symbolSize() uint64 {
+	if im.wordSize == 4 {
+		return elf.Sym32Size
+	}
+	return elf.Sym64Size
 }
 
 func decodeSymbol(b []byte) elf.Sym64 {
@@ -49,9 +105,4 @@ func decodeSymbol(b []byte) elf.Sym64 {
 		Name: le.Uint32(b), Info: b[4], Shndx: le.Uint16(b[6:]),
 		Value: le.Uint64(b[8:]), Size: le.Uint64(b[16:]),
 	}
-}
-
-func definesFunction(s elf.Sym64) bool {
-	kind := elf.ST_TYPE(s.Info)
-	return (kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC) && elf.SectionIndex(s.Shndx) != elf.SHN_UNDEF
 }

@@ -2,6 +2,7 @@ package space
 
 import (
 	"debug/elf"
+	"slices"
 	"syscall"
 
 	"phased/internal/object"
@@ -10,16 +11,19 @@ import (
 
 // file returns the file that is mapped in r, or nil if there is none to be had.
 func (s *Space) file(r *region) *object.File {
-	if r.backing == anonymous || r.missing {
+	// A target that is not answering must not spoil the files that it shares with others.
+	if r.backing == anonymous || r.missing || s.source.guard.Stalled() {
 		return nil
 	}
 	if r.file == nil || r.file.Gone() {
-		if r.file = s.findFile(r); r.file == nil {
+		r.file = s.findFile(r)
+		if s.releaseUnused(r.file); r.file == nil {
 			r.missing = !s.source.guard.Stalled()
 			return nil
 		}
 		r.BuildID, r.isELF = r.file.BuildID(), r.file.Machine() != elf.EM_NONE
 	}
+	r.file.Use(s.source.guard)
 	if s.machine == elf.EM_NONE {
 		s.machine = r.file.Machine()
 	}
@@ -39,7 +43,7 @@ func (s *Space) findFile(r *region) *object.File {
 			return file
 		}
 	}
-	roots := s.source.origins
+	roots := s.source.roots()
 	if r.BuildID == "" && r.Inode == 0 {
 		roots = roots[:1] // a namesake in another root could not be told apart
 	}
@@ -60,10 +64,39 @@ func (s *Space) addIfMapped(opened *stall.File, r *region) *object.File {
 		return nil
 	}
 	file := s.objects.Add(opened)
+	s.hold(file)
 	if file.Gone() || r.BuildID != "" && !SameBuildID(file.BuildID(), r.BuildID) {
 		return nil
 	}
 	return file
+}
+
+func (s *Space) hold(file *object.File) {
+	if !slices.Contains(s.held, file) {
+		file.Hold(s.source.guard)
+		s.held = append(s.held, file)
+	}
+}
+
+// releaseUnused lets go of the files that no region has, except the given one.
+func (s *Space) releaseUnused(except *object.File) {
+	if len(s.held) == 0 {
+		return
+	}
+	used := map[*object.File]bool{except: true}
+	for _, regions := range [][]region{s.regions, s.moved.homes} {
+		for i := range regions {
+			if file := regions[i].file; file != nil {
+				used[file] = true
+			}
+		}
+	}
+	s.held = slices.DeleteFunc(s.held, func(file *object.File) bool {
+		if !used[file] {
+			file.Release(s.source.guard)
+		}
+		return !used[file]
+	})
 }
 
 // inode returns a file's inode number, or zero. Its device is of no use in comparisons: on btrfs

@@ -1,9 +1,11 @@
 package space
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -85,11 +87,41 @@ func (p *live) Open(path string) (*os.File, error) {
 	return nil, errGone
 }
 
+// ownRoot has no process, so it finds files as one does that ran in our root and has ended.
+func (*live) ownRoot() Origin { return &live{inOurRoot: true} }
+
+func (p *live) besideCode() (beside []Mapping) {
+	if !p.running() {
+		return nil
+	}
+	code, data, _ := ReadMaps(p.thread)
+	files := slices.DeleteFunc(slices.Concat(code, data), func(m Mapping) bool { return backingOf(m.Path) != diskFile })
+	slices.SortFunc(files, func(a, b Mapping) int { return cmp.Compare(a.Start, b.Start) })
+	for _, m := range code {
+		at, isFile := slices.BinarySearchFunc(files, m.Start, func(f Mapping, start uint64) int { return cmp.Compare(f.Start, start) })
+		end := at + 1
+		if isFile { // which may be a copy on hugetlbfs
+			end++
+		}
+		// A file's own code has more of that file beside it.
+		neighbours := files[max(0, at-1):min(end, len(files))]
+		others := slices.DeleteFunc(slices.Clone(neighbours), func(f Mapping) bool { return f.Path == m.Path })
+		if len(neighbours)-len(others) <= 1 && !strings.HasPrefix(m.Path, "[v") {
+			beside = append(beside, others...)
+		}
+	}
+	return slices.Compact(beside)
+}
+
 func (p *live) OpenPerfMap() (*os.File, error) {
 	if err := p.identify(); err != nil && p.innerPID == 0 {
 		return nil, err
 	}
-	file, err := p.Open(fmt.Sprintf("/tmp/perf-%d.map", p.innerPID))
+	path := fmt.Sprintf("/tmp/perf-%d.map", p.innerPID)
+	file, err := p.Open(path)
+	if err != nil && p.innerPID == uint64(p.pid) { // it may have opened the file before it changed its root
+		file, err = p.ownRoot().Open(path)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -58,13 +58,16 @@ type region struct {
 	file    *object.File // nil until it is needed
 	missing bool         // the file was looked for in vain
 	isELF   bool
+	object  string // empty until it is needed
+
+	rewritable bool // some of it may be written to; unlike Writable, this is kept for anonymous memory
 }
 
 const deletedSuffix = " (deleted)"
 
 func newRegion(m Mapping) region {
 	m.Path = strings.TrimSuffix(m.Path, deletedSuffix)
-	r := region{Mapping: m, backing: backingOf(m.Path)}
+	r := region{Mapping: m, backing: backingOf(m.Path), rewritable: m.Writable}
 	if r.backing == anonymous {
 		// All anonymous memory is alike, so that a JIT's many mappings join up.
 		r.Mapping = Mapping{Start: m.Start, End: m.End, Offset: m.Start}

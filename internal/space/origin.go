@@ -1,7 +1,7 @@
 package space
 
 import (
-	"io/fs"
+	"iter"
 	"os"
 	"slices"
 
@@ -35,14 +35,39 @@ func (s source) inheritedBy(child Origin) source {
 	return source{s.guard, slices.Concat([]Origin{child}, s.origins[:min(nearest, last)], s.origins[last:])}
 }
 
-// Open opens the path in the first root that has it.
-func (s source) Open(path string) (*stall.File, error) {
-	for _, origin := range s.origins {
-		if file, err := s.openIn(origin, path); err == nil {
-			return file, nil
+// A local origin is that of a process on this machine.
+type local interface {
+	// ownRoot returns an origin whose root is phased's own.
+	ownRoot() Origin
+	// besideCode returns the mappings of files that lie next to executable memory of another source.
+	besideCode() []Mapping
+}
+
+// roots returns the origins in which a file that can be recognised is looked for. The last is
+// phased's own root, for a process that has left it or may no longer be looked into.
+func (s source) roots() []Origin {
+	if process, ok := s.origins[0].(local); ok {
+		return append(slices.Clip(s.origins), process.ownRoot())
+	}
+	return s.origins
+}
+
+// OpenAll opens the path in each root that has it.
+func (s source) OpenAll(path string) iter.Seq[*stall.File] {
+	return func(yield func(*stall.File) bool) {
+		for _, origin := range s.roots() {
+			if file, err := s.openIn(origin, path); err == nil && !yield(file) {
+				return
+			}
 		}
 	}
-	return nil, fs.ErrNotExist
+}
+
+func (s source) besideCode() (mappings []Mapping) {
+	if process, ok := s.origins[0].(local); ok {
+		mappings, _ = stall.Call(s.guard, process.besideCode, func([]Mapping) {})
+	}
+	return mappings
 }
 
 func (s source) openIn(origin Origin, path string) (*stall.File, error) {

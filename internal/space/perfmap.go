@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+	"strings"
 	"time"
 
 	"phased/internal/object"
@@ -27,8 +28,9 @@ const (
 // A perfMap is the functions that a JIT compiler has listed in /tmp/perf-PID.map, a line for each:
 // start and size in hexadecimal, then the name.
 type perfMap struct {
-	functions []jitFunction // in order, and disjoint
-	lines     uint64        // accepted so far
+	functions  []jitFunction   // in order, and disjoint
+	overloaded map[string]bool // the names that have several lists of parameters
+	lines      uint64          // accepted so far
 
 	file     fs.FileInfo
 	consumed int64 // up to the end of the last whole line
@@ -40,7 +42,8 @@ type perfMap struct {
 
 type jitFunction struct {
 	object.Function
-	line uint64
+	parameters string
+	line       uint64
 }
 
 func (p *perfMap) functionAt(address uint64) (object.Function, bool) {
@@ -48,7 +51,11 @@ func (p *perfMap) functionAt(address uint64) (object.Function, bool) {
 	if i == len(p.functions) || p.functions[i].Start > address {
 		return object.Function{}, false
 	}
-	return p.functions[i].Function, true
+	f := p.functions[i]
+	if p.overloaded[f.Name] {
+		f.Name += f.parameters
+	}
+	return f.Function, true
 }
 
 // due is true once in a while. It spares a caller on the fast path from reading the clock.
@@ -103,7 +110,8 @@ func (p *perfMap) parse(r io.Reader, midLine bool) (consumed int64) {
 		consumed += int64(len(line))
 		if f, ok := parseJITFunction(line); ok && !midLine {
 			p.lines++
-			added = append(added, jitFunction{f, p.lines})
+			f.line = p.lines
+			added = append(added, f)
 		}
 		midLine = tooLong
 		if len(added) == maxJITFunctions/2 {
@@ -112,24 +120,43 @@ func (p *perfMap) parse(r io.Reader, midLine bool) (consumed int64) {
 		}
 	}
 	p.merge(added)
+	p.findOverloads()
 	return consumed
 }
 
-func parseJITFunction(line []byte) (object.Function, bool) {
+func (p *perfMap) findOverloads() {
+	p.overloaded = map[string]bool{}
+	seen := map[string]string{}
+	for _, f := range p.functions {
+		if f.parameters == "" {
+			continue
+		}
+		if other, ok := seen[f.Name]; ok && other != f.parameters {
+			p.overloaded[f.Name] = true
+		}
+		seen[f.Name] = f.parameters
+	}
+}
+
+func parseJITFunction(line []byte) (jitFunction, bool) {
 	var numbers [2]uint64
 	for i := range numbers {
 		var field []byte
 		field, line, _ = bytes.Cut(bytes.TrimSpace(line), []byte(" "))
 		if len(field) == 0 || len(field) > len("0x0123456789abcdef") {
-			return object.Function{}, false
+			return jitFunction{}, false
 		}
 		var err error
 		if numbers[i], err = strconv.ParseUint(string(bytes.TrimPrefix(field, []byte("0x"))), 16, 64); err != nil {
-			return object.Function{}, false
+			return jitFunction{}, false
 		}
 	}
 	name := bytes.TrimSpace(line)
-	f := object.Function{Start: numbers[0], End: numbers[0] + numbers[1], Name: jitName(string(name[:min(len(name), object.MaxName)]))}
+	entry := string(name[:min(len(name), object.MaxName)])
+	f := jitFunction{Function: object.Function{Start: numbers[0], End: numbers[0] + numbers[1], Name: jitName(entry)}}
+	if at := strings.Index(entry, f.Name+"("); at >= 0 {
+		f.parameters = entry[at+len(f.Name):]
+	}
 	return f, f.Start < f.End
 }
 

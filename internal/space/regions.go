@@ -18,8 +18,10 @@ func (s *Space) Map(m Mapping) (replaced bool) {
 	r := newRegion(m)
 	s.announced++
 	r.announced = s.announced
+	s.doubtMoved(r.Start, r.End)
 	if known := s.regionAt(r.Start); known != nil && r.End <= known.End && known.joins(&r) {
 		known.announced, known.missing = r.announced, false
+		known.rewritable = r.rewritable || known.rewritable && r.End-r.Start < known.End-known.Start
 		return false
 	}
 	at, replaced := s.vacate(r.Start, r.End, &r)
@@ -55,13 +57,13 @@ func (s *Space) vacate(start, end uint64, successor *region) (at int, replaced b
 		old := &s.regions[last]
 		survives := successor != nil && !successor.Writable && old.sameCode(successor)
 		replaced = replaced || !old.volatile() && !survives
+		if old.backing == diskFile && (successor == nil || !old.sameCode(successor)) {
+			s.moved.addHome(old.within(max(start, old.Start), min(end, old.End)), nil)
+		}
 		hadFile = hadFile || old.backing != anonymous
 	}
 	if first == last {
 		return first, false
-	}
-	if hadFile {
-		s.words.clear()
 	}
 	s.altered = s.altered || replaced
 	at = first
@@ -74,6 +76,10 @@ func (s *Space) vacate(start, end uint64, successor *region) (at int, replaced b
 		remains = append(remains, r.within(end, r.End))
 	}
 	s.regions = slices.Replace(s.regions, first, last, remains...)
+	if hadFile {
+		s.words.clear()
+		s.releaseUnused(nil)
+	}
 	return at, replaced
 }
 
@@ -83,6 +89,7 @@ func (s *Space) joinWithPrevious(i int) {
 	}
 	if previous, r := &s.regions[i-1], &s.regions[i]; previous.End == r.Start && previous.joins(r) {
 		previous.End, previous.announced, previous.missing = r.End, s.announced, false
+		previous.rewritable = previous.rewritable || r.rewritable
 		s.regions = slices.Delete(s.regions, i, i+1)
 	}
 }
@@ -104,6 +111,7 @@ func (s *Space) forgetOldRegions() {
 		r.End = r.Start
 	}
 	s.regions = slices.DeleteFunc(s.regions, func(r region) bool { return r.End == r.Start })
+	s.releaseUnused(nil)
 	s.words.clear()
 }
 

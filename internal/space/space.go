@@ -10,7 +10,7 @@ import (
 	"phased/word"
 )
 
-// A Space is the code of one process. It holds no descriptors of its own.
+// A Space is the code of one process. It must be closed, to let go of its files.
 //
 // Spaces that share a table or a cache of objects must be used from one goroutine.
 type Space struct {
@@ -24,6 +24,8 @@ type Space struct {
 	machine   elf.Machine
 	jit       *perfMap // nil until code outside any ELF file is met
 	words     wordCache
+	moved     movedCode
+	held      []*object.File
 }
 
 // New returns an empty space that numbers its methods in table. All that it asks of the origin goes
@@ -37,15 +39,22 @@ func New(table *word.Table, objects *object.Cache, origin Origin, guard *stall.G
 func (s *Space) Fork(origin Origin) *Space {
 	child := &Space{table: s.table, objects: s.objects, source: s.source.inheritedBy(origin)}
 	child.regions, child.announced, child.altered, child.machine = slices.Clone(s.regions), s.announced, s.altered, s.machine
+	child.moved = movedCode{homes: slices.Clone(s.moved.homes), searched: s.moved.searched}
+	child.held = slices.Clone(s.held)
+	for _, file := range child.held {
+		file.Hold(s.source.guard)
+	}
 	return child
 }
 
 // Exec forgets all code, as the process does when it starts another program.
 func (s *Space) Exec() {
 	s.regions, s.altered, s.machine, s.jit, s.words = nil, false, elf.EM_NONE, nil, wordCache{}
+	s.moved = movedCode{}
+	s.releaseUnused(nil)
 }
 
-// Close releases the space's memory. Its forks are not affected.
+// Close releases the space's memory and files. Its forks are not affected.
 func (s *Space) Close() { s.Exec() }
 
 // Mapped reports whether there is code at the address.

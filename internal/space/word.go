@@ -3,6 +3,7 @@ package space
 import (
 	"path"
 	"strconv"
+	"time"
 
 	"phased/internal/object"
 	"phased/word"
@@ -17,10 +18,13 @@ func (s *Space) Word(address uint64) word.Word {
 	if s.jit != nil && s.jit.due() {
 		s.refreshPerfMap(false)
 	}
+	if !s.moved.expires.IsZero() && time.Now().After(s.moved.expires) {
+		s.forgetComparisons()
+	}
 	if c := s.words.slot(address); c != nil && c.address == address && s.table.Use(c.word.Method(), c.version) {
 		return c.word
 	}
-	r := s.regionAt(address)
+	r := s.namingRegion(address)
 	method, offset := s.methodAt(address, r)
 	w := word.New(s.table.Number(method), offset, false)
 	// A mapping may be announced at any moment, and a file that has stalled may answer again.
@@ -33,7 +37,7 @@ func (s *Space) Word(address uint64) word.Word {
 // Function returns the addresses of the function that holds the address, if one is known. Its end
 // is no further than its mapping's.
 func (s *Space) Function(address uint64) (start, end uint64, ok bool) {
-	r := s.regionAt(address)
+	r := s.namingRegion(address)
 	if r == nil {
 		return 0, 0, false
 	}
@@ -74,7 +78,7 @@ func (s *Space) methodAt(address uint64, r *region) (m word.Method, offset uint1
 	position := address
 	if inFile {
 		position -= r.bias()
-		m.Object, m.Path, m.BuildID = path.Base(r.Path), r.Path, r.BuildID
+		m.Object, m.Path, m.BuildID = s.objectName(r), r.Path, r.BuildID
 	}
 	if !known {
 		f.Start = position &^ (sliceSize - 1)
@@ -84,6 +88,25 @@ func (s *Space) methodAt(address uint64, r *region) (m word.Method, offset uint1
 	}
 	m.Function, m.Start, m.Part = f.Name, f.Start, int((position-f.Start)/word.MethodSize)
 	return m, uint16((position - f.Start) % word.MethodSize)
+}
+
+// objectName returns the base name of r's file, or its path if the process maps another of that name.
+func (s *Space) objectName(r *region) string {
+	if r.object != "" {
+		return r.object
+	}
+	base := path.Base(r.Path)
+	r.object = base
+	for i := range s.regions {
+		switch other := &s.regions[i]; {
+		case other != r && other.Path == r.Path && other.object != "":
+			r.object = other.object
+			return r.object
+		case other.Path != r.Path && path.Base(other.Path) == base && other.bias() != r.bias() && (r.Inode == 0 || other.Inode != r.Inode):
+			r.object = r.Path
+		}
+	}
+	return r.object
 }
 
 func (s *Space) refreshPerfMap(newCode bool) {

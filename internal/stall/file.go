@@ -5,15 +5,16 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"syscall"
 )
 
 // A File is an open file whose reads go through a guard.
 type File struct {
 	Info fs.FileInfo // as it was when the file was opened
 
-	file   *os.File
-	guard  *Guard
-	stalls int // the guard's, then
+	file    *os.File
+	guard   *Guard
+	spoiled bool
 }
 
 // Open returns the file that open does.
@@ -35,15 +36,31 @@ func (g *Guard) Open(open func() (*os.File, error)) (*File, error) {
 	if err := cmp.Or(err, failure); err != nil {
 		return nil, err
 	}
-	if g != nil {
-		f.stalls = g.stalls
-	}
 	return f, nil
 }
 
-// Spoiled reports whether a call has been given up since the file was opened. What was learnt from the
-// file may then be incomplete.
-func (f *File) Spoiled() bool { return f.guard != nil && f.guard.stalls != f.stalls }
+// SetGuard makes later calls go through another guard, for a file that several targets share.
+func (f *File) SetGuard(g *Guard) { f.guard = g }
+
+// Spoiled reports whether a read has been given up or refused. What was learnt from the file may then
+// be incomplete.
+func (f *File) Spoiled() bool { return f.spoiled }
+
+// A Version tells a file from every other, and from itself before a change.
+type Version struct {
+	device, inode     uint64
+	size              int64
+	modified, changed syscall.Timespec
+}
+
+// Version returns the version that was opened.
+func (f *File) Version() Version {
+	v := Version{size: f.Info.Size()}
+	if stat, ok := f.Info.Sys().(*syscall.Stat_t); ok {
+		v.device, v.inode, v.modified, v.changed = uint64(stat.Dev), stat.Ino, stat.Mtim, stat.Ctim //nolint:unconvert // Dev is narrower on some systems
+	}
+	return v
+}
 
 // ReadAt takes any failure for the end of the file.
 func (f *File) ReadAt(buf []byte, offset int64) (int, error) {
@@ -52,6 +69,7 @@ func (f *File) ReadAt(buf []byte, offset int64) (int, error) {
 		return n
 	})
 	if n < len(buf) {
+		f.spoiled = f.spoiled || f.guard.Stalled()
 		return n, io.EOF
 	}
 	return n, nil

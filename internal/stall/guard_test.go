@@ -66,6 +66,7 @@ func TestFileIsReadWholeUntilItIsSpoiled(t *testing.T) {
 			t.Errorf("read %d bytes, or the wrong ones", n)
 		}
 		_, _ = Call(&g, func() bool { time.Sleep(2 * patience); return true }, func(bool) {})
+		_, _ = file.ReadAt(got, 0)
 		time.Sleep(time.Minute)
 		if !file.Spoiled() {
 			t.Error("it is not spoiled")
