@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cilium/ebpf"
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
 
@@ -21,6 +22,17 @@ type Problem struct {
 }
 
 func (p Problem) Error() string { return p.Cause + ": " + p.Fix }
+
+// lacking returns a problem that capabilities mend. The command of a rule cannot be given any.
+func lacking(cause, fix string) Problem {
+	if os.Getenv("PHASE_ACTION") != "" {
+		return Problem{
+			Cause: cause + ", since the commands of rules and of --exec run with no capabilities",
+			Fix:   "have the command start a service that does this, as with `systemctl start`",
+		}
+	}
+	return Problem{Cause: cause, Fix: fix, Capabilities: true}
+}
 
 // explainPerf turns a failure to open or map a perf event into its cause and its fix.
 func explainPerf(err error) error {
@@ -38,11 +50,11 @@ func explainPerf(err error) error {
 	case !errors.Is(err, fs.ErrPermission):
 		return err
 	}
-	if level := Paranoia(); level > 2 && os.Geteuid() != 0 {
+	if level := Paranoia(); level > 2 && os.Geteuid() != 0 && os.Getenv("PHASE_ACTION") == "" {
 		const command = "sudo sysctl kernel.perf_event_paranoid=2"
 		return Problem{Cause: fmt.Sprintf("kernel.perf_event_paranoid is %d, which forbids perf events", level), Fix: "use sudo, or run `" + command + "`", Command: command}
 	}
-	return Problem{Cause: "not allowed to open perf events", Fix: "use sudo or grant CAP_PERFMON, and allow perf_event_open in any seccomp filter", Capabilities: true}
+	return lacking("not allowed to open perf events", "use sudo or grant CAP_PERFMON, and allow perf_event_open in any seccomp filter")
 }
 
 // Paranoia returns kernel.perf_event_paranoid.
@@ -52,7 +64,7 @@ func Paranoia() int { return readNumber("/proc/sys/kernel/perf_event_paranoid", 
 func explainBPF(err error) error {
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return Problem{Cause: "not allowed to load BPF programs", Fix: "use sudo or grant CAP_BPF and CAP_PERFMON, and allow bpf in any seccomp filter", Capabilities: true}
+		return lacking("not allowed to load BPF programs", "use sudo or grant CAP_BPF and CAP_PERFMON, and allow bpf in any seccomp filter")
 	case errors.Is(err, ebpf.ErrNotSupported), errors.Is(err, unix.ENOSYS):
 		return Problem{Cause: fmt.Sprintf("this kernel cannot run the BPF programs (%v)", err), Fix: "use Linux 5.10 or later, with CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF"}
 	}
@@ -65,9 +77,30 @@ func explainProcess(pid int, err error) error {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ESRCH):
 		return fmt.Errorf("no process has pid %d: find the right one with `pgrep -a NAME`", pid)
 	case errors.Is(err, fs.ErrPermission):
-		return Problem{Cause: fmt.Sprintf("not allowed to read process %d", pid), Fix: "run as its owner, use sudo, or grant CAP_SYS_PTRACE", Capabilities: true}
+		cause := fmt.Sprintf("not allowed to read process %d", pid)
+		if why := hiddenFromOwner(pid); why != "" {
+			return lacking(cause+", which "+why, "use sudo, or grant CAP_SYS_PTRACE")
+		}
+		return lacking(cause, "run as its owner, use sudo, or grant CAP_SYS_PTRACE")
 	}
 	return fmt.Errorf("process %d: %w", pid, err)
+}
+
+// hiddenFromOwner says why a process of this user's may not be read. For any other it returns "".
+func hiddenFromOwner(pid int) string {
+	proc, err := procfs.NewProc(pid)
+	if err != nil {
+		return ""
+	}
+	status, err := proc.NewStatus()
+	if err != nil || status.UIDs[0] != uint64(os.Getuid()) {
+		return ""
+	}
+	var maps unix.Stat_t // the kernel gives this file to root while the process is not dumpable
+	if unix.Stat(fmt.Sprintf("/proc/%d/maps", pid), &maps) == nil && maps.Uid != uint32(os.Getuid()) {
+		return "is not dumpable (it changed its user, ran a privileged program or called prctl)"
+	}
+	return "has a group, capabilities or a security label that phased lacks, or is not dumpable"
 }
 
 // readNumber returns the number in one of the kernel's files, or otherwise if it cannot be read.

@@ -1,6 +1,9 @@
 package digest
 
-import "phased/word"
+import (
+	"fmt"
+	"phased/word"
+)
 
 // A Place is an instruction: a function's index in the upper half, and the offset into it in the
 // lower. Unlike a word, it means the same throughout a profile.
@@ -21,6 +24,7 @@ type Places struct {
 	Functions []word.Method
 
 	methods  *word.Table
+	named    map[[3]string]bool // by function, path and build id
 	indexes  map[word.Method]int
 	byNumber []numbered
 }
@@ -32,7 +36,7 @@ type numbered struct {
 
 // Reset starts afresh with a profile's table.
 func (ps *Places) Reset(methods *word.Table) {
-	*ps = Places{methods: methods, indexes: map[word.Method]int{}, byNumber: make([]numbered, 1<<16)}
+	*ps = Places{methods: methods, indexes: map[word.Method]int{}, named: map[[3]string]bool{}, byNumber: make([]numbered, 1<<16)}
 }
 
 // Of returns a word's place.
@@ -51,7 +55,18 @@ func (ps *Places) start(number uint16) Place {
 	index, known := ps.indexes[function]
 	if !known {
 		index = len(ps.Functions)
-		ps.indexes[function], ps.Functions = index, append(ps.Functions, function)
+		ps.indexes[function], ps.Functions = index, append(ps.Functions, ps.distinguished(function))
 	}
 	return At(index, part%(1<<16)*word.MethodSize)
+}
+
+// distinguished adds its offset to the name of a function that has a namesake in its file, as
+// overloads do in older traces. Generated code of one name is one function, compiled again.
+func (ps *Places) distinguished(function word.Method) word.Method {
+	key := [3]string{function.Function, function.Path, function.BuildID}
+	if ps.named[key] && function.Path != "" {
+		function.Function += fmt.Sprintf(" [%#x]", function.Start)
+	}
+	ps.named[key] = true
+	return function
 }
