@@ -2,12 +2,11 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"strings"
 
 	"phased/daemon"
 	"phased/internal/printable"
+	"phased/internal/sink"
 )
 
 // oneLine folds the lines of joined errors, and of cobra's suggestions.
@@ -17,6 +16,6 @@ func warn(err error) {
 	each := daemon.Faults{err}
 	errors.As(err, &each)
 	for _, err := range each {
-		fmt.Fprintln(os.Stderr, "phased:", printable.Text(oneLine(err)))
+		sink.Stderr().Print("phased: " + printable.Text(oneLine(err)))
 	}
 }
