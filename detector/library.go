@@ -40,6 +40,7 @@ type Library struct {
 	phases []*phase          // in order of id
 	builds map[string]string // by object
 	lastID int
+	nextID func(last int) int // nil to count up by one
 	visits int
 }
 
@@ -92,7 +93,11 @@ func (l *Library) add(hot heat) *phase {
 		worth := func(p *phase) int { return p.lastSeen + 4*maxPhases*min(p.seen-1, 4) }
 		l.remove(slices.MinFunc(l.phases, func(a, b *phase) int { return cmp.Compare(worth(a), worth(b)) }))
 	}
-	l.lastID++
+	if l.nextID != nil {
+		l.lastID = l.nextID(l.lastID)
+	} else {
+		l.lastID++
+	}
 	p := &phase{id: l.lastID, label: hot.label(l.phases), hot: heat{}}
 	l.phases = append(l.phases, p)
 	return p

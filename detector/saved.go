@@ -9,7 +9,10 @@ import (
 	"strconv"
 )
 
-const savedVersion = 1
+const (
+	savedVersion = 1
+	highestID    = 1 << 53 // that every reader of JSON holds exactly
+)
 
 // A savedLibrary is written with columns that are sparse, and read with maps.
 type savedLibrary[Column any] struct {
@@ -73,6 +76,12 @@ func (l *Library) Snapshot(skip int, running ...*Auto) *Library {
 // LastID returns the highest id that has been given out.
 func (l *Library) LastID() int { return l.lastID }
 
+// ControlIDs is for a caller that keeps its own record of ids. Those up to used count as given out.
+// From now on next chooses the id of each new phase, which must be higher than the last.
+func (l *Library) ControlIDs(used int, next func(last int) int) {
+	l.lastID, l.nextID = max(l.lastID, used), next
+}
+
 // MarshalJSON saves the phases.
 func (l *Library) MarshalJSON() ([]byte, error) {
 	saved := savedLibrary[sparse]{Version: savedVersion, LastID: l.lastID, Builds: l.builds}
@@ -97,6 +106,9 @@ func (l *Library) UnmarshalJSON(text []byte) error {
 	}
 	if saved.Version != savedVersion {
 		return fmt.Errorf("the phases were saved in version %d, and this reads version %d", saved.Version, savedVersion)
+	}
+	if saved.LastID < 0 || int64(saved.LastID) > highestID {
+		return fmt.Errorf("the last id cannot be %d", saved.LastID)
 	}
 	restored := Library{lastID: saved.LastID, builds: saved.Builds}
 	previous := 0

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -42,6 +43,7 @@ Flags override PHASED_* variables, which override the file.`,
 			}
 			ctx, stop := untilSignal(syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
+			refuseSecondSignal()
 			keepToOneCore()
 			return daemon.Run(ctx, config, reload, load, warn)
 		},
@@ -62,6 +64,18 @@ Flags override PHASED_* variables, which override the file.`,
 		flags.String(name, daemon.Defaults[strings.ReplaceAll(name, "-", "_")], usage)
 	}
 	return cmd
+}
+
+// refuseSecondSignal keeps an impatient Ctrl-C from ending the daemon before its undos have run.
+func refuseSecondSignal() {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	go func() {
+		<-signals
+		for range signals {
+			warn(errors.New("stopping as soon as the rules are undone: SIGKILL would leave that to the next start"))
+		}
+	}()
 }
 
 func plural(n int, thing string) string {

@@ -3,60 +3,60 @@ package rules
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"phased/event"
 	"phased/internal/printable"
 )
 
-// dropPrivilege makes sure that the commands which this goroutine starts have no capabilities. They
-// belong to a thread, so the goroutine keeps its thread, and the rest of phased keeps its powers.
-func dropPrivilege() error {
-	runtime.LockOSThread()
-	var none [2]unix.CapUserData
-	err := unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
-	if err == nil && os.Geteuid() == 0 { // or exec would give root all of them again
-		err = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-	}
-	if err != nil {
-		return fmt.Errorf("not run, since capabilities cannot be dropped: %w", err)
-	}
-	return nil
-}
-
-func (t *task) execute(isUndo bool) error {
+// execute has a supervisor run the task's command, and waits until that has ended.
+func (t *task) execute(isUndo bool, ledger *ledger) outcome {
 	e := t.Event
 	e.V = event.Version
-	input, err := json.Marshal(e)
+	order := order{Command: t.Command, Timeout: cmp.Or(t.Timeout, DefaultTimeout), Event: e, IsUndo: isUndo}
+	var lock, undos *os.File
+	if ledger != nil {
+		lock, order.HasLock = ledger.running, true
+		if undos, order.SettleAt = ledger.locate(t); undos != nil {
+			defer undos.Close()
+		}
+	}
+	result, err := order.delegate(lock, undos)
 	if err != nil {
-		return err
+		return outcome{Failure: fmt.Sprint("its supervisor failed: ", err), Unfinished: !isSettled(undos, order.SettleAt)}
 	}
-	timeout := cmp.Or(t.Timeout, DefaultTimeout)
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, t.Command[0], t.Command[1:]...)
-	// Standard output may be the stream of events.
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(input, '\n')), os.Stderr, os.Stderr
-	cmd.Env, cmd.WaitDelay = environment(&e, isUndo), time.Second
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	if err = cmd.Run(); errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("killed after %v: make it quicker, or raise the rule's timeout", timeout)
+	return result
+}
+
+func (o *order) delegate(lock, undos *os.File) (result outcome, err error) {
+	text, err := json.Marshal(o)
+	if err != nil {
+		return result, err
 	}
-	return err
+	supervisor := &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{supervisorName},
+		Stdin: bytes.NewReader(text), Stderr: os.Stderr, ExtraFiles: []*os.File{lock, undos},
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true}, // out of reach of Ctrl-C
+	}
+	report, err := supervisor.StdoutPipe()
+	if err == nil {
+		err = supervisor.Start()
+	}
+	if err != nil {
+		return result, err
+	}
+	if err := json.NewDecoder(report).Decode(&result); err != nil {
+		return result, cmp.Or(supervisor.Wait(), err)
+	}
+	go func() { _ = supervisor.Wait() }() // it stays while a background process holds the command's output
+	return result, nil
 }
 
 func environment(e *event.Event, isUndo bool) []string {

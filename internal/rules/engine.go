@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"sync"
@@ -15,11 +17,11 @@ import (
 type Engine struct {
 	dryRun bool
 	log    func(error)
-	file   *state.File
 	done   chan struct{}
 
 	mu      sync.Mutex
 	changed sync.Cond
+	ledger  *ledger // nil to keep nothing
 	rules   []*Rule
 	present map[identity]*event.Event // each target's phase_start or idle
 	holds   []*hold
@@ -51,15 +53,12 @@ type task struct {
 	Timeout time.Duration `json:"timeout_ns"`
 	Event   event.Event   `json:"event"`
 	undo    []string      // of a run
-	undoes  []string      // of an undo: the run that it belongs to
+	undoes  []string      // of an undo: the run that it belongs to, unless it was recovered
+	due     bool          // of an undo: its phase is over
+	entry   []byte        // of an undo: its text in the ledger's file
+	delay   time.Duration // before its latest retry
+	retryAt time.Time
 }
-
-type savedUndos struct {
-	Version int     `json:"version"`
-	Owed    []*task `json:"owed"`
-}
-
-const undosVersion = 1
 
 // Start starts an engine with no rules. In a dry run it only logs what it would run.
 func Start(dryRun bool, log func(error)) *Engine {
@@ -72,20 +71,14 @@ func Start(dryRun bool, log func(error)) *Engine {
 // Recover runs the undos that a crash has left in the folder, and from now on keeps there those that
 // are owed. Call it before there are rules.
 func (e *Engine) Recover(folder *state.Folder) (err error) {
-	if e.dryRun {
+	if e.dryRun || folder == nil {
 		return nil
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	var saved savedUndos
-	if e.file, err = folder.Claim("undo", &saved); err != nil {
-		return err
-	}
-	e.owed = slices.DeleteFunc(saved.Owed, func(t *task) bool { return t == nil || len(t.Command) == 0 })
-	for _, owed := range slices.Backward(e.owed) {
-		e.enqueue(owed)
-	}
-	return nil
+	e.ledger, err = openLedger(folder)
+	e.changed.Signal()
+	return err
 }
 
 // SetRules replaces the rules. Those that stay the same are not disturbed.
@@ -163,7 +156,7 @@ func (e *Engine) release(ends func(*hold) bool, cause *event.Event) {
 			h.timer.Stop()
 		}
 		// A command that has not started by now is too late. That also bounds the queue.
-		e.queue = slices.DeleteFunc(e.queue, func(t *task) bool { return t == h.run })
+		e.dequeue(h.run)
 		if h.run != nil && !slices.ContainsFunc(e.holds, func(other *hold) bool { return other.run != nil && slices.Equal(other.rule.Run, h.rule.Run) }) {
 			e.undo(h.rule.Run, cause)
 		}
@@ -173,8 +166,8 @@ func (e *Engine) release(ends func(*hold) bool, cause *event.Event) {
 // undo queues all that is owed for a command.
 func (e *Engine) undo(run []string, cause *event.Event) {
 	for _, owed := range e.owed {
-		if slices.Equal(owed.undoes, run) {
-			if owed.undoes = nil; cause != nil {
+		if !owed.due && slices.Equal(owed.undoes, run) {
+			if owed.due = true; cause != nil {
 				owed.Event = *cause
 			}
 			e.enqueue(owed)
@@ -187,6 +180,10 @@ func (e *Engine) enqueue(t *task) {
 	e.changed.Signal()
 }
 
+func (e *Engine) dequeue(t *task) {
+	e.queue = slices.DeleteFunc(e.queue, func(queued *task) bool { return queued == t })
+}
+
 // Counts returns how many commands have been run.
 func (e *Engine) Counts() Counts {
 	e.mu.Lock()
@@ -194,7 +191,7 @@ func (e *Engine) Counts() Counts {
 	return e.counts
 }
 
-// Close undoes all that is in force, and waits for that.
+// Close undoes all that is in force, and waits for that. What waits to be tried again gets one last try.
 func (e *Engine) Close() error {
 	e.mu.Lock()
 	e.release(func(*hold) bool { return true }, nil)
@@ -202,5 +199,9 @@ func (e *Engine) Close() error {
 	e.changed.Signal()
 	e.mu.Unlock()
 	<-e.done
-	return e.file.Close()
+	var err error
+	for _, owed := range e.owed {
+		err = errors.Join(err, fmt.Errorf("the undo %q for %s is still owed", owed.Command, owed.Event.Target))
+	}
+	return errors.Join(err, e.ledger.close(e.owed))
 }

@@ -1,75 +1,163 @@
 package rules
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 )
 
+// What fails is tried again after a delay that doubles between these bounds.
+const (
+	soonestRetry = time.Second
+	latestRetry  = time.Minute
+)
+
+// work runs the queue. It holds e.mu except while it waits for a command, the disk or the log.
 func (e *Engine) work() {
 	defer close(e.done)
-	privileged := dropPrivilege()
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	for {
-		t, isUndo := e.next()
-		if t == nil {
+		if e.ledger != nil && !e.ledger.recovered && !e.recover() {
+			if e.closed {
+				return
+			}
+			e.sleep(soonestRetry)
+			continue
+		}
+		now := time.Now()
+		i := slices.IndexFunc(e.queue, func(t *task) bool { return e.closed || !now.Before(t.retryAt) })
+		switch {
+		case i >= 0:
+			t := e.queue[i]
+			e.queue = slices.Delete(e.queue, i, i+1)
+			e.perform(t)
+		case e.closed:
 			return
-		}
-		if len(t.undo) > 0 {
-			e.saveOwed()
-		}
-		err := privileged
-		if e.dryRun {
-			e.log(fmt.Errorf("dry run: would run %q for %s", t.Command, t.Event.Target))
-		} else if err == nil {
-			err = t.execute(isUndo)
-		}
-		if err != nil {
-			e.log(fmt.Errorf("%q for %s: %w", t.Command, t.Event.Target, err))
-		}
-		if e.finish(t, err); isUndo {
-			e.saveOwed()
+		case e.ledger != nil && e.ledger.stale:
+			if e.sleep(soonestRetry); !e.closed {
+				_ = e.save() // the first failure was reported
+			}
+		case len(e.queue) > 0:
+			e.sleep(slices.MinFunc(e.queue, func(a, b *task) int { return a.retryAt.Compare(b.retryAt) }).retryAt.Sub(now))
+		default:
+			e.changed.Wait()
 		}
 	}
 }
 
-// next waits for a task. From the moment a run is taken its undo is owed, since even a command that
-// fails may have done part of its work.
-func (e *Engine) next() (t *task, isUndo bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for len(e.queue) == 0 && !e.closed {
-		e.changed.Wait()
-	}
-	if len(e.queue) == 0 {
-		return nil, false
-	}
-	t, e.queue = e.queue[0], e.queue[1:]
-	same := func(owed *task) bool {
-		return slices.Equal(owed.undoes, t.Command) && slices.Equal(owed.Command, t.undo)
-	}
-	if len(t.undo) > 0 && !slices.ContainsFunc(e.owed, same) {
-		e.owed = append(e.owed, &task{Command: t.undo, Timeout: t.Timeout, Event: t.Event, undoes: t.Command})
-	}
-	return t, slices.Contains(e.owed, t)
+// sleep waits for a change, but no longer than limit.
+func (e *Engine) sleep(limit time.Duration) {
+	timer := time.AfterFunc(limit, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.changed.Signal()
+	})
+	defer timer.Stop()
+	e.changed.Wait()
 }
 
-func (e *Engine) finish(t *task, err error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.owed = slices.DeleteFunc(e.owed, func(owed *task) bool { return owed == t })
-	if err != nil {
+func (e *Engine) unlocked(slow func()) {
+	e.mu.Unlock()
+	defer e.mu.Lock()
+	slow()
+}
+
+func (e *Engine) report(err error) { e.unlocked(func() { e.log(err) }) }
+
+// recover puts the undos of an earlier daemon at the head of the queue, latest first.
+func (e *Engine) recover() bool {
+	var owed []*task
+	var err error
+	if e.unlocked(func() { owed, err = e.ledger.recover(e.log) }); err != nil {
+		e.report(fmt.Errorf("rules wait until the saved undos can be read: %w", err))
+		return false
+	}
+	e.owed = slices.Clone(owed)
+	slices.Reverse(owed)
+	e.queue = append(owed, e.queue...)
+	return true
+}
+
+func (e *Engine) perform(t *task) {
+	if err := e.owe(t); err != nil {
+		isFirst := t.delay == 0
+		if slices.ContainsFunc(e.holds, func(h *hold) bool { return h.run == t }) {
+			e.retry(t, soonestRetry) // it is wanted as soon as there is room
+		}
+		if isFirst {
+			e.counts.Failed++
+			e.report(fmt.Errorf("%q for %s is put off until its undo can be saved: %w", t.Command, t.Event.Target, err))
+		}
+		return
+	}
+	isUndo, isLastTry, ledger, copied := t.due, e.closed, e.ledger, *t
+	var result outcome
+	if e.dryRun {
+		e.report(fmt.Errorf("dry run: would run %q for %s", t.Command, t.Event.Target))
+	} else {
+		e.unlocked(func() { result = copied.execute(isUndo, ledger) })
+	}
+
+	if isUndo && result.Unfinished {
+		result.Failure += ": the undo is still owed"
+		if !isLastTry {
+			e.retry(t, min(latestRetry, max(soonestRetry, 2*t.delay)))
+		}
+	} else if isUndo {
+		e.forget(t)
+		if err := e.save(); err != nil {
+			e.report(fmt.Errorf("%w: phased will keep trying", err))
+		}
+	}
+	if result.Failure != "" {
 		e.counts.Failed++
+		e.report(fmt.Errorf("%q for %s: %s", t.Command, copied.Event.Target, result.Failure))
 	} else if !e.dryRun {
 		e.counts.Succeeded++
 	}
 }
 
-func (e *Engine) saveOwed() {
-	saved := savedUndos{Version: undosVersion}
-	e.mu.Lock()
-	for _, owed := range e.owed {
-		copied := *owed
-		saved.Owed = append(saved.Owed, &copied)
+// owe puts the undo of a run on record, before the run starts, since even a command that fails may
+// have done part of its work. If that cannot be saved, nothing is owed and the run must not start.
+func (e *Engine) owe(run *task) (err error) {
+	if len(run.undo) == 0 {
+		return nil
 	}
-	e.mu.Unlock()
-	e.file.Save(saved)
+	for _, owed := range e.owed {
+		isSame := slices.Equal(owed.Command, run.undo) && (owed.undoes == nil || slices.Equal(owed.undoes, run.Command))
+		if isSame && (!owed.due || owed.delay > 0) {
+			// An undo that waits for another try would now come in the middle of this phase, so it waits for the end.
+			e.dequeue(owed)
+			owed.undoes, owed.due, owed.delay, owed.retryAt = run.Command, false, 0, time.Time{}
+			return nil
+		}
+	}
+	undo := &task{Command: run.undo, Timeout: run.Timeout, Event: run.Event, undoes: run.Command}
+	if undo.entry, err = json.Marshal(undo); err != nil {
+		return err
+	}
+	e.owed = append(e.owed, undo)
+	if err = e.save(); err != nil {
+		e.forget(undo)
+	}
+	return err
+}
+
+func (e *Engine) retry(t *task, delay time.Duration) {
+	t.delay, t.retryAt = delay, time.Now().Add(delay)
+	e.enqueue(t)
+}
+
+func (e *Engine) forget(undo *task) {
+	e.dequeue(undo)
+	e.owed = slices.DeleteFunc(e.owed, func(owed *task) bool { return owed == undo })
+}
+
+func (e *Engine) save() (err error) {
+	if ledger, owed := e.ledger, slices.Clone(e.owed); ledger != nil {
+		e.unlocked(func() { err = ledger.save(owed) })
+	}
+	return err
 }

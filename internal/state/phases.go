@@ -1,6 +1,9 @@
 package state
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
 	"net/url"
 	"time"
 
@@ -8,11 +11,9 @@ import (
 )
 
 const (
-	// A save skips so many ids, so that the ids given out before the next save are never reused.
-	reservedIDs = 16
-
 	soonestSave = time.Second
 	routineSave = time.Minute
+	retrySave   = 2 * time.Second
 )
 
 // Phases are one target's known phases, which are saved as they grow.
@@ -20,6 +21,7 @@ type Phases struct {
 	Library *detector.Library
 
 	file    *File
+	ids     *ids
 	queue   chan *detector.Library
 	done    chan struct{}
 	savedAt time.Time
@@ -30,18 +32,54 @@ type Phases struct {
 // Phases returns the phases of the named target.
 func (f *Folder) Phases(target string) (*Phases, error) {
 	p := &Phases{Library: new(detector.Library)}
+	if f == nil {
+		return p, nil
+	}
+	name := url.PathEscape(target) + ".phases"
+	if f.viewOnly {
+		if _, err := f.file(name).read(p.Library); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			f.warn(fmt.Errorf("%s: going on without its saved phases: %w", target, err))
+		}
+		return p, nil
+	}
 	var err error
-	if p.file, err = f.Claim(url.PathEscape(target)+".phases", p.Library); err != nil || p.file == nil {
+	if p.file, err = f.Claim(name, p.Library); err != nil {
 		return p, err
 	}
+	if p.ids, err = openIDs(p.file, p.Library); err != nil {
+		return nil, errors.Join(err, p.file.Close())
+	}
 	p.savedID, p.queue, p.done = p.Library.LastID(), make(chan *detector.Library, 1), make(chan struct{})
-	go func() { // a slow disk must not hold up sampling
-		defer close(p.done)
-		for snapshot := range p.queue {
-			p.file.Save(snapshot)
-		}
-	}()
+	go p.write()
 	return p, nil
+}
+
+// write has a goroutine of its own, since a slow disk must not hold up sampling.
+func (p *Phases) write() {
+	defer close(p.done)
+	var snapshot *detector.Library
+	var retry <-chan time.Time
+	for {
+		select {
+		case id := <-p.ids.wanted:
+			_ = p.ids.reserve(id) // the next new phase tries again
+			continue
+		case snapshot = <-p.queue:
+			if snapshot == nil {
+				return
+			}
+		case <-retry:
+		}
+		err := p.file.Save(snapshot)
+		if err == nil {
+			snapshot, retry = nil, nil
+			continue
+		}
+		if retry == nil {
+			p.file.warn(fmt.Errorf("%w: phased will keep trying", err))
+		}
+		retry = time.After(retrySave)
+	}
 }
 
 // Touch notes that there is something new to save.
@@ -50,21 +88,17 @@ func (p *Phases) Touch() { p.changed = true }
 // Due reports whether it is time to save: soon after a new phase, and otherwise now and then.
 func (p *Phases) Due(now time.Time) bool {
 	added, since := p.Library.LastID()-p.savedID, now.Sub(p.savedAt)
-	return p.file != nil && (added >= reservedIDs/2 || added > 0 && since >= soonestSave || p.changed && since >= routineSave)
+	return p.file != nil && (added > 0 && since >= soonestSave || p.changed && since >= routineSave)
 }
 
 // Save saves the phases in the background, with what the running detectors have seen of them.
 func (p *Phases) Save(now time.Time, running []*detector.Auto) {
 	p.savedAt, p.savedID, p.changed = now, p.Library.LastID(), len(running) > 0
-	p.enqueue(p.Library.Snapshot(reservedIDs, running...))
-}
-
-func (p *Phases) enqueue(snapshot *detector.Library) {
 	select {
 	case <-p.queue: // it is out of date
 	default:
 	}
-	p.queue <- snapshot
+	p.queue <- p.Library.Snapshot(reservedIDs, running...)
 }
 
 // Close saves the phases for the last time. Their detectors must have ended.
@@ -72,10 +106,12 @@ func (p *Phases) Close() error {
 	if p.file == nil {
 		return nil
 	}
-	if p.changed || !p.savedAt.IsZero() {
-		p.enqueue(p.Library)
-	}
 	close(p.queue)
 	<-p.done
-	return p.file.Close()
+	var err error
+	if p.changed || !p.savedAt.IsZero() {
+		err = p.file.Save(p.Library)
+	}
+	p.ids.release(p.Library.LastID())
+	return errors.Join(err, p.file.Close())
 }
