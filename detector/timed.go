@@ -22,17 +22,24 @@ type timedChunk struct {
 	methods map[uint16]float64
 }
 
-// NewTimedPaper returns a detector for words whose methods are in the table.
+// NewTimedPaper returns a detector for words whose methods are in the table. With no table, methods
+// are named after their numbers.
 func NewTimedPaper(config PaperConfig, methods *word.Table) (*TimedPaper, error) {
 	paper, err := NewPaper(config)
+	if err != nil {
+		return nil, err
+	}
+	if methods == nil {
+		methods = new(word.Table)
+	}
 	return &TimedPaper{
 		paper: paper, config: config, methods: methods,
 		chunks: [2]timedChunk{{methods: map[uint16]float64{}}, {methods: map[uint16]float64{}}},
-	}, err
+	}, nil
 }
 
 // Write takes the words of a sample, and calls changed when a phase begins. When one ends it does so
-// too, with a Phase of 0 and the end in Since.
+// too, with a Phase of 0 and the end in Since. Changed may be nil.
 func (t *TimedPaper) Write(now time.Duration, words []word.Word, changed func(*Change)) {
 	for len(words) > 0 {
 		part := words[:min(len(words), t.config.ChunkSize-t.filled)]
@@ -49,7 +56,7 @@ func (t *TimedPaper) Write(now time.Duration, words []word.Word, changed func(*C
 			t.chunks[1].methods[part[i].Method()] += float64(min(stride, len(part)-i))
 		}
 		t.paper.Write(part, func(d Decision) {
-			if d.Changed {
+			if d.Changed && changed != nil {
 				changed(t.describe(now, d))
 			}
 		})
