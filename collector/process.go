@@ -3,7 +3,6 @@ package collector
 import (
 	"fmt"
 	"os"
-	"path"
 	"slices"
 	"strconv"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"phased/bpf"
+	"phased/internal/comm"
 	"phased/internal/space"
 )
 
@@ -124,8 +124,7 @@ func (p *process) watches(tid int) bool { return p.watched == nil || p.watched[t
 // name notes a thread's name.
 func (p *process) name(tid int, name string) {
 	if p.watched != nil {
-		matches, _ := path.Match(p.target.spec.Thread, name) // a bad pattern matches nothing
-		p.setWatched(tid, matches)
+		p.setWatched(tid, comm.Match(p.target.spec.Thread, name))
 	}
 }
 

@@ -12,6 +12,7 @@ func TestMatch(t *testing.T) {
 		PID:     7,
 		name:    func() string { return "postgres-archiv" },
 		exe:     func() string { return "/opt/pg/postgres-archiver" },
+		args:    func() []string { return []string{"postgres-archiver"} },
 		cgroups: func() []string { return []string{"/", `/system.slice/db\x2da@15.service/payload`} },
 		stat:    func() procfs.ProcStat { return procfs.ProcStat{VSize: 1} },
 	}

@@ -18,25 +18,32 @@ type Process struct {
 	PID     int
 	name    func() string
 	exe     func() string
+	args    func() []string
+	root    func() root
 	cgroups func() []string
 	stat    func() procfs.ProcStat
 }
 
 // Look returns the process with the given pid. If there is none, it matches nothing.
 func Look(pid int) *Process {
-	entry := func(name string) string { return fmt.Sprintf("/proc/%d/%s", pid, name) }
-	return &Process{
+	p := new(Process)
+	*p = Process{
 		PID: pid,
 		name: sync.OnceValue(func() string {
-			name, _ := os.ReadFile(entry("comm"))
+			name, _ := os.ReadFile(p.entry("comm"))
 			return strings.TrimSuffix(string(name), "\n")
 		}),
 		exe: sync.OnceValue(func() string {
-			exe, _ := os.Readlink(entry("exe"))
+			exe, err := os.Readlink(p.entry("exe"))
+			if os.IsNotExist(err) {
+				exe, _ = os.Readlink(p.memoryEntry("exe"))
+			}
 			return strings.TrimSuffix(exe, " (deleted)")
 		}),
+		args: sync.OnceValue(p.readArguments),
+		root: sync.OnceValue(func() root { return rootAt(p.entry("root")) }),
 		cgroups: sync.OnceValue(func() (cgroups []string) {
-			text, _ := os.ReadFile(entry("cgroup"))
+			text, _ := os.ReadFile(p.entry("cgroup"))
 			for line := range strings.Lines(string(text)) {
 				if fields := strings.SplitN(strings.TrimSpace(line), ":", 3); len(fields) == 3 {
 					// From inside a cgroup namespace, the host's cgroups lie above the root.
@@ -52,6 +59,19 @@ func Look(pid int) *Process {
 			return stat
 		}),
 	}
+	return p
+}
+
+func (p *Process) entry(name string) string { return fmt.Sprintf("/proc/%d/%s", p.PID, name) }
+
+// memoryEntry allows for a first thread that has exited, after which only the others show the memory.
+func (p *Process) memoryEntry(name string) string {
+	if p.stat().State == "Z" {
+		if threads, _ := procfs.AllThreads(p.PID); len(threads) > 0 {
+			name = fmt.Sprintf("task/%d/%s", threads[len(threads)-1].PID, name)
+		}
+	}
+	return p.entry(name)
 }
 
 // All returns the pids of all processes.
@@ -71,16 +91,6 @@ func OldestFirst(a, b *Process) int {
 
 // Parent returns the pid of the process's parent, or 0 if it has none.
 func (p *Process) Parent() int { return p.stat().PPID }
-
-// isNamed allows for the kernel, which keeps only the first 15 bytes of a name.
-func (p *Process) isNamed(pattern string) bool {
-	const kept = 15
-	name := p.name()
-	if len(name) < kept {
-		return matches(pattern, name)
-	}
-	return matches(pattern, name) || strings.HasPrefix(pattern, name) || matches(pattern, path.Base(p.exe()))
-}
 
 // IsRunning is false for kernel threads and zombies, which have no memory, and for phased itself.
 func (p *Process) IsRunning() bool {

@@ -2,10 +2,7 @@
 package discover
 
 import (
-	"errors"
-	"fmt"
 	"path"
-	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -17,24 +14,6 @@ type Selector struct {
 	Exe    string
 	Cgroup string // and the cgroups below it
 	Unit   string
-}
-
-// Validate returns what is wrong with the selector, and the key that it is wrong in.
-func (s Selector) Validate() (key string, err error) {
-	for _, c := range s.conditions() {
-		if _, err := path.Match(c[1], ""); err != nil {
-			return c[0], fmt.Errorf("%q is not a pattern: close each [, and escape with \\", c[1])
-		}
-	}
-	switch {
-	case s == Selector{}:
-		return "", errors.New("it says nothing of which processes are meant: give a unit, cgroup, name, exe or pid")
-	case s.PID < 0:
-		return "pid", errors.New("a pid is positive")
-	case s.Exe != "" && !path.IsAbs(s.Exe):
-		return "exe", fmt.Errorf("%q is not a whole path: begin it with /, or match by name", s.Exe)
-	}
-	return "", nil
 }
 
 func (s Selector) conditions() (given [][2]string) {
@@ -61,18 +40,11 @@ func (s Selector) String() string {
 // Title returns a name for the target.
 func (s Selector) Title() string { return path.Base(s.conditions()[0][1]) }
 
-// Normalised returns the selector in the terms that the kernel uses.
+// Normalised returns the selector with what may be left off filled in. It follows no links, since
+// they may move.
 func (s Selector) Normalised() Selector {
-	if resolved, err := filepath.EvalSymlinks(s.Exe); s.Exe != "" && err == nil {
-		s.Exe = resolved
-	}
 	if s.Cgroup != "" {
 		s.Cgroup = path.Join("/", s.Cgroup)
-		for _, mount := range []string{"/sys/fs/cgroup/unified/", "/sys/fs/cgroup/"} {
-			if below, ok := strings.CutPrefix(s.Cgroup+"/", mount); ok {
-				s.Cgroup = path.Join("/", below)
-			}
-		}
 	}
 	switch path.Ext(s.Unit) {
 	case ".service", ".scope", ".slice", ".socket", ".mount", ".swap", ".*":
@@ -87,21 +59,43 @@ func (s Selector) Normalised() Selector {
 // Match reports whether a normalised selector matches a process. If it does so by cgroup or unit,
 // group is the cgroup whose processes belong together.
 func (s Selector) Match(p *Process) (group string, ok bool) {
-	if s.PID != 0 && s.PID != p.PID || s.Name != "" && !p.isNamed(s.Name) || s.Exe != "" && !matches(s.Exe, p.exe()) {
+	if s.PID != 0 && s.PID != p.PID || s.Name != "" && !p.isNamed(s.Name) || s.Exe != "" && !p.runs(s.Exe) {
 		return "", false
 	}
 	if s.Cgroup != "" {
-		if group = p.findCgroup(func(cgroup string) bool { return matches(s.Cgroup, cgroup) }); group == "" {
+		wanted := cgroupPath(s.Cgroup)
+		if group = p.findCgroup(func(cgroup string) bool { return matches(wanted, cgroup) }); group == "" {
 			return "", false
 		}
 	}
 	if s.Unit != "" {
-		if group = p.findCgroup(func(cgroup string) bool { return matches(s.Unit, path.Base(cgroup)) }); group == "" {
+		wanted := unitName(s.Unit)
+		isUnit := func(cgroup string) bool {
+			return matches(s.Unit, path.Base(cgroup)) || wanted == path.Base(cgroup)
+		}
+		if group = p.findCgroup(isUnit); group == "" {
 			return "", false
 		}
 	}
 	return group, p.IsRunning()
 }
+
+// Doubt says why a process that does not match may yet be the one that is meant, or returns nil.
+func (s Selector) Doubt(p *Process) (doubt error) {
+	if s.Name != "" && !p.isNamed(s.Name) {
+		doubt, s.Name = p.doubtName(s.Name), ""
+	} else if s.Exe != "" {
+		doubt, s.Exe = p.doubtExe(s.Exe), ""
+	}
+	if doubt != nil {
+		if _, ok := s.Match(p); ok {
+			return doubt
+		}
+	}
+	return nil
+}
+
+const globCharacters = `*?[\`
 
 // matches tries the pattern as plain text too, since systemd's names are full of backslashes.
 func matches(pattern, text string) bool {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"phased/internal/comm"
 )
 
 // Percent is a share of one core, written as "1%" or "1".
@@ -31,6 +33,14 @@ func (p *Percent) Set(text string) error {
 		return errors.New("give a percentage of one core from 0.01% to 100%, such as 0.5%")
 	}
 	*p = Percent(value)
+	return nil
+}
+
+// SuspectPercent warns of a percentage that may have been meant as a fraction of a core.
+func SuspectPercent(text string) error {
+	if value, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil && value < 1 {
+		return fmt.Errorf("%s has no %%, and is read as %v%% of a core: write %v%%, or %.4g%% if you mean a fraction", text, value, value, 100*value)
+	}
 	return nil
 }
 
@@ -70,6 +80,9 @@ func (c Choice[T]) Set(text string) error {
 // MaxRate is the highest fixed rate, in samples a second.
 const MaxRate = 20_000
 
+// ErrZeroRate is the warning for a rate that was given as zero.
+var ErrZeroRate = errors.New("0 does not stop sampling, but leaves the rate to the overhead: leave it out")
+
 // CheckRate returns what is wrong with a fixed rate. Zero stands for none.
 func CheckRate(rate float64) error {
 	if rate == 0 || rate >= 1 && rate <= MaxRate {
@@ -78,10 +91,18 @@ func CheckRate(rate float64) error {
 	return fmt.Errorf("give from 1 to %d samples a second, not %v", MaxRate, rate)
 }
 
-// CheckPattern returns what is wrong with a pattern for the names of threads.
+// CheckPattern returns what is wrong with a glob.
 func CheckPattern(pattern string) error {
 	if _, err := path.Match(pattern, ""); err != nil {
 		return fmt.Errorf("%q is not a pattern: close each [, and escape with \\", pattern)
+	}
+	return nil
+}
+
+// SuspectThread warns of a glob that asks for more of a thread's name than the kernel keeps.
+func SuspectThread(pattern string) error {
+	if comm.TooLong(pattern) {
+		return fmt.Errorf("the kernel keeps %d bytes of a thread's name, so %q matches all threads that begin alike: shorten it to what `ps -L` shows", comm.Kept, pattern)
 	}
 	return nil
 }
