@@ -49,6 +49,13 @@ groups:
         annotations:
           summary: "No host samples {{ $labels.target }}: see `phased status`."
 
+      - alert: PhasedTargetFailing
+        expr: count by (instance, target) (phased_target_error) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.target }} cannot be sampled on {{ $labels.instance }}: see `phased status`."
+
       - alert: PhasedLosingSamples
         expr: rate(phased_lost_samples_total[5m]) > 0.05 * rate(phased_samples_total[5m])
         for: 15m

@@ -35,6 +35,9 @@ type Config struct {
 	Overhead setting.Percent `mapstructure:"overhead"` // for all targets together
 	Targets  []Target        `mapstructure:"targets"`
 	Rules    []rules.Rule    `mapstructure:"rules"`
+
+	// Warnings name, each with its place, what is allowed but is likely to be a slip.
+	Warnings []error `mapstructure:"-"`
 }
 
 // Fixed is the part of the configuration that a reload cannot change.
@@ -124,6 +127,8 @@ func (c *Config) check() (fs faults) {
 		fs.addIf(r.When.Phase < 0, at+".when.phase", "ids start at 1")
 		fs.addIf(len(r.Run) == 0 || r.Run[0] == "", at+".run", "it has no command: give one such as [tuned-adm, profile, balanced]")
 		fs.addIf(len(r.Undo) > 0 && r.Undo[0] == "", at+".undo", "its first word is empty")
+		fs.checkCommand(at+".run", r.Run)
+		fs.checkCommand(at+".undo", r.Undo)
 	}
 	return fs
 }

@@ -14,7 +14,14 @@ import (
 	"phased/internal/rules"
 )
 
-func read(text string) (*Config, error) { return parse("f", []byte(text), new(pflag.FlagSet)) }
+// read leaves out the warnings, some of which depend on the machine.
+func read(text string) (*Config, error) {
+	config, err := parse("f", []byte(text), new(pflag.FlagSet))
+	if err == nil {
+		config.Warnings = nil
+	}
+	return config, err
+}
 
 const sample = `overhead: 2%
 targets:

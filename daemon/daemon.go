@@ -55,7 +55,7 @@ func Run(ctx context.Context, config *Config, reload <-chan os.Signal, load func
 		for {
 			select {
 			case <-reload:
-				d.reload(load)
+				d.reload(ctx, load)
 			case <-ctx.Done():
 				return
 			}
@@ -87,7 +87,7 @@ func (d *daemon) send(e *event.Event) {
 	d.rules.Send(e)
 }
 
-func (d *daemon) reload(load func() (*Config, error)) {
+func (d *daemon) reload(ctx context.Context, load func() (*Config, error)) {
 	notify(reloading())
 	defer notify(ready)
 	config, err := load()
@@ -96,22 +96,33 @@ func (d *daemon) reload(load func() (*Config, error)) {
 		d.warn(errors.New("the configuration was not reloaded: the old one stays in force"))
 		return
 	}
-	d.watcher.Ask(func() {
+	takeOn := func() {
 		if config.Fixed != d.config.Fixed {
 			d.warn(errors.New("only overhead, targets and rules can be reloaded: restart phased for the other changes"))
 		}
 		d.apply(config)
-	})
+	}
+	for warned := false; ctx.Err() == nil && !d.watcher.Ask(takeOn); warned = true {
+		if !warned {
+			d.warn(fmt.Errorf("%w: the configuration will be reloaded once it does", watcher.ErrStuck))
+		}
+	}
 }
 
 // apply brings the targets and the rules into line with a configuration, and leaves alone those that
 // already are.
 func (d *daemon) apply(config *Config) {
+	for _, warning := range config.Warnings {
+		d.warn(warning)
+	}
 	d.watcher.SetBudget(config.Overhead.Cores())
 	d.rules.SetRules(config.Rules)
 	running := map[string]bool{}
+	place := func(t *watcher.Target) int {
+		return slices.IndexFunc(config.Targets, func(wanted Target) bool { return wanted.Name == t.Spec.Name })
+	}
 	for _, t := range slices.Clone(d.watcher.Targets()) {
-		i := slices.IndexFunc(config.Targets, func(wanted Target) bool { return wanted.Name == t.Spec.Name })
+		i := place(t)
 		if running[t.Spec.Name] = i >= 0 && reflect.DeepEqual(config.Targets[i].wish(), t.Wish); running[t.Spec.Name] {
 			continue
 		}
@@ -123,12 +134,10 @@ func (d *daemon) apply(config *Config) {
 		}
 	}
 	for _, t := range config.Targets {
-		if running[t.Name] {
-			continue
-		}
-		if _, err := d.watcher.Add(t.wish()); err != nil {
-			d.warn(fmt.Errorf("%s: %w", t.Name, err))
+		if !running[t.Name] {
+			d.watcher.Keep(t.wish())
 		}
 	}
+	d.watcher.Sort(func(a, b *watcher.Target) int { return place(a) - place(b) })
 	d.watcher.Scan()
 }

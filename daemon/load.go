@@ -71,16 +71,26 @@ func parse(path string, text []byte, flags *pflag.FlagSet) (*Config, error) {
 	}
 
 	config := new(Config)
-	var all []error
-	found := decode(v, maps.Keys(document.lines), config)
-	slices.SortStableFunc(found, func(a, b fault) int { return cmp.Compare(document.line(a.key), document.line(b.key)) })
-	for _, f := range found[:min(len(found), 10)] {
-		place := cmp.Or(overridden[f.key], fmt.Sprintf("%s:%d: %s", path, document.line(f.key), f.key))
-		all = append(all, fmt.Errorf("%s: %w", place, f.err))
+	placed := func(found faults) (all []error) {
+		slices.SortStableFunc(found, func(a, b fault) int { return cmp.Compare(document.line(a.key), document.line(b.key)) })
+		for _, f := range found {
+			place := cmp.Or(overridden[f.key], fmt.Sprintf("%s:%d: %s", path, document.line(f.key), f.key))
+			all = append(all, fmt.Errorf("%s: %w", place, f.err))
+		}
+		return all
 	}
-	if all != nil {
-		return nil, Faults(all)
+	for key := range overridden {
+		delete(document.top, key)
 	}
+	found, warnings := checkTyped(document.top)
+	if found = append(found, decode(v, maps.Keys(document.lines), config)...); found == nil {
+		found = config.check()
+	}
+	if found != nil {
+		return nil, Faults(placed(found)[:min(len(found), 10)])
+	}
+	warnings.add("overhead", setting.SuspectPercent(v.GetString("overhead")))
+	config.Warnings = append(suspectVariables(), placed(slices.Concat(warnings, document.warnings, config.suspect()))...)
 	return config, nil
 }
 
@@ -94,13 +104,22 @@ func decode(v *viper.Viper, keys iter.Seq[string], config *Config) (fs faults) {
 		dot := strings.LastIndex(key, ".")
 		known := knownKeys[indexes.ReplaceAllString(key[:max(0, dot)], "")]
 		wrong := known != nil && !strings.HasSuffix(key, "]") && !slices.Contains(known, key[dot+1:])
-		fs.addIf(wrong, key, "there is no such key: use one of %s", strings.Join(known, ", "))
+		if wrong {
+			fs.add(key, fmt.Errorf("there is no such key: use one of %s%s", strings.Join(known, ", "), placeOf(key[dot+1:])))
+		}
 	}
 	fs.collect(v.Unmarshal(config, func(c *mapstructure.DecoderConfig) { c.WeaklyTypedInput, c.DecodeHook = false, fromText }))
-	if fs != nil {
-		return fs
+	return fs
+}
+
+// placeOf says where a key belongs, for one that is in the wrong place.
+func placeOf(name string) string {
+	for _, parent := range slices.Sorted(maps.Keys(knownKeys)) {
+		if slices.Contains(knownKeys[parent], name) {
+			return fmt.Sprintf("; %s belongs in %s, so check its indentation", name, cmp.Or(parent, "the top level"))
+		}
 	}
-	return config.check()
+	return ""
 }
 
 var (
@@ -147,7 +166,7 @@ func fromText(from, to reflect.Type, value any) (any, error) {
 	}
 	switch reflect.Zero(to).Interface().(type) {
 	case time.Duration:
-		length, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+		length, err := parseDuration(text)
 		return length, hint(err != nil || length < 0, text, "a time with its unit, such as 500ms or 2s")
 	case setting.Percent:
 		var percent setting.Percent

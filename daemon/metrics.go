@@ -1,10 +1,10 @@
 package daemon
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -30,7 +30,7 @@ func (m metric) is(value float64, labels ...string) prometheus.Metric {
 // An exporter reads the daemon's figures at each scrape.
 type exporter struct {
 	*daemon
-	seconds, changes, samples, lost, phase, instances, overhead, commands metric
+	seconds, changes, samples, lost, phase, instances, overhead, failure, commands metric
 }
 
 func (d *daemon) serveMetrics() (*http.Server, error) {
@@ -45,6 +45,7 @@ func (d *daemon) serveMetrics() (*http.Server, error) {
 		phase:     describe(gauge, "phase", "The id of the oldest instance's present phase; 0 for none.", "target"),
 		instances: describe(gauge, "instances", "The process trees or cgroups being sampled.", "target"),
 		overhead:  describe(gauge, "overhead_cores", "What sampling has cost of late.", "target"),
+		failure:   describe(gauge, "target_error", "1 while a target cannot start, or a process of it cannot be sampled.", "target", "reason"),
 		commands:  describe(counter, "rule_commands_total", "Commands run by rules.", "result"),
 	})
 	routes := http.NewServeMux()
@@ -53,7 +54,7 @@ func (d *daemon) serveMetrics() (*http.Server, error) {
 		if d.watcher.Ask(func() {}) {
 			fmt.Fprintln(w, "ok")
 		} else {
-			http.Error(w, errStuck.Error(), http.StatusServiceUnavailable)
+			http.Error(w, watcher.ErrStuck.Error(), http.StatusServiceUnavailable)
 		}
 	})
 	listener, err := net.Listen("tcp", d.config.Metrics)
@@ -64,8 +65,6 @@ func (d *daemon) serveMetrics() (*http.Server, error) {
 	go func() { _ = server.Serve(listener) }() // it ends when it is closed
 	return server, nil
 }
-
-var errStuck = errors.New("the sampling loop does not answer")
 
 // Describe says nothing, since the series come and go with the targets.
 func (exporter) Describe(chan<- *prometheus.Desc) {}
@@ -78,7 +77,7 @@ func (e exporter) Collect(out chan<- prometheus.Metric) {
 			all = append(all, e.ofTarget(t)...)
 		}
 	}) {
-		all = append(all, prometheus.NewInvalidMetric(e.phase.Desc, errStuck))
+		all = append(all, prometheus.NewInvalidMetric(e.phase.Desc, watcher.ErrStuck))
 	}
 	for _, m := range all {
 		out <- m
@@ -96,6 +95,9 @@ func (e exporter) ofTarget(t *watcher.Target) []prometheus.Metric {
 	all := []prometheus.Metric{
 		e.changes.is(float64(totals.changes), name), e.samples.is(float64(samples), name), e.lost.is(float64(totals.lost), name),
 		e.phase.is(float64(status[0].Phase), name), e.instances.is(float64(t.Instances()), name), e.overhead.is(percent/100, name),
+	}
+	if reason := status[0].Error; reason != "" {
+		all = append(all, e.failure.is(1, name, strings.ToValidUTF8(reason, "?")))
 	}
 	for function, seconds := range totals.seconds {
 		all = append(all, e.seconds.is(seconds, name, function))

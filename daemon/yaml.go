@@ -18,8 +18,10 @@ const maxNodes = 200_000 // aliases can multiply a small file
 // placedYAML is how viper reads the file. It notes the line of each key, and leaves every value as the
 // text that was typed, so that 0644 or 1.10 in a command stays as it is.
 type placedYAML struct {
-	lines map[string]int
-	nodes int
+	lines    map[string]int
+	top      map[string]any
+	nodes    int
+	warnings faults
 }
 
 func (y *placedYAML) Decoder(string) (viper.Decoder, error) { return y, nil }
@@ -30,7 +32,7 @@ func (y *placedYAML) Decode(text []byte, into map[string]any) error {
 	if err := documents.Decode(&root); errors.Is(err, io.EOF) {
 		return errors.New("it is empty: start from the example, configs/phased.yaml")
 	} else if err != nil {
-		return fmt.Errorf("%w: indent with plain spaces, and quote values that begin with * or hold a colon", err)
+		return fmt.Errorf("%w: indent with plain spaces, and quote values that begin with *, or hold a colon or a #", err)
 	}
 	if err := documents.Decode(&extra); !errors.Is(err, io.EOF) && (err != nil || extra.Content[0].Tag != "!!null") {
 		return errors.New("it holds a second document: remove the ---")
@@ -40,6 +42,7 @@ func (y *placedYAML) Decode(text []byte, into map[string]any) error {
 	if err == nil && !isMap && value != nil {
 		err = fmt.Errorf("line %d: the file must be keys and values, such as targets: [...]", root.Line)
 	}
+	y.top = top
 	maps.Copy(into, top)
 	return err
 }
@@ -48,7 +51,10 @@ func (y *placedYAML) plain(node *yaml.Node, key string) (any, error) {
 	if y.nodes++; y.nodes > maxNodes || len(key) > 1000 {
 		return nil, fmt.Errorf("line %d: the file is too large or too deep: use fewer aliases", node.Line)
 	}
+	y.suspect(node, key)
 	switch {
+	case node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!"):
+		return nil, fmt.Errorf("line %d: YAML takes %s as a tag, and drops it: quote the value", node.Line, node.Tag)
 	case node.Kind == yaml.AliasNode:
 		return y.plain(node.Alias, key)
 	case node.Kind == yaml.MappingNode:
@@ -71,30 +77,50 @@ func (y *placedYAML) plain(node *yaml.Node, key string) (any, error) {
 }
 
 func (y *placedYAML) mapping(node *yaml.Node, key string) (any, error) {
-	own, merged := map[string]any{}, map[string]any{}
+	values, given := map[string]any{}, map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		name := strings.ToLower(pair[0].Value)
 		at := strings.TrimPrefix(key+"."+name, ".")
-		if _, twice := own[name]; twice {
+		if given[name] {
 			return nil, fmt.Errorf("line %d: %s is given twice: keep one", pair[0].Line, at)
 		}
+		if strings.ContainsAny(name, ".[]") {
+			return nil, fmt.Errorf("line %d: there is no key %q: put one key inside another, as in match: {name: redis}", pair[0].Line, name)
+		}
+		given[name] = true
+		var err error
 		if pair[0].Tag == "!!merge" {
-			at = key
+			err = y.merge(pair[1], key, values)
 		} else {
 			y.lines[at] = pair[0].Line
+			values[name], err = y.plain(pair[1], at)
 		}
-		value, err := y.plain(pair[1], at)
 		if err != nil {
 			return nil, err
 		}
-		if inherited, ok := value.(map[string]any); ok && pair[0].Tag == "!!merge" {
-			maps.Copy(merged, inherited)
-		} else {
-			own[name] = value
-		}
 	}
-	maps.Copy(merged, own)
-	return merged, nil
+	return values, nil
+}
+
+// merge adds the keys that values lacks, from one mapping or from each of a list.
+func (y *placedYAML) merge(node *yaml.Node, key string, values map[string]any) error {
+	sources := []*yaml.Node{node}
+	if node.Kind == yaml.SequenceNode {
+		sources = node.Content
+	}
+	for _, source := range sources {
+		value, err := y.plain(source, key)
+		if err != nil {
+			return err
+		}
+		inherited, ok := value.(map[string]any)
+		if !ok {
+			return fmt.Errorf("line %d: << merges keys and values: give it an alias of some, as in <<: *first", source.Line)
+		}
+		maps.Copy(inherited, values)
+		maps.Copy(values, inherited)
+	}
+	return nil
 }
 
 // line returns the line of a key, or of the nearest that encloses it; 0 if the file has neither.

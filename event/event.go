@@ -111,11 +111,12 @@ const StatusRequest = "status\n"
 // Report holds the fields of a [Status] event.
 type Report struct {
 	Targets []TargetStatus `json:"targets"`
+	Error   string         `json:"error,omitempty"` // why the targets could not be listed
 }
 
 // The states of a target.
 const (
-	Waiting  = "waiting"  // no process matches it
+	Waiting  = "waiting"  // no process of it is being sampled
 	Starting = "starting" // no phase has been recognised yet
 	InPhase  = "phase"
 	Idling   = "idle"
@@ -134,7 +135,7 @@ type TargetStatus struct {
 	Since     Time    `json:"since,omitzero"`
 	Samples   uint64  `json:"samples"`
 	Overhead  float64 `json:"overhead"`        // of late, in percent of a core
-	Error     string  `json:"error,omitempty"` // why the last process that matched could not be sampled
+	Error     string  `json:"error,omitempty"` // why it cannot start, or a process was not sampled
 }
 
 // MarshalJSON leaves out the fields of other kinds.

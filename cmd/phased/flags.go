@@ -1,7 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,6 +26,34 @@ func choice[T ~string](cmd *cobra.Command, value *T, name, usage string, allowed
 func complete(cmd *cobra.Command, flag string, words ...string) {
 	// It fails only for a flag that does not exist.
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// refuseBlank refuses a flag that was given no value, as by a variable that is not set. To ignore it
+// would match more than was meant.
+func refuseBlank(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return misusef("--%s is empty: give it a value, or leave it out", name)
+		}
+	}
+	return nil
+}
+
+func warnOfFlag(name string, err error) {
+	if err != nil {
+		warn(fmt.Errorf("--%s: %w", name, err))
+	}
+}
+
+// percentFlag keeps a percentage as it was typed too.
+type percentFlag struct {
+	setting.Percent
+	typed string
+}
+
+func (f *percentFlag) Set(text string) error {
+	f.typed = text
+	return f.Percent.Set(text)
 }
 
 // detectorFlags choose the detector.
@@ -76,14 +108,14 @@ func (f *detectorFlags) over(base observer.Settings) (observer.Settings, error) 
 // samplingFlags say how to sample a live target.
 type samplingFlags struct {
 	source   profile.Source
-	overhead setting.Percent
+	overhead percentFlag
 	rate     float64
 	duration time.Duration
 	thread   string
 }
 
 func (f *samplingFlags) register(cmd *cobra.Command) {
-	f.source, f.overhead = profile.Auto, setting.DefaultOverhead
+	f.source, f.overhead.Percent = profile.Auto, setting.DefaultOverhead
 	flags := cmd.Flags()
 	choice(cmd, &f.source, "source", "where branches come from", profile.Auto, profile.LBR, profile.Lookahead, profile.Site)
 	flags.Var(&f.overhead, "overhead", "the mean cost to allow, as a share of one core")
@@ -112,8 +144,20 @@ func (f *samplingFlags) spec(cmd *cobra.Command) (collector.Spec, error) {
 	if f.rate != 0 && cmd.Flags().Changed("overhead") {
 		return spec, misusef("--rate fixes the rate and --overhead steers it: give one of them")
 	}
-	if f.duration < 0 {
-		return spec, misusef("--duration is negative: give a time such as 30s")
+	if f.rate == 0 && cmd.Flags().Changed("rate") {
+		warnOfFlag("rate", setting.ErrZeroRate)
 	}
-	return spec, nil
+	warnOfFlag("overhead", setting.SuspectPercent(f.overhead.typed))
+	warnOfFlag("thread", setting.SuspectThread(f.thread))
+	return spec, cmp.Or(refuseBlank(cmd, "thread"), checkDuration(cmd, f.duration))
+}
+
+func checkDuration(cmd *cobra.Command, duration time.Duration) error {
+	if duration < 0 {
+		return misusef("--duration is negative: give a time such as 30s")
+	}
+	if duration == 0 && cmd.Flags().Changed("duration") {
+		warnOfFlag("duration", errors.New("0 sets no limit: leave it out, or give a time such as 30s"))
+	}
+	return nil
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/prometheus/procfs"
@@ -11,9 +13,15 @@ import (
 )
 
 // selectorFlags pick running processes.
-type selectorFlags struct{ discover.Selector }
+type selectorFlags struct {
+	discover.Selector
+	cmd *cobra.Command
+}
+
+var selectorFlagNames = []string{"pid", "name", "exe", "cgroup", "unit"}
 
 func (f *selectorFlags) register(cmd *cobra.Command) {
+	f.cmd = cmd
 	flags := cmd.Flags()
 	flags.IntVarP(&f.PID, "pid", "p", 0, "the process to watch")
 	flags.StringVar(&f.Name, "name", "", "watch the processes whose names match this `glob`")
@@ -34,7 +42,9 @@ func completePID(*cobra.Command, []string, string) ([]cobra.Completion, cobra.Sh
 	return pids, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (f *selectorFlags) given() bool { return f.Selector != discover.Selector{} }
+func (f *selectorFlags) given() bool {
+	return slices.ContainsFunc(selectorFlagNames, f.cmd.Flags().Changed)
+}
 
 func noArguments(_ *cobra.Command, args []string) error {
 	if len(args) > 0 {
@@ -47,8 +57,33 @@ func (f *selectorFlags) check() error {
 	if !f.given() {
 		return misusef("which process? Give its pid with -p PID, or use --name, --exe, --cgroup or --unit")
 	}
+	if err := refuseBlank(f.cmd, selectorFlagNames...); err != nil {
+		return err
+	}
+	if f.cmd.Flags().Changed("pid") && f.PID == 0 {
+		return misusef("--pid: a pid is positive")
+	}
 	if flag, err := f.Validate(); err != nil {
 		return misusef("--%s: %w", flag, err)
 	}
-	return nil
+	f.Suspect(warnOfFlag)
+	return f.doubt()
+}
+
+// doubt explains a process that nearly matches, if none does.
+func (f *selectorFlags) doubt() (doubt error) {
+	if f.Name == "" && f.Exe == "" {
+		return nil
+	}
+	selector := f.Normalised()
+	for _, pid := range discover.All() {
+		process := discover.Look(pid)
+		if _, ok := selector.Match(process); ok {
+			return nil
+		}
+		if err := selector.Doubt(process); err != nil {
+			doubt = fmt.Errorf("no running process has %s: %w", f.Selector, err)
+		}
+	}
+	return doubt
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -73,8 +74,8 @@ func askStatus(socket socketFlag) (e event.Event, err error) {
 	for err = c.AskStatus(); err == nil && e.Kind != event.Status; {
 		e, err = c.Next()
 	}
-	if err != nil {
-		err = fmt.Errorf("the daemon on %s did not answer: see `journalctl -u phased`", socket)
+	if err != nil || e.Error != "" {
+		err = fmt.Errorf("the daemon on %s gave no status, as %s: see `journalctl -u phased`", socket, cmp.Or(e.Error, "it did not answer"))
 	}
 	return e, err
 }
@@ -90,8 +91,12 @@ func printStatus(w io.Writer, status event.Event) error {
 		if t.State == event.InPhase {
 			state += " " + strconv.Itoa(t.Phase)
 		}
+		label := t.Label
+		if t.Error != "" {
+			label = strings.TrimSpace(label + " (" + t.Error + ")")
+		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", printable.Text(t.Target), pid, printable.Text(cmp.Or(t.Source, "-")),
-			printable.Text(state), age, cost, printable.Text(cmp.Or(t.Label, t.Error)))
+			printable.Text(state), age, cost, printable.Text(label))
 	}
 	return table.Flush()
 }

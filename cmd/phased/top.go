@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"phased/client"
+	"phased/event"
 	"phased/internal/sink"
 	"phased/internal/top"
 )
@@ -94,7 +95,7 @@ func showTop(ctx context.Context, socket socketFlag, title string, gone top.Gone
 	}()
 	go func() {
 		for ; ctx.Err() == nil; time.Sleep(time.Second) {
-			if status, err := askStatus(socket); err == nil && len(status.Targets) > 0 {
+			if status, _ := askStatus(socket); status.Kind == event.Status {
 				screen.Send(status)
 			}
 		}

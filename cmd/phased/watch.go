@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,9 @@ type eventFilter struct {
 }
 
 func (f *eventFilter) check(known []string) error {
+	if f.kinds != nil && len(f.kinds) == 0 {
+		return misusef("--event is empty: give it a value, or leave it out")
+	}
 	for i := range f.kinds {
 		if err := setting.OneOf(&f.kinds[i], known...).Set(f.kinds[i]); err != nil {
 			return misusef("--event: %w", err)
@@ -57,8 +61,8 @@ func newWatch() *cobra.Command {
   sudo phased watch --target cache --event phase_start | jq -r .label`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) error {
-			if err := filter.check(kinds); err != nil {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := cmp.Or(filter.check(kinds), refuseBlank(cmd, "target"), checkDuration(cmd, duration)); err != nil {
 				return err
 			}
 			ctx, stop := untilSignal()

@@ -96,7 +96,9 @@ func (m *Model) press(key string) tea.Cmd {
 func (m *Model) take(e event.Event) {
 	switch e.Kind {
 	case event.Status:
-		m.takeStatus(e.Targets)
+		if m.gone = Gone(e.Error); e.Error == "" {
+			m.takeStatus(e.Targets)
+		}
 	case event.Attach:
 		t := m.find(e.Target, e.PID)
 		t.Source = e.Source
@@ -115,7 +117,9 @@ func (m *Model) take(e event.Event) {
 // takeStatus learns the costs, and which targets wait for a process. All else comes sooner in events.
 func (m *Model) takeStatus(all []event.TargetStatus) {
 	for _, s := range all {
-		if s.State != event.Waiting || !slices.ContainsFunc(m.targets, func(t *target) bool { return t.Target == s.Target }) {
+		if i := slices.IndexFunc(m.targets, func(t *target) bool { return t.Target == s.Target }); s.State == event.Waiting && i >= 0 {
+			m.targets[i].Error = s.Error
+		} else {
 			t := m.find(s.Target, s.PID)
 			t.Overhead, t.Error, t.State = s.Overhead, s.Error, cmp.Or(t.State, s.State)
 		}

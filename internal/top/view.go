@@ -36,7 +36,7 @@ func fit(text string, width int) string {
 func (m *Model) View() tea.View {
 	lines := []string{bold.Render("phased top") + "  " + printable.Text(m.Title)}
 	if m.gone != "" {
-		lines[0] = bold.Render("phased top  " + string(m.gone))
+		lines[0] = bold.Render("phased top  " + printable.Text(string(m.gone)))
 	}
 	lines = append(lines, bold.Render(fmt.Sprintf("  %-16s %7s %-9s %6s %6s  %s", "TARGET", "PID", "STATE", "AGE", "COST", "TIMELINE")))
 	rows := max(1, m.height-len(lines)-detailLines-1)
@@ -71,6 +71,9 @@ func (m *Model) row(i int) string {
 		state += " " + strconv.Itoa(t.Phase)
 	}
 	text := fmt.Sprintf("%s %s %7s %s %6s %6s  ", mark, fit(t.Target, 16), pid, fit(state, 9), age, cost)
+	if t.Error != "" {
+		return text + printable.Text(t.Error)
+	}
 	return text + m.timeline(t, m.width-ansi.StringWidth(text))
 }
 
@@ -100,7 +103,8 @@ func (m *Model) detail(t *target) []string {
 	ago := brief(time.Duration(m.width)*m.cell) + " ago"
 	lines := []string{m.timeline(t, m.width), faint.Render(ago + fmt.Sprintf("%*s", max(0, m.width-len(ago)), "now")), ""}
 	if t.State != event.InPhase {
-		return append(lines, printable.Text(strings.TrimSuffix(t.Target+": "+t.State+": "+t.Error, ": ")))
+		text := printable.Text(strings.TrimSuffix(t.Target+": "+t.State+": "+t.Error, ": "))
+		return append(lines, strings.Split(ansi.Wrap(text, m.width, ""), "\n")...)
 	}
 	start := t.start
 	lines = append(lines, fmt.Sprintf("%s %s  %s", chip(t.Phase, fmt.Sprintf(" phase %d ", t.Phase)), bold.Render(printable.Text(start.Label)),

@@ -1,7 +1,9 @@
 package watcher
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -25,10 +27,18 @@ type Target struct {
 
 	watcher   *Watcher
 	selector  discover.Selector
-	phases    *state.Phases
+	phases    *state.Phases // nil until they can be opened
 	instances []*instance
-	failure   error
+
+	failure   error             // why it cannot start, or the last process could not be sampled
+	nextStart time.Time         // when to try its phases again
+	refused   map[int]time.Time // when each process last failed to be sampled
+	doubt     error             // about a process that nearly matches
+	doubted   bool              // it has warned of one
 }
+
+// retryInterval is the least time between tries of what has failed.
+const retryInterval = time.Second
 
 // An instance is the sink of one sampled target.
 type instance struct {
@@ -50,6 +60,41 @@ func (i *instance) Pace() profile.Pace {
 	return pace
 }
 
+func (t *Target) openPhases() error {
+	phases, err := t.watcher.options.State.Phases(t.Spec.Name)
+	if err == nil {
+		t.phases = phases
+	}
+	return err
+}
+
+// start opens the target's phases, and has its processes looked for if it could.
+func (t *Target) start(now time.Time) {
+	t.nextStart = now.Add(retryInterval)
+	if t.setFailure(t.openPhases()); t.phases != nil {
+		t.watcher.nextScan = now
+	}
+}
+
+// setFailure warns of a failure unless it is the same as the last.
+func (t *Target) setFailure(err error) {
+	if err != nil && (t.failure == nil || t.failure.Error() != err.Error()) {
+		t.watcher.options.Warn(fmt.Errorf("%s: %w", t.Spec.Name, err))
+	}
+	t.failure = err
+}
+
+// noteDoubt keeps a target from waiting in silence for a process that is there, but cannot be matched.
+func (t *Target) noteDoubt(p *discover.Process) {
+	if t.doubt != nil || len(t.instances) > 0 {
+		return
+	}
+	if t.doubt = t.selector.Doubt(p); t.doubt != nil && !t.doubted {
+		t.doubted = true
+		t.watcher.options.Warn(fmt.Errorf("%s: %w", t.Spec.Name, t.doubt))
+	}
+}
+
 // Known returns the target's phases.
 func (t *Target) Known() *detector.Library { return t.phases.Library }
 
@@ -63,7 +108,8 @@ func (t *Target) isOpen() bool {
 
 // Take adds a matching process to its group's instance or to a new one, and warns if it cannot.
 func (t *Target) Take(p *discover.Process, group string) {
-	if t.watcher.Has(p.PID) || t.hasAncestorOf(p) {
+	tried, triedBefore := t.refused[p.PID]
+	if t.phases == nil || time.Since(tried) < retryInterval || t.watcher.Has(p.PID) || t.hasAncestorOf(p) {
 		return
 	}
 	var err error
@@ -72,13 +118,27 @@ func (t *Target) Take(p *discover.Process, group string) {
 	} else if !t.Closed {
 		err = t.Attach(p, group, nil)
 	}
-	if err != nil && !discover.Look(p.PID).IsRunning() {
+	if err != nil && triedBefore {
+		t.refused[p.PID], t.failure = time.Now(), err
 		return
 	}
-	if err != nil && (t.failure == nil || t.failure.Error() != err.Error()) {
-		t.watcher.options.Warn(fmt.Errorf("%s: %w", t.Spec.Name, err))
+	delete(t.refused, p.PID)
+	switch {
+	case err == nil && len(t.refused) == 0:
+		t.failure = nil
+	case err != nil && discover.Look(p.PID).IsRunning():
+		t.refused[p.PID] = time.Now()
+		t.setFailure(err)
 	}
-	t.failure = err
+}
+
+// forgetFailures drops what a scan is about to find again, and the processes that no longer need a try.
+func (t *Target) forgetFailures() {
+	t.doubt = nil
+	maps.DeleteFunc(t.refused, func(pid int, _ time.Time) bool { return t.watcher.Has(pid) || !discover.Look(pid).IsRunning() })
+	if len(t.refused) == 0 && len(t.instances) > 0 {
+		t.failure = nil
+	}
 }
 
 // hasAncestorOf reports whether a process will join an instance as soon as its fork is heard of.
@@ -127,7 +187,10 @@ func (i *instance) note(e *event.Event) {
 
 func (t *Target) tend(now time.Time) {
 	t.instances = slices.DeleteFunc(t.instances, func(i *instance) bool { return i.sampled.Ended() })
-	if !t.phases.Due(now) {
+	if t.phases == nil && now.After(t.nextStart) {
+		t.start(now)
+	}
+	if t.phases == nil || !t.phases.Due(now) {
 		return
 	}
 	var running []*detector.Auto
@@ -146,11 +209,12 @@ func (t *Target) Status() (all []event.TargetStatus) {
 		i.status.Samples, i.status.Overhead = samples, math.Round(cost*1e4)/100
 		all = append(all, i.status)
 	}
+	failure := t.failure
 	if all == nil {
-		all = []event.TargetStatus{{Target: t.Spec.Name, State: event.Waiting}}
+		all, failure = []event.TargetStatus{{Target: t.Spec.Name, State: event.Waiting}}, cmp.Or(failure, t.doubt)
 	}
-	if t.failure != nil {
-		all[0].Error = t.failure.Error()
+	if failure != nil {
+		all[0].Error = failure.Error()
 	}
 	return all
 }

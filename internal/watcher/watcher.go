@@ -5,7 +5,6 @@ package watcher
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -35,8 +34,12 @@ type Watcher struct {
 	*collector.Collector
 	options  Options
 	targets  []*Target
-	appeared map[int]bool
+	appeared map[int]bool // since the last round
+	again    []int        // to look at once more
+	activity *discover.Activity
 	nextScan time.Time
+	nextPoll time.Time
+	alarm    *time.Timer // for the next poll; nil if none is wanted
 }
 
 // New starts a collector with no targets.
@@ -51,16 +54,30 @@ func New(options Options) (*Watcher, error) {
 // Targets returns the targets, in the order in which they were added.
 func (w *Watcher) Targets() []*Target { return w.targets }
 
-// Add adds a target. Its processes are looked for at the next [Watcher.Scan].
+// Add adds a target, or fails if its saved phases cannot be opened. Its processes are looked for at
+// the next [Watcher.Scan].
 func (w *Watcher) Add(wish Wish) (*Target, error) {
-	phases, err := w.options.State.Phases(wish.Spec.Name)
-	if err != nil {
+	t := w.newTarget(wish)
+	if err := t.openPhases(); err != nil {
 		return nil, err
 	}
-	t := &Target{Wish: wish, watcher: w, selector: wish.Selector.Normalised(), phases: phases}
 	w.targets = append(w.targets, t)
 	return t, nil
 }
+
+// Keep is like [Watcher.Add], but keeps a target that cannot start, and tries it again until it can.
+func (w *Watcher) Keep(wish Wish) {
+	t := w.newTarget(wish)
+	t.start(time.Now())
+	w.targets = append(w.targets, t)
+}
+
+func (w *Watcher) newTarget(wish Wish) *Target {
+	return &Target{Wish: wish, watcher: w, selector: wish.Selector.Normalised(), refused: map[int]time.Time{}}
+}
+
+// Sort orders the targets. A process goes to the first that matches it.
+func (w *Watcher) Sort(compare func(a, b *Target) int) { slices.SortStableFunc(w.targets, compare) }
 
 // Remove detaches from a target's processes, and saves its phases.
 func (w *Watcher) Remove(t *Target, reason string) error {
@@ -68,46 +85,10 @@ func (w *Watcher) Remove(t *Target, reason string) error {
 		i.sampled.Detach(reason)
 	}
 	w.targets = slices.DeleteFunc(w.targets, func(other *Target) bool { return other == t })
+	if t.phases == nil {
+		return nil
+	}
 	return t.phases.Close()
-}
-
-// Scan looks at all processes. A process can join a cgroup without a word, and without BPF there is
-// no word of anything, so Run does this now and then.
-func (w *Watcher) Scan() {
-	began, soonest := time.Now(), time.Second
-	w.consider(discover.All())
-	if w.SeesHost() {
-		soonest = 5 * time.Second
-	}
-	w.nextScan = time.Now().Add(min(time.Minute, max(soonest, 500*time.Since(began))))
-}
-
-func (w *Watcher) consider(pids []int) {
-	type finding struct {
-		*discover.Process
-		target *Target
-		group  string
-	}
-	var found []finding
-	for _, pid := range pids {
-		if w.Has(pid) {
-			continue
-		}
-		process := discover.Look(pid)
-		for _, t := range w.targets {
-			if !t.isOpen() {
-				continue
-			}
-			if group, ok := t.selector.Match(process); ok {
-				found = append(found, finding{process, t, group})
-				break
-			}
-		}
-	}
-	slices.SortFunc(found, func(a, b finding) int { return discover.OldestFirst(a.Process, b.Process) })
-	for _, f := range found {
-		f.target.Take(f.Process, f.group)
-	}
 }
 
 // Run samples until ctx ends, or until more reports false.
@@ -118,16 +99,16 @@ func (w *Watcher) Run(ctx context.Context, more func() bool) error {
 			t.tend(now)
 			looking = looking || t.isOpen()
 		}
-		switch {
-		case looking && now.After(w.nextScan):
-			w.Scan()
-		case looking && len(w.appeared) > 0:
-			w.consider(slices.Collect(maps.Keys(w.appeared)))
+		if looking {
+			w.search(now)
 		}
 		clear(w.appeared)
 		return more()
 	})
 }
+
+// ErrStuck is what to report when [Watcher.Ask] fails.
+var ErrStuck = errors.New("the sampling loop does not answer")
 
 // Ask runs f on Run's goroutine, and reports whether that happened in time. If not, it never will.
 func (w *Watcher) Ask(f func()) bool {
@@ -155,11 +136,14 @@ func (w *Watcher) Ask(f func()) bool {
 // Status says how each target stands.
 func (w *Watcher) Status() event.Report {
 	report := event.Report{Targets: []event.TargetStatus{}}
-	w.Ask(func() {
+	answered := w.Ask(func() {
 		for _, t := range w.targets {
 			report.Targets = append(report.Targets, t.Status()...)
 		}
 	})
+	if !answered {
+		report.Error = ErrStuck.Error()
+	}
 	return report
 }
 
