@@ -16,9 +16,9 @@ const (
 	youth = 2 * time.Second
 
 	// These bound the cost of one call, however many processes there are and however busy.
-	maxClockReads = 256
-	maxYoungFound = 64
-	maxOldFound   = 16
+	maxClockReads = 128
+	maxYoungFound = 32
+	maxOldFound   = 8
 	maxNewPIDs    = 4096
 )
 

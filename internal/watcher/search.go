@@ -8,8 +8,8 @@ import (
 	"phased/internal/discover"
 )
 
-// pollInterval gives a process that lives 300 ms two chances to be found.
-const pollInterval = 100 * time.Millisecond
+// pollInterval finds a process that lives 300 ms while half of its life is still ahead.
+const pollInterval = 150 * time.Millisecond
 
 // search looks at the processes that may have come to match since the last round.
 func (w *Watcher) search(now time.Time) {
