@@ -161,6 +161,7 @@ static __always_inline void look_ahead(struct bpf_perf_event_data *ctx, struct s
 		return;
 	__u64 evictions = fresh(header->imm), address = REG(rip);
 	m->space = (__u64)sample->space << ADDRESS_BITS;
+	m->device_mappings = sample->device_mappings;
 	reset(m, ctx);
 
 	// A mark lapses with the code that earned it.

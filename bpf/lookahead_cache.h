@@ -43,7 +43,6 @@ struct {
 } entries SEC(".maps");
 
 #define GOLDEN 0x9e3779b97f4a7c15ULL
-#define fresh(x) (*(volatile typeof(x) *)&(x))
 
 static __always_inline struct entry *find_entry(__u64 key)
 {
@@ -75,7 +74,7 @@ __noinline int pass_guard(__u32 index)
 	__u32 *passed = &m->passed[start / 256 % PASSED_GUARDS];
 	if (*passed == index)
 		return GO_ON;
-	if (bpf_probe_read_user(m->text, 8 * words, (void *)start))
+	if (read_memory(m, m->text, 8 * words, start))
 		return STOP_FAULT;
 	__u64 sum = 0;
 	for (__u64 i = 0; i < MAX_GUARD_WORDS && i < words; i++) {

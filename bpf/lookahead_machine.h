@@ -94,6 +94,7 @@ struct machine {
 	__u64 stored;	// a Bloom filter of the 8-byte granules in log
 	__u64 space;	// in its place in a key
 	__u64 miss;
+	__u64 device_mappings; // as in the sample
 	__u64 guarded_start, guarded_end; // the running code, if it may be rewritten
 	__u32 passed[PASSED_GUARDS];	  // guards already checked in this sample
 	__u64 regs[256];

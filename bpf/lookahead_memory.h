@@ -4,6 +4,15 @@
 
 #include "lookahead_machine.h"
 
+// Fails if another thread may have mapped a device since the sample was taken.
+static __always_inline long read_memory(struct machine *m, void *to, __u64 size, __u64 from)
+{
+	struct host *host = element(&hosts, 0);
+	if (!host || fresh(host->device_mappings) != m->device_mappings)
+		return -1;
+	return bpf_probe_read_user(to, size, (void *)from);
+}
+
 static __always_inline __u64 granules(__u64 start, __u64 end)
 {
 	__u64 first = start >> 3, more = ((end - 1) >> 3) - first;
@@ -41,7 +50,7 @@ static __always_inline enum stop load(struct machine *m, const struct op *op, __
 			struct store *store = &m->log[place & (MAX_STORES - 1)];
 			known = store->known && store->start <= start && end <= store->end;
 			value = store->value >> (8 * (start - store->start) & 63) << pad >> pad;
-		} else if (bpf_probe_read_user(&value, size, (void *)start)) {
+		} else if (read_memory(m, &value, size, start)) {
 			return STOP_FAULT;
 		}
 	}

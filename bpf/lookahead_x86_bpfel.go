@@ -18,6 +18,7 @@ import (
 const (
 	lookaheadMapDraft      = "draft"
 	lookaheadMapEntries    = "entries"
+	lookaheadMapHosts      = "hosts"
 	lookaheadMapMachines   = "machines"
 	lookaheadMapOps        = "ops"
 	lookaheadMapSamples    = "samples"
@@ -76,6 +77,7 @@ type lookaheadProgramSpecs struct {
 type lookaheadMapSpecs struct {
 	Draft    *ebpf.MapSpec `ebpf:"draft"`
 	Entries  *ebpf.MapSpec `ebpf:"entries"`
+	Hosts    *ebpf.MapSpec `ebpf:"hosts"`
 	Machines *ebpf.MapSpec `ebpf:"machines"`
 	Ops      *ebpf.MapSpec `ebpf:"ops"`
 	Samples  *ebpf.MapSpec `ebpf:"samples"`
@@ -110,6 +112,7 @@ func (o *lookaheadObjects) Close() error {
 type lookaheadMaps struct {
 	Draft    *ebpf.Map `ebpf:"draft"`
 	Entries  *ebpf.Map `ebpf:"entries"`
+	Hosts    *ebpf.Map `ebpf:"hosts"`
 	Machines *ebpf.Map `ebpf:"machines"`
 	Ops      *ebpf.Map `ebpf:"ops"`
 	Samples  *ebpf.Map `ebpf:"samples"`
@@ -120,6 +123,7 @@ func (m *lookaheadMaps) Close() error {
 	return _LookaheadClose(
 		m.Draft,
 		m.Entries,
+		m.Hosts,
 		m.Machines,
 		m.Ops,
 		m.Samples,

@@ -31,14 +31,14 @@ enum __attribute__((packed)) sample_kind {
 struct sample {
 	__u64 time; // CLOCK_MONOTONIC
 	__u64 ip;
-	__u64 layout; // the process's layout, if user space has yet to vet it; else 0
+	__u64 device_mappings; // the host's count, just before maps_device was looked up
 	__u32 pid, tid;
 	__u16 target;
 	__u16 space; // whose translations apply; 0 for none
 	enum sample_kind kind;
 	__u8 length; // of data
 	bool urgent; // wake the reader
-	__u8 pad;
+	bool maps_device;
 	__u64 data[SAMPLE_DATA];
 };
 
@@ -61,6 +61,7 @@ struct {
 // side needs a system call.
 struct target {
 	__u64 lost;   // samples that found the ring full
+	__u64 busy;   // samples that found it locked
 	__u64 spent;  // nanoseconds in these programs
 	__u32 stride; // keep one in so many samples from the per-CPU clocks; 0 for none
 	__u32 passed; // those dropped since the last that was kept
@@ -76,9 +77,32 @@ struct {
 	__type(value, struct target);
 } targets SEC(".maps");
 
+// The same about the host.
+struct host {
+	__u64 device_mappings; // how many the members have made
+	__u32 hotplug_steps;   // changes whenever a CPU comes or goes
+	__u32 wake_on_rename;  // wake the reader when a process that is no member is next renamed
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct host);
+} hosts SEC(".maps");
+
+// Reads a value that another CPU may be changing.
+#define fresh(x) (*(volatile typeof(x) *)&(x))
+
 static __always_inline void *element(void *array, __u32 index)
 {
 	return bpf_map_lookup_elem(array, &index);
+}
+
+static __always_inline bool is_half_full(void)
+{
+	return bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&samples, BPF_RB_RING_SIZE) / 2;
 }
 
 // Waking the reader costs as much as several samples, so it sleeps until its own timer unless the
@@ -88,15 +112,19 @@ static __always_inline void submit(struct sample *sample)
 	__u64 length = sample->length;
 	if (length > SAMPLE_DATA)
 		return;
-	bool wake = sample->urgent || bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA) >
-					      bpf_ringbuf_query(&samples, BPF_RB_RING_SIZE) / 2;
+	bool filling = is_half_full(), wake = sample->urgent || filling;
 	__u64 size = __builtin_offsetof(struct sample, data) + 8 * length;
-	long full = bpf_ringbuf_output(&samples, sample, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	// In an NMI, some kernels fail the write in place of waiting for the ring's lock.
+	long failed = 1;
+	for (int tries = 0; failed && tries < 3; tries++)
+		failed = bpf_ringbuf_output(&samples, sample, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 	struct target *target = element(&targets, sample->target);
 	if (!target)
 		return;
-	if (full)
+	if (failed && filling)
 		__sync_fetch_and_add(&target->lost, 1);
+	else if (failed)
+		__sync_fetch_and_add(&target->busy, 1);
 	__sync_fetch_and_add(&target->spent, bpf_ktime_get_ns() - sample->time);
 }
 

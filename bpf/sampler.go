@@ -25,6 +25,8 @@ type (
 	Member = samplerMember
 	// Target is struct target. The programs use it concurrently.
 	Target = samplerTarget
+	// Host is struct host. The programs use it concurrently.
+	Host = samplerHost
 )
 
 // The values of Sample.Kind.
@@ -41,13 +43,19 @@ const hostPIDNamespace = 0xEFFFFFFC // PROC_PID_INIT_INO
 type Sampler struct {
 	// Targets is shared with the programs, and indexed by Member.Target.
 	Targets []Target
+	// Host is shared with the programs.
+	Host *Host
 
-	objects samplerObjects
-	types   *btf.Cache
-	ring    *ringbuf.Reader
-	record  ringbuf.Record
-	mapped  []byte
-	owned   []io.Closer
+	objects struct {
+		samplerMaps
+		OnTick *ebpf.Program `ebpf:"on_tick"`
+	}
+	spec   *ebpf.CollectionSpec
+	types  *btf.Cache
+	ring   *ringbuf.Reader
+	record ringbuf.Record
+	mapped [][]byte
+	owned  []io.Closer
 }
 
 // LoadSampler loads the programs, and starts to follow the forks and exits of members. With branches,
@@ -76,36 +84,63 @@ func (s *Sampler) load(branches bool) error {
 			return err
 		}
 	}
-	if err := spec.LoadAndAssign(&s.objects, &ebpf.CollectionOptions{Cache: s.types}); err != nil {
+	s.spec = spec.Copy()
+	delete(spec.Programs, "on_mmap") // not every kernel can load it
+	collection, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: s.types})
+	if err != nil {
 		return err
 	}
-	s.owned = append(s.owned, &s.objects)
-
-	for name, program := range map[string]*ebpf.Program{
-		"sched_process_fork": s.objects.OnFork,
-		"sched_process_exec": s.objects.OnExec,
-		"sched_process_exit": s.objects.OnExit,
-	} {
-		hook, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: name, Program: program})
+	defer collection.Close() // a link keeps its program loaded
+	for name, program := range spec.Programs {
+		if program.Type != ebpf.RawTracepoint {
+			continue
+		}
+		hook, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: program.AttachTo, Program: collection.Programs[name]})
 		if err != nil {
-			return fmt.Errorf("attach to %s: %w", name, err)
+			return fmt.Errorf("attach to %s: %w", program.AttachTo, err)
 		}
 		s.owned = append(s.owned, hook)
 	}
+	if err := collection.Assign(&s.objects); err != nil {
+		return err
+	}
+	s.owned = append(s.owned, &s.objects.samplerMaps, s.objects.OnTick)
 	if s.ring, err = ringbuf.NewReader(s.objects.Samples); err != nil {
 		return err
 	}
 	s.owned = append(s.owned, s.ring)
 	s.ring.SetDeadline(time.Now()) // never wait
 
-	count := int(s.objects.Targets.MaxEntries())
-	s.mapped, err = unix.Mmap(s.objects.Targets.FD(), 0, count*int(unsafe.Sizeof(Target{})),
-		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	if err != nil {
-		return fmt.Errorf("map the targets: %w", err)
+	for _, array := range []*ebpf.Map{s.objects.Targets, s.objects.Hosts} {
+		memory, err := mapArray(array)
+		if err != nil {
+			return fmt.Errorf("map a BPF array: %w", err)
+		}
+		s.mapped = append(s.mapped, memory)
 	}
-	s.Targets = unsafe.Slice((*Target)(unsafe.Pointer(&s.mapped[0])), count)
+	s.Targets = unsafe.Slice((*Target)(unsafe.Pointer(&s.mapped[0][0])), s.objects.Targets.MaxEntries())
+	s.Host = (*Host)(unsafe.Pointer(&s.mapped[1][0]))
 	return nil
+}
+
+// WatchDevices has the programs note each member that maps a device from now on. Without that they
+// must not be let to read any member's memory.
+func (s *Sampler) WatchDevices() error {
+	var loaded struct {
+		OnMmap *ebpf.Program `ebpf:"on_mmap"`
+	}
+	err := s.spec.LoadAndAssign(&loaded, &ebpf.CollectionOptions{Cache: s.types, MapReplacements: map[string]*ebpf.Map{
+		"members": s.objects.Members, "device_mappers": s.objects.DeviceMappers, "hosts": s.objects.Hosts,
+	}})
+	if err != nil {
+		return err
+	}
+	defer loaded.OnMmap.Close()
+	hook, err := link.AttachTracing(link.TracingOptions{Program: loaded.OnMmap})
+	if err == nil {
+		s.owned = append(s.owned, hook)
+	}
+	return err
 }
 
 // Program returns the descriptor of the program to attach to sampling clocks.
@@ -123,7 +158,7 @@ func (s *Sampler) Shared() Shared {
 	types := s.types
 	s.types = nil
 	return Shared{Cache: types, MapReplacements: map[string]*ebpf.Map{
-		"samples": s.objects.Samples, "draft": s.objects.Draft, "targets": s.objects.Targets,
+		"samples": s.objects.Samples, "draft": s.objects.Draft, "targets": s.objects.Targets, "hosts": s.objects.Hosts,
 	}}
 }
 
@@ -155,6 +190,7 @@ func (s *Sampler) TargetOf(pid int) (target uint16, isMember bool) {
 // Remove ends a process's membership, if it has one.
 func (s *Sampler) Remove(pid int) {
 	_ = s.objects.Members.Delete(uint32(pid))
+	_ = s.objects.DeviceMappers.Delete(uint32(pid))
 }
 
 // Drain appends the samples that wait in the ring. It does not block.
@@ -163,6 +199,9 @@ func (s *Sampler) Drain(samples []Sample) ([]Sample, error) {
 	for s.ring.AvailableBytes() > 0 {
 		if err := s.ring.ReadInto(&s.record); err != nil {
 			return samples, err
+		}
+		if len(s.record.RawSample) < int(unsafe.Offsetof(Sample{}.Data)) {
+			continue // it was only meant to wake us
 		}
 		samples = slices.Grow(samples, 1)[:len(samples)+1]
 		next := &samples[len(samples)-1]
@@ -174,8 +213,8 @@ func (s *Sampler) Drain(samples []Sample) ([]Sample, error) {
 // Close unloads the programs.
 func (s *Sampler) Close() error {
 	var err error
-	if s.mapped != nil {
-		err = unix.Munmap(s.mapped)
+	for _, memory := range s.mapped {
+		err = errors.Join(err, unix.Munmap(memory))
 	}
 	for _, owned := range slices.Backward(s.owned) {
 		err = errors.Join(err, owned.Close())

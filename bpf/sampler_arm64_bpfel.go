@@ -13,28 +13,33 @@ import (
 	"github.com/cilium/ebpf"
 )
 
+type samplerHost struct {
+	_              structs.HostLayout
+	DeviceMappings uint64
+	HotplugSteps   uint32
+	WakeOnRename   uint32
+}
+
 type samplerMember struct {
 	_      structs.HostLayout
-	Layout uint64
 	Target uint16
 	Space  uint16
-	Waited uint32
 }
 
 type samplerSample struct {
-	_      structs.HostLayout
-	Time   uint64
-	Ip     uint64
-	Layout uint64
-	Pid    uint32
-	Tid    uint32
-	Target uint16
-	Space  uint16
-	Kind   samplerSampleKind
-	Length uint8
-	Urgent bool
-	Pad    uint8
-	Data   [96]uint64
+	_              structs.HostLayout
+	Time           uint64
+	Ip             uint64
+	DeviceMappings uint64
+	Pid            uint32
+	Tid            uint32
+	Target         uint16
+	Space          uint16
+	Kind           samplerSampleKind
+	Length         uint8
+	Urgent         bool
+	MapsDevice     bool
+	Data           [96]uint64
 }
 
 type samplerSampleKind uint8
@@ -49,6 +54,7 @@ const (
 type samplerTarget struct {
 	_      structs.HostLayout
 	Lost   uint64
+	Busy   uint64
 	Spent  uint64
 	Stride uint32
 	Passed uint32
@@ -60,17 +66,22 @@ type samplerTarget struct {
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	samplerMapDraft        = "draft"
-	samplerMapFollower     = "follower"
-	samplerMapMembers      = "members"
-	samplerMapSamples      = "samples"
-	samplerMapTargets      = "targets"
-	samplerProgOnExec      = "on_exec"
-	samplerProgOnExit      = "on_exit"
-	samplerProgOnFork      = "on_fork"
-	samplerProgOnTick      = "on_tick"
-	samplerVarPidNamespace = "pid_namespace"
-	samplerVarWithBranches = "with_branches"
+	samplerMapDeviceMappers = "device_mappers"
+	samplerMapDraft         = "draft"
+	samplerMapFollower      = "follower"
+	samplerMapHosts         = "hosts"
+	samplerMapMembers       = "members"
+	samplerMapSamples       = "samples"
+	samplerMapTargets       = "targets"
+	samplerProgOnExec       = "on_exec"
+	samplerProgOnExit       = "on_exit"
+	samplerProgOnFork       = "on_fork"
+	samplerProgOnHotplug    = "on_hotplug"
+	samplerProgOnMmap       = "on_mmap"
+	samplerProgOnRename     = "on_rename"
+	samplerProgOnTick       = "on_tick"
+	samplerVarPidNamespace  = "pid_namespace"
+	samplerVarWithBranches  = "with_branches"
 )
 
 // loadSampler returns the embedded CollectionSpec for sampler.
@@ -115,21 +126,26 @@ type samplerSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type samplerProgramSpecs struct {
-	OnExec *ebpf.ProgramSpec `ebpf:"on_exec"`
-	OnExit *ebpf.ProgramSpec `ebpf:"on_exit"`
-	OnFork *ebpf.ProgramSpec `ebpf:"on_fork"`
-	OnTick *ebpf.ProgramSpec `ebpf:"on_tick"`
+	OnExec    *ebpf.ProgramSpec `ebpf:"on_exec"`
+	OnExit    *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnFork    *ebpf.ProgramSpec `ebpf:"on_fork"`
+	OnHotplug *ebpf.ProgramSpec `ebpf:"on_hotplug"`
+	OnMmap    *ebpf.ProgramSpec `ebpf:"on_mmap"`
+	OnRename  *ebpf.ProgramSpec `ebpf:"on_rename"`
+	OnTick    *ebpf.ProgramSpec `ebpf:"on_tick"`
 }
 
 // samplerMapSpecs contains maps before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type samplerMapSpecs struct {
-	Draft    *ebpf.MapSpec `ebpf:"draft"`
-	Follower *ebpf.MapSpec `ebpf:"follower"`
-	Members  *ebpf.MapSpec `ebpf:"members"`
-	Samples  *ebpf.MapSpec `ebpf:"samples"`
-	Targets  *ebpf.MapSpec `ebpf:"targets"`
+	DeviceMappers *ebpf.MapSpec `ebpf:"device_mappers"`
+	Draft         *ebpf.MapSpec `ebpf:"draft"`
+	Follower      *ebpf.MapSpec `ebpf:"follower"`
+	Hosts         *ebpf.MapSpec `ebpf:"hosts"`
+	Members       *ebpf.MapSpec `ebpf:"members"`
+	Samples       *ebpf.MapSpec `ebpf:"samples"`
+	Targets       *ebpf.MapSpec `ebpf:"targets"`
 }
 
 // samplerVariableSpecs contains global variables before they are loaded into the kernel.
@@ -160,17 +176,21 @@ func (o *samplerObjects) Close() error {
 //
 // It can be passed to loadSamplerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type samplerMaps struct {
-	Draft    *ebpf.Map `ebpf:"draft"`
-	Follower *ebpf.Map `ebpf:"follower"`
-	Members  *ebpf.Map `ebpf:"members"`
-	Samples  *ebpf.Map `ebpf:"samples"`
-	Targets  *ebpf.Map `ebpf:"targets"`
+	DeviceMappers *ebpf.Map `ebpf:"device_mappers"`
+	Draft         *ebpf.Map `ebpf:"draft"`
+	Follower      *ebpf.Map `ebpf:"follower"`
+	Hosts         *ebpf.Map `ebpf:"hosts"`
+	Members       *ebpf.Map `ebpf:"members"`
+	Samples       *ebpf.Map `ebpf:"samples"`
+	Targets       *ebpf.Map `ebpf:"targets"`
 }
 
 func (m *samplerMaps) Close() error {
 	return _SamplerClose(
+		m.DeviceMappers,
 		m.Draft,
 		m.Follower,
+		m.Hosts,
 		m.Members,
 		m.Samples,
 		m.Targets,
@@ -189,10 +209,13 @@ type samplerVariables struct {
 //
 // It can be passed to loadSamplerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type samplerPrograms struct {
-	OnExec *ebpf.Program `ebpf:"on_exec"`
-	OnExit *ebpf.Program `ebpf:"on_exit"`
-	OnFork *ebpf.Program `ebpf:"on_fork"`
-	OnTick *ebpf.Program `ebpf:"on_tick"`
+	OnExec    *ebpf.Program `ebpf:"on_exec"`
+	OnExit    *ebpf.Program `ebpf:"on_exit"`
+	OnFork    *ebpf.Program `ebpf:"on_fork"`
+	OnHotplug *ebpf.Program `ebpf:"on_hotplug"`
+	OnMmap    *ebpf.Program `ebpf:"on_mmap"`
+	OnRename  *ebpf.Program `ebpf:"on_rename"`
+	OnTick    *ebpf.Program `ebpf:"on_tick"`
 }
 
 func (p *samplerPrograms) Close() error {
@@ -200,6 +223,9 @@ func (p *samplerPrograms) Close() error {
 		p.OnExec,
 		p.OnExit,
 		p.OnFork,
+		p.OnHotplug,
+		p.OnMmap,
+		p.OnRename,
 		p.OnTick,
 	)
 }

@@ -1,8 +1,6 @@
 package collector
 
 import (
-	"slices"
-
 	"phased/internal/record"
 	"phased/internal/space"
 )
@@ -40,7 +38,7 @@ func (c *Collector) handleRecord(r *record.Record) {
 	case r.Kind == record.Exit:
 		p.target.meter.threads--
 		p.setWatched(r.TID, false)
-		if r.TID == p.pid || p.leaderless {
+		if r.TID == p.pid || p.isLeaderless() {
 			p.mayHaveEnded, p.target.meter.exits = true, true
 		}
 	}
@@ -71,14 +69,14 @@ func (c *Collector) forked(r *record.Record) {
 		return
 	}
 	parent.target.noteBirth()
-	if parent.translations.shared { // it has forked before, so its children are spared the work
-		parent.vet()
+	if c.translator != nil && parent.translations.shared { // it has forked before, so its children are spared the work
+		parent.mapsNoDevice()
 	}
 	child := parent.target.join(r.PID)
 	child.code = parent.code.Fork(space.Live(r.PID))
-	child.known, child.device, child.unvetted = r.Time, parent.device, slices.Clone(parent.unvetted)
+	child.known, child.devices, child.unread, child.counted.parent = r.Time, parent.devices, parent.unread, parent
 	// A server's first process seldom runs, but its workers should share their translations.
-	if c.translator != nil && parent.translations.space == 0 && !parent.device {
+	if c.translator != nil && parent.translations.space == 0 && parent.devices != mapsDevice {
 		c.translator.giveSpace(parent)
 	}
 	parent.translations.shared = true
@@ -98,15 +96,13 @@ func (p *process) executed(r *record.Record) {
 		return
 	}
 	p.code.Exec()
-	p.device, p.leaderless, p.mayHaveEnded, p.translations = false, false, false, translations{}
-	p.unvetted = nil
+	p.devices, p.liveThread, p.mayHaveEnded, p.unread, p.translations = noDevices, p.pid, false, false, translations{}
 	clear(p.watched)
 	p.name(r.TID, string(r.Text))
 }
 
 // mapped follows a new mapping.
 func (p *process) mapped(m space.Mapping, code bool) {
-	p.suspect(m)
 	var void bool
 	if code {
 		// Processes that share translations must agree on all code that is not checked as it runs.

@@ -174,7 +174,7 @@ func (c *Collector) setSharedClocks() {
 	case c.shared == nil:
 		c.shared = &clocks{period: period, perCPU: true}
 		if err := c.addClock(c.shared, perf.AllThreads, false); err != nil {
-			c.options.Warn(err)
+			c.noteCPUFailure(err)
 		}
 	case c.shared.period != period:
 		c.shared.setPeriod(period)

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"phased/bpf"
@@ -55,7 +56,14 @@ type Collector struct {
 	costs      costs
 
 	machineChecked time.Duration
-	full           bool // of processes, then
+	full           bool          // of processes, then
+	suspended      time.Duration // the machine's total, as far as it has been reported
+	hotplugSteps   uint32        // the programs' count when the CPUs' events were opened
+	cpusFailed     bool          // some of those could not be opened
+	cpuWarning     string        // the last that was given for that
+
+	lookingOut bool          // new processes are to be reported at once
+	lookAgain  time.Duration // when to look for them without being woken
 
 	targets   []*Target
 	processes map[int]*process
@@ -70,7 +78,7 @@ func New(options Options) (*Collector, error) {
 	if options.Appeared == nil {
 		options.Appeared = func(int) {}
 	}
-	c := &Collector{options: options, objects: object.NewCache(), processes: map[int]*process{}}
+	c := &Collector{options: options, objects: object.NewCache(), processes: map[int]*process{}, suspended: timeSuspended()}
 	if err := c.open(); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -116,6 +124,9 @@ func (c *Collector) SetBudget(cores float64) { c.options.Budget = cores }
 // SeesHost reports whether [Options.Appeared] is called.
 func (c *Collector) SeesHost() bool { return c.sampler != nil }
 
+// LookOut says whether [Options.Appeared] is to be called at once. Otherwise that may take a second.
+func (c *Collector) LookOut(on bool) { c.lookingOut = on }
+
 // Run samples until ctx ends, or until more reports false. It asks after each round of work, and at
 // least once a second.
 func (c *Collector) Run(ctx context.Context, more func() bool) error {
@@ -140,11 +151,30 @@ func (c *Collector) nextDue() time.Duration {
 	for _, t := range c.targets {
 		due = min(due, t.due)
 	}
+	if c.lookAgain != 0 {
+		due = min(due, c.lookAgain)
+	}
 	return due
+}
+
+// armLookout has the next process that starts wake us. Once one has, others wait for a moment, which
+// bounds the cost on a host that starts thousands a second.
+func (c *Collector) armLookout() {
+	const pause = 40 * time.Millisecond
+	switch now := monotonic(); {
+	case c.sampler == nil || !c.lookingOut:
+		c.lookAgain = 0
+	case c.lookAgain == 0 && atomic.LoadUint32(&c.sampler.Host.WakeOnRename) == 0:
+		c.lookAgain = now + pause
+	case c.lookAgain != 0 && now >= c.lookAgain:
+		atomic.StoreUint32(&c.sampler.Host.WakeOnRename, 1)
+		c.lookAgain = 0
+	}
 }
 
 // poll hands on all that has happened so far, and looks after the targets that are due.
 func (c *Collector) poll() error {
+	c.armLookout() // before the rings are read, so that no process falls between the two
 	now := monotonic()
 	if err := c.deliver(now); err != nil {
 		return fmt.Errorf("read samples: %w", err)

@@ -1,50 +1,40 @@
 package collector
 
 import (
-	"slices"
-	"strings"
-
 	"phased/internal/space"
 	"phased/internal/stall"
 )
 
-// maxUnvetted is how many mappings may wait for [process.vet].
-const maxUnvetted = 64
+// A load from a device can change the device's state, so look-ahead never runs in a process that maps
+// one. The BPF programs see every mapping that a member makes, before it is made. That leaves to this
+// file the mappings that a process had when it joined.
 
-// suspect notes a mapping from which a load may reach a device. Most devices show by their paths, but
-// a node can be anywhere. Finding that out takes a system call, so it waits until the process is worth
-// translating.
-func (p *process) suspect(m space.Mapping) {
-	under := func(folder string) bool { return strings.HasPrefix(m.Path, folder) }
-	switch {
-	case p.device, p.target.collector.translator == nil, under("/dev/zero"):
-	case under("/dev/") && !under("/dev/shm/") && !under("/dev/hugepages/"),
-		under("/sys/"), under("/proc/"), under("anon_inode:[vfio"), under("/dmabuf:"):
-		p.stopLookingAhead()
-	case m.Inode != 0:
-		if p.unvetted = append(p.unvetted, m); len(p.unvetted) == maxUnvetted && !p.vet() {
-			p.stopLookingAhead()
-		}
-	}
-}
+// devices is what is known of the devices that a process maps.
+type devices uint8
 
-// vet looks for devices among the files that have yet to be vetted, and reports whether the process is
-// known to map none.
-func (p *process) vet() bool {
-	if files := p.unvetted; len(files) > 0 {
-		isDevice := func(m space.Mapping) bool { return space.MapsDeviceNode(p.pid, m) }
-		found, err := stall.Call(&p.target.guard, func() bool { return slices.ContainsFunc(files, isDevice) }, func(bool) {})
+const (
+	noDevices devices = iota
+	devicesUnchecked
+	mapsDevice
+)
+
+// mapsNoDevice reports whether the process is known to map no device. Checking takes a system call for
+// each mapped file, so it is left until this is first asked.
+func (p *process) mapsNoDevice() bool {
+	if p.devices == devicesUnchecked {
+		thread := p.liveThread
+		found, err := stall.Call(&p.target.guard, func() bool { return space.MayMapDevice(thread) }, func(bool) {})
 		if err != nil {
 			return false
 		}
-		if p.unvetted = nil; found {
+		if p.devices = noDevices; found {
 			p.stopLookingAhead()
 		}
 	}
-	return !p.device
+	return p.devices == noDevices
 }
 
 func (p *process) stopLookingAhead() {
-	p.device, p.unvetted, p.translations = true, nil, translations{}
+	p.devices, p.translations = mapsDevice, translations{}
 	p.target.collector.sampler.Update(p.pid, p.member())
 }

@@ -4,15 +4,22 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"phased/internal/profile"
+
+	"golang.org/x/sys/unix"
 )
 
 // machineCheck is how often to look for the changes to the machine that no record announces.
 const machineCheck = 2 * time.Second
 
 func (c *Collector) followMachine(now time.Duration) {
+	c.followSuspend(now)
+	if c.sampler != nil && atomic.LoadUint32(&c.sampler.Host.HotplugSteps) != c.hotplugSteps {
+		c.reopenCPUs(now)
+	}
 	elapsed := now - c.machineChecked
 	if elapsed < machineCheck {
 		return
@@ -21,8 +28,25 @@ func (c *Collector) followMachine(now time.Duration) {
 	c.costs.recalibrate(now)
 	c.followRateLimit(now, elapsed)
 	c.warnIfFull()
-	if err := c.followCPUs(); err != nil {
-		c.options.Warn(err)
+	if cpus, _ := onlineCPUs(); !slices.Equal(cpus, c.cpus) || c.cpusFailed {
+		c.reopenCPUs(now)
+	}
+}
+
+// timeSuspended returns how long the machine has been suspended since it booted.
+func timeSuspended() time.Duration {
+	sinceBoot, _ := readClock(unix.CLOCK_BOOTTIME)
+	return sinceBoot - monotonic()
+}
+
+func (c *Collector) followSuspend(now time.Duration) {
+	const jitter = 100 * time.Millisecond // the two clocks are not read at the same instant
+	if timeSuspended()-c.suspended < jitter {
+		return
+	}
+	c.suspended = timeSuspended()
+	for _, t := range c.targets {
+		t.gap(now, 0, profile.Suspended)
 	}
 }
 
@@ -54,23 +78,45 @@ func (c *Collector) followRateLimit(now, elapsed time.Duration) {
 	}
 }
 
-// followCPUs opens again all that is bound to a CPU, when one has come or gone.
-func (c *Collector) followCPUs() error {
+// reopenCPUs opens again all that is bound to a CPU, since the kernel ends it when the CPU goes offline.
+// If that fails, it is tried again at the next check of the machine.
+func (c *Collector) reopenCPUs(now time.Duration) {
+	if c.sampler != nil {
+		c.hotplugSteps = atomic.LoadUint32(&c.sampler.Host.HotplugSteps)
+	}
+	reason := "cpu hotplug"
+	if c.cpusFailed {
+		reason = "cpu unwatched"
+	}
+	c.noteCPUFailure(c.reopenRings())
+	c.shared.close()
+	c.shared = nil
+	for _, t := range c.targets {
+		t.gap(now, 0, reason)
+		t.meter.regrouped = true
+		t.rescan() // what happened on some CPU was not announced
+	}
+}
+
+func (c *Collector) reopenRings() error {
 	cpus, err := onlineCPUs()
-	if err != nil || slices.Equal(cpus, c.cpus) {
+	if err != nil {
 		return err
 	}
-	c.cpus = cpus
 	opened, err := openRings(cpus, c.sampler != nil, c.source == profile.LBR)
 	if err != nil {
 		return explainPerf(err)
 	}
-	c.shared.close()
 	err = errors.Join(c.rings.close(), c.alarm.watch(opened.descriptors()))
-	c.rings, c.shared = opened, nil
-	for _, t := range c.targets {
-		t.meter.regrouped = true
-		t.rescan() // what happened on a new CPU was not announced
-	}
+	c.cpus, c.rings = cpus, opened
 	return err
+}
+
+// noteCPUFailure takes the result of opening events on each CPU. It warns of each cause once.
+func (c *Collector) noteCPUFailure(err error) {
+	// A CPU that is on its way out is still listed as online.
+	if c.cpusFailed = err != nil; err != nil && !errors.Is(err, unix.ENODEV) && err.Error() != c.cpuWarning {
+		c.cpuWarning = err.Error()
+		c.options.Warn(err)
+	}
 }

@@ -23,12 +23,13 @@ type process struct {
 	known   time.Duration // when its state was read from /proc; earlier records are out of date
 	watched map[int]bool  // by thread, if the target has a pattern for them
 
+	liveThread   int // its first thread, unless that has exited
 	awaitingExec bool
-	leaderless   bool // its first thread has exited
 	mayHaveEnded bool
-	device       bool // it maps a device, so its memory must not be read
+	unread       bool // its mappings could not be read in time
 
-	unvetted     []space.Mapping // of files that may yet prove to be devices
+	devices      devices
+	counted      counted
 	translations translations
 	cpu          time.Duration // its CPU time at the last reading
 	cpuAtScan    time.Duration
@@ -87,7 +88,7 @@ func hasEnded(stat procfs.ProcStat) bool {
 
 // join makes a process part of a target.
 func (t *Target) join(pid int) *process {
-	p := &process{target: t, pid: pid}
+	p := &process{target: t, pid: pid, liveThread: pid}
 	if t.spec.Thread != "" {
 		p.watched = map[int]bool{}
 	}
@@ -100,6 +101,7 @@ func (t *Target) join(pid int) *process {
 func (p *process) forget() {
 	t := p.target
 	t.meter.cpu += p.sampled
+	p.counted.passToParent()
 	delete(t.processes, p.pid)
 	delete(t.collector.processes, p.pid)
 	if p.code != nil {
@@ -116,8 +118,10 @@ func (p *process) leave() {
 }
 
 func (p *process) member() bpf.Member {
-	return bpf.Member{Target: p.target.slot, Space: p.translations.space, Layout: p.translations.layout}
+	return bpf.Member{Target: p.target.slot, Space: p.translations.space}
 }
+
+func (p *process) isLeaderless() bool { return p.liveThread != p.pid }
 
 func (p *process) watches(tid int) bool { return p.watched == nil || p.watched[tid] }
 
@@ -167,7 +171,7 @@ func (t *Target) reap() {
 		// privilege, and for a first thread that leaves the others running.
 		if p.scan() != nil {
 			p.forget()
-		} else if !p.leaderless {
+		} else if !p.isLeaderless() {
 			t.stale, t.meter.regrouped = true, true
 		}
 	}

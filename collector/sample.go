@@ -65,7 +65,15 @@ func (p *process) wants(tid int) bool {
 	if t.ledger.interrupts++; t.isCrowded() && len(t.meter.active) < maxThreadClocks {
 		t.meter.active[tid] = true
 	}
-	return !p.awaitingExec && p.watches(tid)
+	if p.awaitingExec || !p.watches(tid) {
+		return false
+	}
+	// Without its mappings, the sample would be taken for code that has no name.
+	if p.unread && (t.mapsGuard.Stalled() || p.scan() != nil || p.unread) {
+		t.unnamed++
+		return false
+	}
+	return true
 }
 
 // emit gives the sink one sample.

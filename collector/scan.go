@@ -1,6 +1,8 @@
 package collector
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -9,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"phased/internal/space"
+	"phased/internal/stall"
 )
 
 // Add brings processes and their descendants into a target. It fails only if none can be added.
@@ -113,38 +116,60 @@ func (p *process) scan() error {
 		return unix.ESRCH
 	}
 	// Once the first thread has exited, the process's memory shows only through the others.
-	threads, through := p.threads(), p.pid
-	if p.leaderless = stat.State == "Z"; p.leaderless && len(threads) > 0 {
-		through = threads[len(threads)-1].PID
+	threads := p.threads()
+	if p.liveThread = p.pid; stat.State == "Z" && len(threads) > 0 {
+		p.liveThread = threads[len(threads)-1].PID
 	}
-	code, data, err := space.ReadMaps(through)
+	if p.started == 0 && p.code == nil {
+		p.counted.advance(stat) // what it used before it joined is not the target's
+	}
+	p.started, p.counted.parent = stat.Starttime, p.target.processes[stat.PPID]
+	p.nameThreads(threads)
+	p.target.meter.threads = max(p.target.meter.threads, len(threads))
+	code, err := p.readCode()
+	if p.unread = errors.Is(err, stall.ErrStalled); p.unread {
+		p.setMappings(nil)
+		return nil
+	}
 	if err != nil {
 		return err
 	}
 	// A process that is on its way out has no mappings, and must be looked at again.
 	p.mayHaveEnded = len(code) == 0
 	p.target.meter.exits = p.target.meter.exits || p.mayHaveEnded
-	p.started, p.known = stat.Starttime, now
+	p.known = now
 	if !p.mayHaveEnded || p.code == nil {
-		p.setMappings(code, data)
+		p.setMappings(code)
 	}
-	p.nameThreads(threads)
-	p.target.meter.threads = max(p.target.meter.threads, len(threads))
 	return nil
 }
 
-func (p *process) setMappings(code, data []space.Mapping) {
+// readCode returns the executable mappings. That waits for a lock which the process can hold for ever.
+func (p *process) readCode() ([]space.Mapping, error) {
+	type result struct {
+		code []space.Mapping
+		err  error
+	}
+	thread := p.liveThread
+	r, err := stall.Call(&p.target.mapsGuard, func() (r result) {
+		r.code, _, r.err = space.ReadMaps(thread)
+		return r
+	}, func(result) {})
+	return r.code, cmp.Or(err, r.err)
+}
+
+func (p *process) setMappings(code []space.Mapping) {
 	t, old, translated := p.target, p.code, p.translations
 	p.code = space.New(t.methods, t.collector.objects, space.Live(p.pid), &t.guard)
-	p.device, p.unvetted, p.translations = false, nil, translations{}
+	p.devices, p.translations = devicesUnchecked, translations{}
 	for _, m := range code {
 		p.mapped(m, true)
 	}
-	for _, m := range data {
-		p.suspect(m)
-	}
-	if old != nil && !p.device && old.SameCode(p.code) {
-		p.translations = translated
+	if old != nil {
+		if old.SameCode(p.code) {
+			p.translations = translated
+		}
+		old.Close()
 	}
 }
 

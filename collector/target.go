@@ -40,7 +40,8 @@ type Target struct {
 	encoder   *encode.Encoder
 	processes map[int]*process
 	guard     stall.Guard
-	stalled   bool // it has been, and was warned of
+	mapsGuard stall.Guard // for reading mappings
+	stalled   bool        // it has been, and was warned of
 
 	clocks *clocks       // on its threads; nil while it uses the per-CPU clocks
 	stale  bool          // they cannot be adjusted, only opened again
@@ -58,7 +59,10 @@ type Target struct {
 	misses  int  // answered since it was last tended
 	sample  profile.Sample
 	summary profile.Summary
-	lost    uint64
+
+	// Samples that were lost: the first two as far as they have been reported, the last since then.
+	ringFull, ringBusy, unnamed uint64
+	unnamedReported             time.Duration
 }
 
 // Attach starts to sample a target. The sink is told when all its processes have ended.
@@ -141,10 +145,7 @@ func (t *Target) tend(now time.Duration) {
 	if now < t.due-t.leeway && !woken {
 		return
 	}
-	if lost := atomic.LoadUint64(&t.shared.Lost); lost > t.lost {
-		t.gap(now, lost-t.lost, "ring full")
-		t.lost = lost
-	}
+	t.reportLosses(now)
 	if t.guard.Stalled() && !t.stalled {
 		t.stalled = true
 		t.collector.options.Warn(fmt.Errorf("%s: %w, so its code has no names until they do: check its network and FUSE mounts", t.spec.Name, stall.ErrStalled))
@@ -186,6 +187,23 @@ func (t *Target) gap(at time.Duration, lost uint64, reason string) {
 	t.sink.Gap(profile.Gap{Time: t.clamp(at), Lost: lost, Reason: reason})
 }
 
+// reportLosses tells the sink of the samples that were dropped since the last call.
+func (t *Target) reportLosses(now time.Duration) {
+	report := func(lost uint64, reason string) {
+		if lost > 0 {
+			t.gap(now, lost, reason)
+		}
+	}
+	full, busy := atomic.LoadUint64(&t.shared.Lost), atomic.LoadUint64(&t.shared.Busy)
+	report(full-t.ringFull, "ring full")
+	report(busy-t.ringBusy, "ring busy")
+	t.ringFull, t.ringBusy = full, busy
+	if t.Ended() || now-t.unnamedReported >= time.Second {
+		report(t.unnamed, "mappings locked")
+		t.unnamed, t.unnamedReported = 0, now
+	}
+}
+
 // Detach hands on the last samples and stops sampling. It does nothing to a target that has ended.
 func (t *Target) Detach(reason string) {
 	if t.Ended() {
@@ -212,9 +230,11 @@ func (t *Target) Ended() bool { return t.summary.Reason != "" }
 
 func (t *Target) end(reason string) {
 	now := monotonic()
+	t.summary.Reason = reason
+	t.reportLosses(now)
 	t.report(now, profile.Pace{Detail: true})
 	t.account(now)
-	t.summary.Time, t.summary.Reason, t.summary.Overhead = t.clamp(now), reason, t.ledger.overhead(now)
+	t.summary.Time, t.summary.Overhead = t.clamp(now), t.ledger.overhead(now)
 	t.release()
 	t.sink.End(t.summary)
 }

@@ -2,6 +2,7 @@ package collector
 
 import (
 	"errors"
+	"fmt"
 
 	"phased/bpf"
 	"phased/internal/flow"
@@ -20,7 +21,6 @@ type translator struct {
 type translations struct {
 	space   uint16 // 0 until the process has proved worth translating
 	shared  bool   // another process has had the same space
-	layout  uint64 // the last that was found free of devices
 	samples int
 }
 
@@ -34,6 +34,12 @@ const farEnough = 20
 const maxBlacklist = 4096
 
 func newTranslator(sampler *bpf.Sampler) (*translator, error) {
+	if err := sampler.WatchDevices(); err != nil {
+		return nil, Problem{
+			Cause: fmt.Sprintf("cannot watch for the mapping of devices (%v)", err),
+			Fix:   "use a kernel with CONFIG_FUNCTION_TRACER and CONFIG_SECURITY, and leave kernel.ftrace_enabled on",
+		}
+	}
 	cache, err := lookahead.New(sampler.Shared())
 	if err != nil {
 		return nil, err
@@ -69,23 +75,19 @@ func (tr *translator) follow(p *process, s *bpf.Sample) []flow.Branch {
 	return tr.branches
 }
 
-// admit tells the BPF program what it needs to look ahead in a process. All mappings made before the
-// sample are known by now, so once they are vetted its layout can be vouched for.
+// admit turns look-ahead on for a process, once it is worth translating and is known to map no device.
 func (tr *translator) admit(p *process, s *bpf.Sample) {
 	own := &p.translations
-	if own.samples++; own.samples < worthTranslating && own.space == 0 {
-		return
+	if s.MapsDevice && p.devices != mapsDevice {
+		p.stopLookingAhead()
 	}
-	if !p.vet() {
+	if own.samples++; own.samples < worthTranslating && own.space == 0 || !p.mapsNoDevice() {
 		return
 	}
 	if own.space == 0 {
 		tr.giveSpace(p)
-	} else if s.Space == own.space && s.Layout == 0 {
+	} else if s.Space == own.space {
 		return
-	}
-	if s.Layout != 0 {
-		own.layout = s.Layout
 	}
 	tr.sampler.Update(p.pid, p.member())
 }

@@ -15,7 +15,7 @@ type meter struct {
 	detail profile.Detail
 
 	read, detailed      reading
-	totals              profile.Detail // of the present processes, at the last reading in detail
+	threadTotals        map[int]resources // at the last reading in detail, if only some threads are watched
 	schedules           map[int]procfs.ProcSchedstat
 	complete            bool         // they are of all threads, so one that is not among them is new
 	active              map[int]bool // the threads of a crowd that have been sampled
@@ -49,7 +49,7 @@ func (r *reading) measure(now time.Duration, read func()) {
 // report gives the sink the target's usage, as often and as fully as is cheap.
 func (t *Target) report(now time.Duration, pace profile.Pace) {
 	m := &t.meter
-	eager := pace.Detail && m.detailed.due(now, 100*time.Millisecond, 200)
+	eager := pace.Detail && m.detailed.due(now, 50*time.Millisecond, 200)
 	if !eager && !m.read.due(now, 0, 2000) {
 		return
 	}
@@ -62,13 +62,13 @@ func (t *Target) report(now time.Duration, pace profile.Pace) {
 		m.cores = smooth(m.cores, cores, elapsed, 300*time.Millisecond)
 	}
 
-	usage := profile.Usage{Time: t.clamp(now), Epoch: m.currentEpoch(), CPU: m.cpu.Truncate(profile.Resolution)}
+	usage := profile.Usage{Time: t.clamp(now), Epoch: m.currentEpoch()}
 	if eager || m.detailed.due(now, time.Second, 3000) && m.cpu-m.cpuAtDetail > time.Millisecond {
 		switches, elapsed := m.detail.Switches, now-m.detailed.at
-		m.detailed.measure(now, t.readDetail)
+		m.detailed.measure(now, func() { usage.Detail = new(t.readDetail()) })
 		m.cpuAtDetail, m.switchesPerS = m.cpu, float64(m.detail.Switches-switches)/elapsed.Seconds()
-		usage.Detail = &m.detail
 	}
+	usage.CPU = m.cpu.Truncate(profile.Resolution)
 	t.sink.Usage(usage)
 }
 
@@ -86,7 +86,7 @@ func processClock(pid int) int32 { return ^int32(pid)<<3 | 2 }
 
 func (t *Target) readCPU() {
 	if t.spec.Thread != "" {
-		t.readSchedules()
+		t.meter.cpu += t.readSchedules()
 		for _, p := range t.processes {
 			p.sampled = 0
 		}

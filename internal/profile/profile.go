@@ -3,6 +3,7 @@
 package profile
 
 import (
+	"math"
 	"time"
 
 	"phased/internal/flow"
@@ -89,6 +90,12 @@ type Detail struct {
 	Instructions, Cycles uint64 // 0 without hardware counters
 }
 
+// Uncounted stands for the total of switches in a reading if some since the one before were missed.
+const Uncounted = math.MaxUint64
+
+// Suspended is the reason of a gap in which the machine slept. The profile's clock stood still meanwhile.
+const Suspended = "suspended"
+
 // A Gap is a stretch in which samples were lost.
 type Gap struct {
 	Time   time.Duration
@@ -119,5 +126,5 @@ type Pace struct {
 	Effort  float64       // the multiple of the overhead budget that may be spent now
 	Limit   float64       // the multiple that the mean may reach
 	Idle    bool          // the target is idle: read when a sample comes
-	Detail  bool          // a phase may be ending or has just begun: read the usage in detail
+	Detail  bool          // read the usage in detail
 }

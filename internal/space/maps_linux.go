@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,16 +53,43 @@ func parseMapping(line string) (m Mapping, executable bool, err error) {
 	return m, strings.Contains(access, "x"), err
 }
 
-// MapsDeviceNode reports whether the file behind a process's mapping is a character device. It
-// does not open that file.
-func MapsDeviceNode(pid int, m Mapping) bool {
+// MayMapDevice reports whether a load from a process's memory could reach a device. In doubt, it could.
+func MayMapDevice(pid int) bool {
+	code, data, err := ReadMaps(pid)
+	var last Mapping
+	for _, m := range append(code, data...) {
+		if m.Inode != last.Inode || m.Path != last.Path {
+			if last = m; isDevice(pid, m) {
+				return true
+			}
+		}
+	}
+	return err != nil
+}
+
+// isDevice does not open the file. It decides as is_device in bpf/members.h does.
+func isDevice(pid int, m Mapping) bool {
+	under := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(m.Path, prefix) })
+	}
+	switch {
+	case under("/sys/", "/proc/", "/dmabuf:"):
+		return true
+	case under("anon_inode:"):
+		return !under("anon_inode:[io_uring]", "anon_inode:[perf_event]", "anon_inode:bpf-map")
+	case !under("/"), strings.TrimSuffix(m.Path, deletedSuffix) == "/dev/zero":
+		return false
+	}
 	file, err := cachedStat(unix.AT_FDCWD, fmt.Sprintf("/proc/%d/map_files/%x-%x", pid, m.Start, m.End))
 	if err != nil { // the link needs privilege, and goes when the mapping is split
+		if under("/memfd:", "/SYSV", "/anon_hugepage", "/[aio]") {
+			return false
+		}
 		var handle int
 		if handle, err = locateInRoot(fmt.Sprintf("/proc/%d/root", pid), m.Path); err == nil {
 			defer unix.Close(handle)
 			file, err = cachedStat(handle, "")
 		}
 	}
-	return err == nil && file.Mode&unix.S_IFMT == unix.S_IFCHR
+	return err != nil || file.Mode&unix.S_IFMT == unix.S_IFCHR
 }

@@ -1,0 +1,121 @@
+// The processes of all targets, followed as they fork, exec, exit and map devices.
+#pragma once
+
+#include <linux/magic.h>
+
+#include "kernel.h"
+
+#define MAX_MEMBERS (1 << 14)
+
+// A process of a target.
+struct member {
+	__u16 target;
+	__u16 space;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_MEMBERS);
+	__type(key, __u32);
+	__type(value, struct member);
+} members SEC(".maps");
+
+// The members in whose memory there may be a device. A load from a device can change its state.
+// The value is the pid of the memory's owner: the member itself, or its parent after vfork.
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_MEMBERS);
+	__type(key, __u32);
+	__type(value, __u32);
+} device_mappers SEC(".maps");
+
+#define FILE_TYPE 0170000
+#define CHARACTER_DEVICE 0020000
+#define ZERO_DEVICE (1 << 20 | 5)
+
+#define is_named(name, text) (!__builtin_memcmp(name, text, sizeof(text)))
+
+// Reports whether mapping a file may give access to a device. isDevice in Go decides the same for the
+// mappings that a process had before it became a member.
+static __always_inline bool is_device(struct file *file)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	char name[16] = {};
+	bpf_probe_read_kernel_str(name, sizeof(name), BPF_CORE_READ(file, f_path.dentry, d_name.name));
+	switch (BPF_CORE_READ(inode, i_sb, s_magic)) {
+	case SYSFS_MAGIC:
+	case PROC_SUPER_MAGIC:
+	case DEBUGFS_MAGIC:
+	case DMA_BUF_MAGIC:
+		return true;
+	case ANON_INODE_FS_MAGIC:
+		return !is_named(name, "[io_uring]") && !is_named(name, "[perf_event]") && !is_named(name, "bpf-map");
+	}
+	return (BPF_CORE_READ(inode, i_mode) & FILE_TYPE) == CHARACTER_DEVICE &&
+	       !(BPF_CORE_READ(inode, i_rdev) == ZERO_DEVICE && is_named(name, "zero"));
+}
+
+// Runs before the mapping is made, so there is no moment at which a device is mapped and not known.
+SEC("fentry/security_mmap_file")
+int on_mmap(__u64 *args)
+{
+	struct file *file = (void *)args[0];
+	if (!file)
+		return 0;
+	__u32 pid = current_pid();
+	struct host *host = element(&hosts, 0);
+	if (!host || !bpf_map_lookup_elem(&members, &pid) || !is_device(file))
+		return 0;
+	__u32 *owner = bpf_map_lookup_elem(&device_mappers, &pid);
+	if (owner)
+		pid = *owner;
+	if (bpf_map_lookup_elem(&members, &pid))
+		bpf_map_update_elem(&device_mappers, &pid, &pid, BPF_NOEXIST);
+	__sync_fetch_and_add(&host->device_mappings, 1);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *ctx)
+{
+	__u32 pid = current_pid();
+	struct member *parent = bpf_map_lookup_elem(&members, &pid);
+	struct task_struct *task = current(), *child = (void *)ctx->args[1];
+	if (!parent || BPF_CORE_READ(child, group_leader) != child)
+		return 0;
+	struct member copy = *parent;
+	__u32 child_pid = visible_id(child), *owner = bpf_map_lookup_elem(&device_mappers, &pid);
+	if (owner)
+		pid = *owner;
+	bool shares_memory = BPF_CORE_READ(child, mm) == BPF_CORE_READ(task, mm);
+	if (!shares_memory)
+		pid = child_pid;
+	if (!bpf_map_update_elem(&members, &child_pid, &copy, BPF_ANY) && (owner || shares_memory))
+		bpf_map_update_elem(&device_mappers, &child_pid, &pid, BPF_ANY);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int on_exec(struct bpf_raw_tracepoint_args *ctx)
+{
+	__u32 pid = current_pid();
+	struct member *member = bpf_map_lookup_elem(&members, &pid);
+	if (member) {
+		member->space = 0;
+		bpf_map_delete_elem(&device_mappers, &pid);
+	}
+	return 0;
+}
+
+// Forgetting a process here, before its pid can be reused, means that no stranger is ever sampled.
+SEC("raw_tp/sched_process_exit")
+int on_exit(struct bpf_raw_tracepoint_args *ctx)
+{
+	__u32 pid = current_pid();
+	struct task_struct *task = current();
+	if (bpf_map_lookup_elem(&members, &pid) && BPF_CORE_READ(task, signal, live.counter) == 0) {
+		bpf_map_delete_elem(&members, &pid);
+		bpf_map_delete_elem(&device_mappers, &pid);
+	}
+	return 0;
+}
