@@ -57,6 +57,11 @@ struct file {
 	struct inode *f_inode;
 } CORE;
 
+struct vm_area_struct {
+	struct mm_struct *vm_mm;
+	struct file *vm_file;
+} CORE;
+
 // The inode of the reader's PID namespace, or 0 for the host's.
 const volatile __u32 pid_namespace;
 

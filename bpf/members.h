@@ -33,7 +33,15 @@ struct {
 #define CHARACTER_DEVICE 0020000
 #define ZERO_DEVICE (1 << 20 | 5)
 
-#define is_named(name, text) (!__builtin_memcmp(name, text, sizeof(text)))
+// Compares two strings. The second must be a constant.
+static __always_inline bool is_named(const char *name, const char *wanted)
+{
+#pragma unroll
+	for (int i = 0; i <= __builtin_strlen(wanted); i++)
+		if (name[i] != wanted[i])
+			return false;
+	return true;
+}
 
 // Reports whether mapping a file may give access to a device. isDevice in Go decides the same for the
 // mappings that a process had before it became a member.
@@ -55,23 +63,42 @@ static __always_inline bool is_device(struct file *file)
 	       !(BPF_CORE_READ(inode, i_rdev) == ZERO_DEVICE && is_named(name, "zero"));
 }
 
-// Runs before the mapping is made, so there is no moment at which a device is mapped and not known.
-SEC("fentry/security_mmap_file")
-int on_mmap(__u64 *args)
+static __always_inline void note_mapping(struct file *file)
 {
-	struct file *file = (void *)args[0];
-	if (!file)
-		return 0;
-	__u32 pid = current_pid();
 	struct host *host = element(&hosts, 0);
-	if (!host || !bpf_map_lookup_elem(&members, &pid) || !is_device(file))
-		return 0;
+	if (!file || !host)
+		return;
+	if (!host->sees_mappings)
+		host->sees_mappings = true;
+	__u32 pid = current_pid();
+	if (!bpf_map_lookup_elem(&members, &pid) || !is_device(file))
+		return;
 	__u32 *owner = bpf_map_lookup_elem(&device_mappers, &pid);
 	if (owner)
 		pid = *owner;
 	if (bpf_map_lookup_elem(&members, &pid))
 		bpf_map_update_elem(&device_mappers, &pid, &pid, BPF_NOEXIST);
 	__sync_fetch_and_add(&host->device_mappings, 1);
+}
+
+// One of the next two programs is loaded. Each runs before a new mapping is part of its process.
+
+// From Linux 6.1, a process's mappings are stored in a maple tree. So are other things.
+SEC("raw_tp/ma_write")
+int on_mapping_stored(struct bpf_raw_tracepoint_args *ctx)
+{
+	struct vm_area_struct *mapping = (void *)ctx->args[3];
+	struct task_struct *task = current();
+	struct mm_struct *mm = BPF_CORE_READ(task, mm);
+	if (mapping && mm && BPF_CORE_READ(mapping, vm_mm) == mm)
+		note_mapping(BPF_CORE_READ(mapping, vm_file));
+	return 0;
+}
+
+SEC("fentry/security_mmap_file")
+int on_mmap(__u64 *args)
+{
+	note_mapping((void *)args[0]);
 	return 0;
 }
 

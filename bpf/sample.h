@@ -82,6 +82,7 @@ struct host {
 	__u64 device_mappings; // how many the members have made
 	__u32 hotplug_steps;   // changes whenever a CPU comes or goes
 	__u32 wake_on_rename;  // wake the reader when a process that is no member is next renamed
+	bool sees_mappings;    // the hook on mappings has run
 };
 
 struct {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/btf"
-	"github.com/cilium/ebpf/link"
 	"github.com/cilium/ebpf/ringbuf"
 	"github.com/cilium/ebpf/rlimit"
 	"golang.org/x/sys/unix"
@@ -85,19 +84,21 @@ func (s *Sampler) load(branches bool) error {
 		}
 	}
 	s.spec = spec.Copy()
-	delete(spec.Programs, "on_mmap") // not every kernel can load it
+	for _, name := range mappingHooks {
+		delete(spec.Programs, name)
+	}
 	collection, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: s.types})
 	if err != nil {
 		return err
 	}
 	defer collection.Close() // a link keeps its program loaded
 	for name, program := range spec.Programs {
-		if program.Type != ebpf.RawTracepoint {
+		if program.Type == ebpf.PerfEvent {
 			continue
 		}
-		hook, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: program.AttachTo, Program: collection.Programs[name]})
+		hook, err := attach(collection.Programs[name], program.AttachTo)
 		if err != nil {
-			return fmt.Errorf("attach to %s: %w", program.AttachTo, err)
+			return err
 		}
 		s.owned = append(s.owned, hook)
 	}
@@ -121,26 +122,6 @@ func (s *Sampler) load(branches bool) error {
 	s.Targets = unsafe.Slice((*Target)(unsafe.Pointer(&s.mapped[0][0])), s.objects.Targets.MaxEntries())
 	s.Host = (*Host)(unsafe.Pointer(&s.mapped[1][0]))
 	return nil
-}
-
-// WatchDevices has the programs note each member that maps a device from now on. Without that they
-// must not be let to read any member's memory.
-func (s *Sampler) WatchDevices() error {
-	var loaded struct {
-		OnMmap *ebpf.Program `ebpf:"on_mmap"`
-	}
-	err := s.spec.LoadAndAssign(&loaded, &ebpf.CollectionOptions{Cache: s.types, MapReplacements: map[string]*ebpf.Map{
-		"members": s.objects.Members, "device_mappers": s.objects.DeviceMappers, "hosts": s.objects.Hosts,
-	}})
-	if err != nil {
-		return err
-	}
-	defer loaded.OnMmap.Close()
-	hook, err := link.AttachTracing(link.TracingOptions{Program: loaded.OnMmap})
-	if err == nil {
-		s.owned = append(s.owned, hook)
-	}
-	return err
 }
 
 // Program returns the descriptor of the program to attach to sampling clocks.

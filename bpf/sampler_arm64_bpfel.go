@@ -18,6 +18,8 @@ type samplerHost struct {
 	DeviceMappings uint64
 	HotplugSteps   uint32
 	WakeOnRename   uint32
+	SeesMappings   bool
+	_              [7]byte
 }
 
 type samplerMember struct {
@@ -66,22 +68,23 @@ type samplerTarget struct {
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	samplerMapDeviceMappers = "device_mappers"
-	samplerMapDraft         = "draft"
-	samplerMapFollower      = "follower"
-	samplerMapHosts         = "hosts"
-	samplerMapMembers       = "members"
-	samplerMapSamples       = "samples"
-	samplerMapTargets       = "targets"
-	samplerProgOnExec       = "on_exec"
-	samplerProgOnExit       = "on_exit"
-	samplerProgOnFork       = "on_fork"
-	samplerProgOnHotplug    = "on_hotplug"
-	samplerProgOnMmap       = "on_mmap"
-	samplerProgOnRename     = "on_rename"
-	samplerProgOnTick       = "on_tick"
-	samplerVarPidNamespace  = "pid_namespace"
-	samplerVarWithBranches  = "with_branches"
+	samplerMapDeviceMappers    = "device_mappers"
+	samplerMapDraft            = "draft"
+	samplerMapFollower         = "follower"
+	samplerMapHosts            = "hosts"
+	samplerMapMembers          = "members"
+	samplerMapSamples          = "samples"
+	samplerMapTargets          = "targets"
+	samplerProgOnExec          = "on_exec"
+	samplerProgOnExit          = "on_exit"
+	samplerProgOnFork          = "on_fork"
+	samplerProgOnHotplug       = "on_hotplug"
+	samplerProgOnMappingStored = "on_mapping_stored"
+	samplerProgOnMmap          = "on_mmap"
+	samplerProgOnRename        = "on_rename"
+	samplerProgOnTick          = "on_tick"
+	samplerVarPidNamespace     = "pid_namespace"
+	samplerVarWithBranches     = "with_branches"
 )
 
 // loadSampler returns the embedded CollectionSpec for sampler.
@@ -126,13 +129,14 @@ type samplerSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type samplerProgramSpecs struct {
-	OnExec    *ebpf.ProgramSpec `ebpf:"on_exec"`
-	OnExit    *ebpf.ProgramSpec `ebpf:"on_exit"`
-	OnFork    *ebpf.ProgramSpec `ebpf:"on_fork"`
-	OnHotplug *ebpf.ProgramSpec `ebpf:"on_hotplug"`
-	OnMmap    *ebpf.ProgramSpec `ebpf:"on_mmap"`
-	OnRename  *ebpf.ProgramSpec `ebpf:"on_rename"`
-	OnTick    *ebpf.ProgramSpec `ebpf:"on_tick"`
+	OnExec          *ebpf.ProgramSpec `ebpf:"on_exec"`
+	OnExit          *ebpf.ProgramSpec `ebpf:"on_exit"`
+	OnFork          *ebpf.ProgramSpec `ebpf:"on_fork"`
+	OnHotplug       *ebpf.ProgramSpec `ebpf:"on_hotplug"`
+	OnMappingStored *ebpf.ProgramSpec `ebpf:"on_mapping_stored"`
+	OnMmap          *ebpf.ProgramSpec `ebpf:"on_mmap"`
+	OnRename        *ebpf.ProgramSpec `ebpf:"on_rename"`
+	OnTick          *ebpf.ProgramSpec `ebpf:"on_tick"`
 }
 
 // samplerMapSpecs contains maps before they are loaded into the kernel.
@@ -209,13 +213,14 @@ type samplerVariables struct {
 //
 // It can be passed to loadSamplerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type samplerPrograms struct {
-	OnExec    *ebpf.Program `ebpf:"on_exec"`
-	OnExit    *ebpf.Program `ebpf:"on_exit"`
-	OnFork    *ebpf.Program `ebpf:"on_fork"`
-	OnHotplug *ebpf.Program `ebpf:"on_hotplug"`
-	OnMmap    *ebpf.Program `ebpf:"on_mmap"`
-	OnRename  *ebpf.Program `ebpf:"on_rename"`
-	OnTick    *ebpf.Program `ebpf:"on_tick"`
+	OnExec          *ebpf.Program `ebpf:"on_exec"`
+	OnExit          *ebpf.Program `ebpf:"on_exit"`
+	OnFork          *ebpf.Program `ebpf:"on_fork"`
+	OnHotplug       *ebpf.Program `ebpf:"on_hotplug"`
+	OnMappingStored *ebpf.Program `ebpf:"on_mapping_stored"`
+	OnMmap          *ebpf.Program `ebpf:"on_mmap"`
+	OnRename        *ebpf.Program `ebpf:"on_rename"`
+	OnTick          *ebpf.Program `ebpf:"on_tick"`
 }
 
 func (p *samplerPrograms) Close() error {
@@ -224,6 +229,7 @@ func (p *samplerPrograms) Close() error {
 		p.OnExit,
 		p.OnFork,
 		p.OnHotplug,
+		p.OnMappingStored,
 		p.OnMmap,
 		p.OnRename,
 		p.OnTick,

@@ -37,7 +37,7 @@ func newTranslator(sampler *bpf.Sampler) (*translator, error) {
 	if err := sampler.WatchDevices(); err != nil {
 		return nil, Problem{
 			Cause: fmt.Sprintf("cannot watch for the mapping of devices (%v)", err),
-			Fix:   "use a kernel with CONFIG_FUNCTION_TRACER and CONFIG_SECURITY, and leave kernel.ftrace_enabled on",
+			Fix:   "use Linux 6.1 or later, or an earlier one that allows fentry programs",
 		}
 	}
 	cache, err := lookahead.New(sampler.Shared())

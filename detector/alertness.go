@@ -37,3 +37,16 @@ func (a *Auto) Ripens() time.Duration {
 
 // Restless reports whether the program has been changing phase every few seconds.
 func (a *Auto) Restless() bool { return a.history.changedSince(a.now - settling*a.minPhase) }
+
+// Confirmed returns the time up to which the present phase is known to hold. A change that has yet to be
+// announced will most likely be dated later.
+func (a *Auto) Confirmed() time.Duration {
+	if a.visit == nil || len(a.recent.starts) < shortestWindow {
+		return 0
+	}
+	confirmed := a.recent.last(shortestWindow)[0].time
+	if a.now < a.suspected {
+		return min(confirmed, a.suspectedSince)
+	}
+	return confirmed
+}

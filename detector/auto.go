@@ -38,11 +38,12 @@ type Auto struct {
 	history   history
 	visit     *visit // nil between phases
 
-	now       time.Duration
-	suspected time.Duration // until when a change is suspected
-	lead      int           // the scale at which it shows best
-	ripe      time.Duration // when it will have lasted long enough
-	window    signature     // scratch
+	now            time.Duration
+	suspected      time.Duration // until when a change is suspected
+	suspectedSince time.Duration // when it would have come
+	lead           int           // the scale at which it shows best
+	ripe           time.Duration // when it will have lasted long enough
+	window         signature     // scratch
 }
 
 // NewAuto returns a detector for words whose methods are in the table, which may grow as it runs.

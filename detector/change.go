@@ -1,6 +1,9 @@
 package detector
 
-import "math"
+import (
+	"math"
+	"sort"
+)
 
 const (
 	fewestToDecide = 24 // samples
@@ -24,9 +27,10 @@ func (a *Auto) findFirst() *Change {
 }
 
 // length returns how long the latest points have lasted, in shortest phases. Too few samples count
-// as too short a time.
+// as too short a time, and so does a short burst with a few strays round it.
 func (a *Auto) length(points []point) float64 {
-	return min(float64(a.now-points[0].time)/float64(a.minPhase), float64(len(points))/fewestToDecide)
+	middleHalf := points[len(points)*3/4].time - points[len(points)/4].time
+	return min(float64(min(a.now-points[0].time, 4*middleHalf))/float64(a.minPhase), float64(len(points))/fewestToDecide)
 }
 
 // patience is how long to wait, in shortest phases, for samples to settle a doubt about which phase
@@ -39,7 +43,7 @@ func (a *Auto) findChange() *Change {
 	if suspect == nil {
 		return nil
 	}
-	a.suspect()
+	a.suspect(suspect)
 	points := a.locate(suspect, in)
 	if len(points) > len(suspect)*5/4 { // more of the new behaviour gives a better idea of it
 		points = a.locate(points, in)
@@ -47,6 +51,7 @@ func (a *Auto) findChange() *Change {
 	if points == nil {
 		return nil
 	}
+	a.suspect(points)
 	length, wobble := a.length(points), &a.visit.phase.wobble
 	if a.ripe = points[0].time + a.minPhase; length < 1 {
 		return nil
@@ -67,7 +72,15 @@ func (a *Auto) findChange() *Change {
 	return a.begin(len(points), match)
 }
 
-func (a *Auto) suspect() { a.suspected = a.now + a.minPhase/2 }
+func (a *Auto) suspect(points []point) {
+	a.suspected, a.suspectedSince = a.now+a.minPhase/2, points[0].time
+}
+
+// earliestChange returns the index of the first recent point that leaves the visit long enough to be one.
+func (a *Auto) earliestChange() int {
+	all := a.recent.closed()
+	return sort.Search(len(all), func(i int) bool { return all[i].time >= a.visit.since+a.minPhase })
+}
 
 func (a *Auto) tally(points []point) {
 	a.window = signature{}
@@ -84,7 +97,7 @@ func (a *Auto) against(latest []point) contrast {
 func (a *Auto) locate(suspect []point, in difference) (found []point) {
 	c, all := a.against(suspect), a.recent.closed()
 	sum, best, self := 0.0, 0.0, float32(1)
-	for i := len(all) - 1; i >= max(fewestToDecide/2, len(all)-3*len(suspect)); i-- {
+	for i, first := len(all)-1, max(a.earliestChange(), fewestToDecide/2, len(all)-3*len(suspect)); i >= first; i-- {
 		if i < len(all)-len(suspect) {
 			self = 0
 		}

@@ -56,8 +56,11 @@ func (a *Auto) findRival() *Change {
 	if best == nil || best.odds < rivalOdds/2 {
 		return nil
 	}
-	a.suspect()
-	points := all[max(0, len(all)-best.points):]
+	points := all[max(a.earliestChange(), len(all)-best.points):]
+	if len(points) == 0 {
+		return nil
+	}
+	a.suspect(points)
 	length := a.length(points)
 	if best.odds < rivalOdds || length < rivalLength || !persists(points, contrast{x: &best.phase.signature, y: &v.signature}, in, 0) {
 		return nil

@@ -85,3 +85,6 @@ func (t *TimedPaper) Pause() {
 	t.paper, _ = NewPaper(t.config) // the configuration has been checked
 	t.filled = 0
 }
+
+// Confirmed returns the time up to which the present phase is known to hold.
+func (t *TimedPaper) Confirmed() time.Duration { return t.chunks[1].since }

@@ -39,7 +39,7 @@ type Common struct {
 	Seq       uint64 `json:"seq"` // counts from 1 within a stream
 	Kind      Kind   `json:"event"`
 	Time      Time   `json:"time"`
-	Since     Time   `json:"since,omitzero"` // when the phase or the idleness began
+	Since     Time   `json:"since,omitzero"` // when the phase, the idleness or the gap began
 	Target    string `json:"target,omitempty"`
 	PID       int    `json:"pid,omitempty"`
 	Container string `json:"container,omitempty"`
@@ -84,16 +84,16 @@ type Next struct {
 // Ended holds the fields of a [PhaseEnd] event.
 type Ended struct {
 	DurationMS int64 `json:"duration_ms"`
-	*Resources       // nil where the profile does not say
+	*Resources       // nil where they could not be measured
 }
 
-// Resources are what a target used during a phase.
+// Resources are what a target used during a visit. A figure that could not be measured is nil.
 type Resources struct {
-	Cores        float64 `json:"cores"`
-	KernelShare  float64 `json:"kernel_share"`
-	FaultsPerS   float64 `json:"faults_per_s"`
-	SwitchesPerS float64 `json:"switches_per_s"`
-	IPC          float64 `json:"ipc,omitempty"`
+	Cores        float64  `json:"cores"`
+	KernelShare  *float64 `json:"kernel_share,omitempty"`
+	FaultsPerS   *float64 `json:"faults_per_s,omitempty"`
+	SwitchesPerS *float64 `json:"switches_per_s,omitempty"`
+	IPC          float64  `json:"ipc,omitempty"` // 0 without hardware counters
 }
 
 // Detached holds the fields of a [Detach] event.

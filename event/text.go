@@ -19,7 +19,7 @@ func (e Event) String() string {
 	case PhaseEnd:
 		what, detail = fmt.Sprintf("  end %d", e.Phase), e.describeEnd()
 	case Gap:
-		detail = fmt.Sprintf("%d lost: %s", e.Lost, e.Reason)
+		detail = e.describeGap()
 	case Detach:
 		detail = e.describeDetach()
 	case Idle:
@@ -65,9 +65,29 @@ func (e Event) describeEnd() string {
 }
 
 func (r *Resources) String() string {
-	text := fmt.Sprintf("%.2f cores, %.0f%% kernel, %.0f faults/s, %.0f switches/s", r.Cores, 100*r.KernelShare, r.FaultsPerS, r.SwitchesPerS)
+	text := fmt.Sprintf("%.2f cores", r.Cores)
+	if r.KernelShare != nil {
+		text += fmt.Sprintf(", %.0f%% kernel", 100**r.KernelShare)
+	}
+	if r.FaultsPerS != nil {
+		text += fmt.Sprintf(", %.0f faults/s", *r.FaultsPerS)
+	}
+	if r.SwitchesPerS != nil {
+		text += fmt.Sprintf(", %.0f switches/s", *r.SwitchesPerS)
+	}
 	if r.IPC > 0 {
 		text += fmt.Sprintf(", IPC %.2f", r.IPC)
+	}
+	return text
+}
+
+func (e Event) describeGap() string {
+	text := e.Reason
+	if e.Lost > 0 {
+		text = fmt.Sprintf("%d lost: %s", e.Lost, text)
+	}
+	if !e.Since.IsZero() {
+		text += ", since " + e.Since.Local().Format(time.TimeOnly)
 	}
 	return text
 }

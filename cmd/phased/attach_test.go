@@ -194,7 +194,7 @@ func TestPhaseEndHasResources(t *testing.T) {
 	if len(ends) != 1 || ends[0].Resources == nil {
 		t.Fatalf("got:\n%s", describe(ends))
 	}
-	if e := ends[0]; e.Cores < 0.1 || e.Cores > 1.1 || e.KernelShare > 0.5 || e.DurationMS < 500 {
+	if e := ends[0]; e.Cores < 0.1 || e.Cores > 1.1 || *e.KernelShare > 0.5 || e.DurationMS < 500 {
 		t.Errorf("one busy thread: %v", e)
 	}
 }
@@ -281,9 +281,13 @@ func TestStoppedReaderGetsAGap(t *testing.T) {
 		if gap := w.await(event.Gap); gap.Lost == 0 || gap.Reason != "ring full" {
 			t.Errorf("got %v", gap)
 		}
-		w.stop()
-		if starts := ofKind(w.events, event.PhaseStart); len(starts) != 1 {
+		before, gap := w.events[1], w.events[len(w.events)-1]
+		end, after := ofKind(w.events, event.PhaseEnd)[0], w.awaitPhase("alpha")
+		if after.Phase != before.Phase {
 			t.Errorf("a phase was invented:\n%s", describe(w.events))
+		}
+		if gap.Since.Sub(before.Since.Time).Milliseconds() < end.DurationMS-1 || after.Since.Before(gap.Time.Time) {
+			t.Errorf("the gap is part of a phase:\n%s", describe(w.events))
 		}
 	})
 }

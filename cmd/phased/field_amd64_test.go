@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -56,7 +57,8 @@ func awaitSamples(t *testing.T, trace, kind string, matches func(*profile.Sample
 	})
 }
 
-func TestMappedDeviceIsNeverRead(t *testing.T) {
+// deviceNode returns a device that is harmless, and whose path does not show what it is.
+func deviceNode(t *testing.T) string {
 	needs.Root(t)
 	node := filepath.Join(t.TempDir(), "node")
 	check(t, unix.Mknod(node, unix.S_IFCHR|0o600, int(unix.Mkdev(1, 5)))) // as /dev/zero
@@ -65,6 +67,39 @@ func TestMappedDeviceIsNeverRead(t *testing.T) {
 		needs.Missing(t, "needs a temporary folder that allows devices")
 	}
 	check(t, opened.Close())
+	return node
+}
+
+// The reader is stopped, so only the kernel can have turned look-ahead off.
+func TestLookAheadStopsBeforeADeviceIsMapped(t *testing.T) {
+	node, app := deviceNode(t), built(t, "cc", "-O1", "-pthread", "testdata/mapper.c")
+	for order, isDevice := range map[string]bool{
+		"inside " + node: true, "writable " + node: true, "child " + node: true, "inside " + app: false, "writable /dev/zero": false,
+	} {
+		target, trace := start(t, exec.Command(app)), filepath.Join(t.TempDir(), "trace")
+		w := attach(t, target, "--source", "lookahead", fastRate, "--record", trace)
+		awaitSamples(t, trace, "with directions", func(s *profile.Sample, _ *word.Table) bool { return s.Directed })
+		check(t, w.cmd.Process.Signal(syscall.SIGSTOP))
+		target.do(order)
+		mapped, before := monotonic(t), cpuTime(t, target)
+		eventually(t, "it has run on", func() bool { return cpuTime(t, target)-before > 100*time.Millisecond })
+		check(t, w.cmd.Process.Signal(syscall.SIGCONT))
+		w.stop()
+		check(t, target.Process.Kill())
+		ahead := 0
+		eachSample(t, trace, func(s *profile.Sample, _ *word.Table) {
+			if s.Time > mapped && s.Directed {
+				ahead++
+			}
+		})
+		if isDevice != (ahead == 0) {
+			t.Errorf("%s: looked ahead %d times after the mapping", order, ahead)
+		}
+	}
+}
+
+func TestMappedDeviceIsNeverRead(t *testing.T) {
+	node := deviceNode(t)
 	target := startTarget(t, "worker", "job alpha")
 	before := recordAhead(t, target)
 	awaitSamples(t, before, "with directions", func(s *profile.Sample, _ *word.Table) bool { return s.Directed })

@@ -27,12 +27,12 @@ type Visit struct {
 
 // A Phase sums up the visits to one phase.
 type Phase struct {
-	ID        int
-	Label     string
-	Visits    int
-	Duration  time.Duration
-	Resources *event.Resources // the mean over its time; nil where the profile does not say
-	measured  time.Duration
+	ID                                        int
+	Label                                     string
+	Visits                                    int
+	Duration                                  time.Duration
+	Resources                                 *event.Resources // the mean over its time; nil where the profile does not say
+	cores, kernelShare, faults, switches, ipc mean
 }
 
 // Add takes the next event.
@@ -71,20 +71,33 @@ func (t *Timeline) end(e *event.Event) {
 	}
 	p.Visits++
 	p.Duration += length
-	if e.Resources == nil {
-		return
-	}
-	if p.measured += length; p.Resources == nil {
-		p.Resources = new(event.Resources)
-	}
-	mean, used := figures(p.Resources), figures(e.Resources)
-	for i := range mean {
-		*mean[i] += (*used[i] - *mean[i]) * float64(length) / float64(p.measured)
+	if used := e.Resources; used != nil {
+		p.Resources = &event.Resources{
+			Cores: *p.cores.add(&used.Cores, length), KernelShare: p.kernelShare.add(used.KernelShare, length),
+			FaultsPerS: p.faults.add(used.FaultsPerS, length), SwitchesPerS: p.switches.add(used.SwitchesPerS, length), IPC: p.ipc.value,
+		}
+		if used.IPC > 0 {
+			p.Resources.IPC = *p.ipc.add(&used.IPC, length)
+		}
 	}
 }
 
-func figures(r *event.Resources) [5]*float64 {
-	return [...]*float64{&r.Cores, &r.KernelShare, &r.FaultsPerS, &r.SwitchesPerS, &r.IPC}
+// A mean is that of a figure, over the time in which it was measured.
+type mean struct {
+	value    float64
+	measured time.Duration
+}
+
+// add takes the figure of a visit, or nil, and returns the mean, or nil if there is none yet.
+func (m *mean) add(figure *float64, length time.Duration) *float64 {
+	if figure != nil {
+		m.measured += length
+		m.value += (*figure - m.value) * float64(length) / float64(m.measured)
+	}
+	if m.measured == 0 {
+		return nil
+	}
+	return &m.value
 }
 
 // IDs returns the ids of the phases, in order.

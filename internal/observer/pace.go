@@ -39,7 +39,7 @@ func (o *Observer) Pace() profile.Pace {
 		Effort:  thrift * wanted.effort,
 		Limit:   thrift,
 		Idle:    o.activity.idle,
-		Detail:  o.spending.wantsDetail(),
+		Detail:  o.phase != nil && o.spending.wantsDetail(o.sampled),
 	}
 	if o.finder.Restless() {
 		pace.Limit *= 2

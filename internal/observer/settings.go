@@ -44,6 +44,7 @@ type finder interface {
 	Alertness() detector.Alertness
 	Restless() bool
 	Ripens() time.Duration
+	Confirmed() time.Duration
 }
 
 func (s Settings) open(methods *word.Table, known *detector.Library) (finder, error) {

@@ -8,15 +8,26 @@ import (
 	"phased/internal/profile"
 )
 
-// spending works out what a target used during a phase.
+// spending works out what a target used during a visit, from the readings that were taken within it.
 type spending struct {
 	cpu, detail series
+	uncounted   int // readings so far that missed some context switches
 }
 
-// keptReadings reach back as far as a phase's start can lie when it is recognised.
-const keptReadings = 256
+const (
+	// keptReadings reach back as far as a visit's start can lie when it is recognised.
+	keptReadings = 256
 
-// A series is the latest readings of running totals, and the first of the present phase.
+	// The CPU time of a running thread is up to a scheduler tick old, and the kernel splits it into user
+	// and kernel time in steps of 10 ms. Shorter spans would give figures that are off by over a tenth.
+	shortestSpan = 50 * time.Millisecond
+	leastToSplit = 100 * time.Millisecond
+
+	// A change is placed only to within a few samples, so a reading this near may be the neighbour's.
+	changeError = 10 * time.Millisecond
+)
+
+// A series is the latest readings of running totals, and the first of the present visit.
 type series struct {
 	latest []reading
 	first  reading
@@ -26,13 +37,18 @@ type series struct {
 type reading struct {
 	time, cpu time.Duration
 	profile.Detail
+	uncounted int
 }
 
 func (s *spending) add(u profile.Usage) {
 	s.cpu.add(reading{time: u.Time, cpu: u.CPU})
-	if u.Detail != nil {
-		s.detail.add(reading{time: u.Time, Detail: *u.Detail})
+	if u.Detail == nil {
+		return
 	}
+	if u.Detail.Switches == profile.Uncounted {
+		s.uncounted++
+	}
+	s.detail.add(reading{u.Time, u.CPU, *u.Detail, s.uncounted})
 }
 
 func (s *series) add(r reading) {
@@ -44,51 +60,54 @@ func (s *series) add(r reading) {
 
 func (s *spending) begin(since time.Duration) {
 	for _, series := range []*series{&s.cpu, &s.detail} {
-		i := slices.IndexFunc(series.latest, func(r reading) bool { return r.time >= since })
+		i := slices.IndexFunc(series.latest, func(r reading) bool { return r.time >= since+changeError })
 		if series.begun = i >= 0; series.begun {
 			series.first = series.latest[i]
 		}
 	}
 }
 
-// wantsDetail reports whether the phase has yet to have two readings in detail, well apart.
-func (s *spending) wantsDetail() bool {
+// wantsDetail spaces readings by a third of the visit so far, so that they span most of it whenever it ends.
+func (s *spending) wantsDetail(now time.Duration) bool {
 	d := &s.detail
-	return !d.begun || len(s.cpu.latest) > 0 && d.latest[len(d.latest)-1].time == d.first.time &&
-		s.cpu.latest[len(s.cpu.latest)-1].time-d.first.time > 300*time.Millisecond
+	if !d.begun {
+		return true
+	}
+	last := d.latest[len(d.latest)-1].time
+	return now-last >= (last-d.first.time)/3
 }
 
-// span returns the first and last readings within the phase, which no neighbour has a part in. If it
-// has too few, it returns the two nearest its end.
-func (s *series) span(end time.Duration) (from, to reading, ok bool) {
-	if len(s.latest) < 2 {
-		return from, to, false
+// span returns the first and last readings within a visit, if they span half of it or more.
+func (s *series) span(since, end time.Duration) (from, to reading, ok bool) {
+	for _, r := range slices.Backward(s.latest) {
+		if r.time <= end-changeError {
+			return s.first, r, s.begun && r.time-s.first.time >= max(shortestSpan, (end-since)/2)
+		}
 	}
-	last := len(s.latest) - 1
-	for last > 0 && s.latest[last].time > end {
-		last--
-	}
-	if s.begun && s.latest[last].time > s.first.time {
-		return s.first, s.latest[last], true
-	}
-	last = min(last, len(s.latest)-2)
-	from, to = s.latest[last], s.latest[last+1]
-	return from, to, to.time > from.time
+	return from, to, false
 }
 
-// until returns the figures of the phase that ended at the given time, or nil if there are none.
-func (s *spending) until(end time.Duration) *event.Resources {
-	from, to, ok := s.cpu.span(end)
-	if !ok {
-		return nil
+// during returns the figures of a visit that could be measured, or nil if none could.
+func (s *spending) during(since, end time.Duration) *event.Resources {
+	from, to, detailed := s.detail.span(since, end)
+	if !detailed {
+		var ok bool
+		if from, to, ok = s.cpu.span(since, end); !ok {
+			return nil
+		}
 	}
-	used := &event.Resources{Cores: round(float64(to.cpu-from.cpu)/float64(to.time-from.time), 2)}
-	if from, to, ok = s.detail.span(end); ok {
-		seconds, kernel := (to.time - from.time).Seconds(), to.Kernel-from.Kernel
-		used.KernelShare = round(float64(kernel)/float64(max(1, kernel+to.User-from.User)), 2)
-		used.FaultsPerS = round(float64(to.Faults-from.Faults)/seconds, 1)
-		used.SwitchesPerS = round(float64(to.Switches-from.Switches)/seconds, 1)
-		used.IPC = round(float64(to.Instructions-from.Instructions)/float64(max(1, to.Cycles-from.Cycles)), 2)
+	seconds := (to.time - from.time).Seconds()
+	used := &event.Resources{Cores: round((to.cpu-from.cpu).Seconds()/seconds, 2)}
+	if !detailed {
+		return used
+	}
+	used.FaultsPerS = new(round(float64(to.Faults-from.Faults)/seconds, 1))
+	used.IPC = round(float64(to.Instructions-from.Instructions)/float64(max(1, to.Cycles-from.Cycles)), 2)
+	if kernel, user := to.Kernel-from.Kernel, to.User-from.User; kernel+user >= leastToSplit {
+		used.KernelShare = new(round(float64(kernel)/float64(kernel+user), 2))
+	}
+	if to.uncounted == from.uncounted && from.Switches != profile.Uncounted {
+		used.SwitchesPerS = new(round(float64(to.Switches-from.Switches)/seconds, 1))
 	}
 	return used
 }

@@ -1,0 +1,67 @@
+package bpf
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
+)
+
+// mappingHooks are the programs that can see each new mapping. No one of them suits every kernel.
+var mappingHooks = []string{"on_mapping_stored", "on_mmap"}
+
+// WatchDevices has the programs note each member that maps a device from now on. Until it has succeeded,
+// they must not be told to read any member's memory.
+func (s *Sampler) WatchDevices() (err error) {
+	for _, name := range mappingHooks {
+		if err = s.hookMappings(name); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+func (s *Sampler) hookMappings(name string) error {
+	spec := s.spec.Copy()
+	spec.Programs = map[string]*ebpf.ProgramSpec{name: spec.Programs[name]}
+	loaded, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: s.types, MapReplacements: map[string]*ebpf.Map{
+		"members": s.objects.Members, "device_mappers": s.objects.DeviceMappers, "hosts": s.objects.Hosts,
+		"samples": s.objects.Samples, "draft": s.objects.Draft, "targets": s.objects.Targets,
+	}})
+	if err != nil {
+		return err
+	}
+	defer loaded.Close()
+	hook, err := attach(loaded.Programs[name], spec.Programs[name].AttachTo)
+	if err != nil {
+		return err
+	}
+	// The hook is trusted once it has seen a mapping of our own.
+	memory, err := mapArray(s.objects.Hosts)
+	if err == nil {
+		err = unix.Munmap(memory)
+	}
+	if err == nil && !s.Host.SeesMappings {
+		err = fmt.Errorf("%s sees no mappings", name)
+	}
+	if err != nil {
+		return errors.Join(err, hook.Close())
+	}
+	s.owned = append(s.owned, hook)
+	return nil
+}
+
+// attach runs a program at a raw tracepoint or at the entry of a kernel function.
+func attach(program *ebpf.Program, at string) (hook link.Link, err error) {
+	if program.Type() == ebpf.Tracing {
+		hook, err = link.AttachTracing(link.TracingOptions{Program: program})
+	} else {
+		hook, err = link.AttachRawTracepoint(link.RawTracepointOptions{Name: at, Program: program})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("attach to %s: %w", at, err)
+	}
+	return hook, nil
+}
