@@ -38,7 +38,7 @@ func Run(ctx context.Context, config *Config, reload <-chan os.Signal, load func
 	if err != nil {
 		return fmt.Errorf("state_dir: %w", err)
 	}
-	d.watcher, err = watcher.New(watcher.Options{Options: collector.Options{Source: config.Source, Warn: warn}, State: folder, Send: d.send})
+	d.watcher, err = watcher.New(watcher.Options{Options: collector.Options{Source: config.Source, Warn: warn}, State: folder, Send: d.send, Held: d.rules.Advance})
 	if err != nil {
 		return err
 	}
@@ -69,12 +69,19 @@ func (d *daemon) openState() (*state.Folder, error) {
 	if d.config.StateDir == "" {
 		return nil, nil
 	}
+	if d.config.DryRun {
+		return state.View(d.config.StateDir, d.warn), nil
+	}
 	folder, err := state.Open(d.config.StateDir, d.warn)
 	if err == nil {
 		err = d.rules.Recover(folder)
 	}
-	// The default is the system daemon's, which should not keep anyone from trying another.
-	if err != nil && d.config.StateDir == DefaultStateDir {
+	// The default is the system daemon's, which should not keep anyone from trying another, unless a
+	// crash could then lose an undo.
+	undoes := slices.ContainsFunc(d.config.Rules, func(r rules.Rule) bool { return len(r.Undo) > 0 })
+	if err != nil && d.config.StateDir == DefaultStateDir && undoes {
+		return nil, fmt.Errorf(`%w, or set state_dir: "" to accept that a crash loses the rules' undos`, err)
+	} else if err != nil && d.config.StateDir == DefaultStateDir {
 		d.warn(fmt.Errorf("nothing will be saved: state_dir: %w", err))
 		return nil, nil
 	}

@@ -3,9 +3,11 @@ package main
 import (
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"phased/event"
+	"phased/internal/needs"
 )
 
 func TestShortVisitsHaveTheirOwnFiguresOrNone(t *testing.T) {
@@ -44,4 +46,21 @@ func TestChildrenAreCountedOnce(t *testing.T) {
 			t.Errorf("%.0f ms were counted, and %.0f used", counted, used)
 		}
 	})
+}
+
+func TestHoldCountsOnlyTimeInThePhase(t *testing.T) {
+	needs.PerfEvents(t)
+	s := serve(t, `
+targets: [{name: app, match: {exe: DIR/app}}]
+rules: [{when: {function: "*"}, hold: 700ms, run: [sh, -c, 'echo held $PHASE_LABEL >&2']}]`)
+	target := s.install(t, "app", compile(t, "target"), "worker", "job alpha")
+	s.awaitPhase("alpha")
+	check(t, target.Process.Signal(syscall.SIGSTOP))
+	end := s.await(event.PhaseEnd)
+	check(t, target.Process.Signal(syscall.SIGCONT))
+	target.do("job beta")
+	eventually(t, "the rule runs for beta", func() bool { return strings.Contains(s.stderr.String(), "held beta") })
+	if end.DurationMS < 700 && strings.Contains(s.stderr.String(), "held alpha") {
+		t.Errorf("it ran for %v", end)
+	}
 }

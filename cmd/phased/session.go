@@ -103,6 +103,7 @@ func (s *session) run(ctx context.Context) (err error) {
 	var out sink.Outlets
 	engine := rules.Start(false, warn)
 	engine.SetRules(s.rules)
+	options.Held = engine.Advance
 	var hints hinter
 	if sink.IsTerminal(os.Stderr) { // elsewhere it may be carrying JSON
 		hints.say = warn

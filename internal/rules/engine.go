@@ -43,7 +43,7 @@ type identity struct {
 type hold struct {
 	rule   *Rule
 	target identity
-	timer  *time.Timer
+	start  *event.Event
 	run    *task // nil until the phase has held for long enough
 }
 
@@ -100,7 +100,7 @@ func (e *Engine) SetRules(rules []Rule) {
 	}
 	e.release(func(h *hold) bool { return slices.Contains(gone, h.rule) }, nil)
 	for target, start := range e.present {
-		e.engage(added, target, start, time.Since(start.Since.Time))
+		e.engage(added, target, start)
 	}
 }
 
@@ -116,32 +116,33 @@ func (e *Engine) Send(ev *event.Event) {
 	delete(e.present, target)
 	if ev.Kind == event.PhaseStart || ev.Kind == event.Idle {
 		e.present[target] = ev
-		e.engage(e.rules, target, ev, ev.Time.Sub(ev.Since.Time))
+		e.engage(e.rules, target, ev)
 	}
 }
 
-func (e *Engine) engage(rules []*Rule, target identity, start *event.Event, held time.Duration) {
+func (e *Engine) engage(rules []*Rule, target identity, start *event.Event) {
 	for _, rule := range rules {
-		if !rule.appliesTo(start) {
-			continue
+		if rule.appliesTo(start) {
+			e.holds = append(e.holds, &hold{rule: rule, target: target, start: start})
 		}
-		h := &hold{rule: rule, target: target}
-		e.holds = append(e.holds, h)
-		fire := func() {
-			h.run = &task{Command: rule.Run, Timeout: rule.Timeout, Event: *start, undo: rule.Undo}
+	}
+	e.advance(target, 0)
+}
+
+// Advance says how long an instance has surely been in its present phase, or idle. The clock cannot
+// tell that, since the end of a phase is known only some time afterwards.
+func (e *Engine) Advance(target string, pid int, held time.Duration) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.advance(identity{target, pid}, held)
+}
+
+func (e *Engine) advance(target identity, held time.Duration) {
+	for _, h := range e.holds {
+		if h.run == nil && h.target == target && h.rule.Hold <= held {
+			h.run = &task{Command: h.rule.Run, Timeout: h.rule.Timeout, Event: *h.start, undo: h.rule.Undo}
 			e.enqueue(h.run)
 		}
-		if rule.Hold <= max(0, held) {
-			fire()
-			continue
-		}
-		h.timer = time.AfterFunc(rule.Hold-held, func() {
-			e.mu.Lock()
-			defer e.mu.Unlock()
-			if slices.Contains(e.holds, h) {
-				fire()
-			}
-		})
 	}
 }
 
@@ -152,9 +153,6 @@ func (e *Engine) release(ends func(*hold) bool, cause *event.Event) {
 			continue
 		}
 		e.holds = slices.Delete(e.holds, i, i+1)
-		if h.timer != nil {
-			h.timer.Stop()
-		}
 		// A command that has not started by now is too late. That also bounds the queue.
 		e.dequeue(h.run)
 		if h.run != nil && !slices.ContainsFunc(e.holds, func(other *hold) bool { return other.run != nil && slices.Equal(other.rule.Run, h.rule.Run) }) {

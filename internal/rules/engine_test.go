@@ -65,6 +65,12 @@ func TestPhaseMustHold(t *testing.T) {
 		{When: Condition{Label: "a"}, Hold: 20 * time.Millisecond, Run: b.say("run"), Undo: b.say("undo")},
 	})
 	b.send(event.PhaseStart, "t", "a")
+	b.Advance("t", 0, 19*time.Millisecond)
+	b.Advance("other", 0, 2*time.Hour)
+	b.send(event.PhaseEnd, "t", "a")
+	b.send(event.PhaseStart, "t", "a")
+	b.Advance("t", 0, 20*time.Millisecond)
+	b.Advance("t", 0, time.Minute)
 	b.await("run ")
 	b.finish("run undo ")
 }

@@ -187,6 +187,9 @@ func (i *instance) note(e *event.Event) {
 
 func (t *Target) tend(now time.Time) {
 	t.instances = slices.DeleteFunc(t.instances, func(i *instance) bool { return i.sampled.Ended() })
+	for _, i := range t.instances {
+		t.watcher.options.Held(i.status.Target, i.status.PID, i.observer.Held())
+	}
 	if t.phases == nil && now.After(t.nextStart) {
 		t.start(now)
 	}

@@ -27,6 +27,8 @@ type Options struct {
 	collector.Options
 	State *state.Folder // nil to keep nothing
 	Send  func(*event.Event)
+	// Held is told, after each round, how long each instance has surely been in its phase or idle.
+	Held func(target string, pid int, held time.Duration)
 }
 
 // A Watcher owns a collector. Only Status may be called from another goroutine than Run's.
@@ -99,7 +101,7 @@ func (w *Watcher) Run(ctx context.Context, more func() bool) error {
 			t.tend(now)
 			looking = looking || t.isOpen()
 		}
-		if looking {
+		if w.LookOut(looking); looking {
 			w.search(now)
 		}
 		clear(w.appeared)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"phased/collector"
 	"phased/event"
@@ -38,7 +39,7 @@ func TestWorkerFoundBeforeItsForkIsReadIsNoNewInstance(t *testing.T) {
 	answers := bufio.NewScanner(out)
 	answers.Scan()
 
-	w, err := New(Options{Options: collector.Options{Source: profile.Site, Warn: func(err error) { t.Error(err) }}, Send: func(*event.Event) {}})
+	w, err := New(Options{Options: collector.Options{Source: profile.Site, Warn: func(err error) { t.Error(err) }}, Send: func(*event.Event) {}, Held: func(string, int, time.Duration) {}})
 	check(t, err)
 	defer func() { check(t, w.Stop("done")) }()
 	target, err := w.Add(Wish{Selector: discover.Selector{Exe: server.Path}, Spec: collector.Spec{Budget: 0.01}, Settings: observer.Defaults()})
