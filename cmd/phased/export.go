@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"phased/internal/export"
+	"phased/internal/outfile"
 	"phased/internal/sink"
 )
 
@@ -37,7 +38,7 @@ func newExport() *cobra.Command {
 			switch {
 			case x.format == "":
 				return misusef("for which tool? Give --format pprof, perfetto, bolt, branches or words")
-			case x.format == "words" && (x.output == "" || x.output == "-"):
+			case x.format == "words" && !hasRoomBeside(x.output):
 				return misusef("words come with a second file of methods: give -o FILE")
 			case x.format == "pprof" && x.output == "" && sink.IsTerminal(os.Stdout):
 				return misusef("a pprof profile is not text: give -o FILE")
@@ -54,7 +55,10 @@ func newExport() *cobra.Command {
 					return x.checkPhases(x.phase)
 				}
 			}
-			return writeResult(x.output, args[0], func(w io.Writer) error { return x.write(w, args[0], phases) })
+			if x.format == "words" {
+				return writeResults([]string{x.output, x.output + ".methods"}, args[0], func(w []io.Writer) error { return x.writeWords(w[0], w[1], phases) })
+			}
+			return writeResult(x.output, args[0], func(w io.Writer) error { return x.write(w, phases) })
 		},
 	}
 	choice(cmd, &x.format, "format", "the tool's format", "pprof", "perfetto", "bolt", "branches", "words")
@@ -65,16 +69,24 @@ func newExport() *cobra.Command {
 	return cmd
 }
 
-func (x *exporter) write(w io.Writer, source string, phases []int) error {
-	switch x.format {
-	case "perfetto":
+// hasRoomBeside is false of descriptors and devices, beside which a second file would land in /dev.
+func hasRoomBeside(path string) bool {
+	_, isDescriptor := outfile.Descriptor(path)
+	info, err := os.Stat(path)
+	return path != "" && !isDescriptor && (err != nil || info.Mode()&os.ModeDevice == 0)
+}
+
+func (x *exporter) writeWords(w, methods io.Writer, phases []int) error {
+	words := export.NewWords(w, x.timeline, phases)
+	if err := errors.Join(x.profile.Play(context.Background(), words), words.Err()); err != nil {
+		return err
+	}
+	return words.WriteMethods(methods)
+}
+
+func (x *exporter) write(w io.Writer, phases []int) error {
+	if x.format == "perfetto" {
 		return export.Perfetto(w, x.timeline, phases)
-	case "words":
-		words := export.NewWords(w, x.timeline, phases)
-		if err := errors.Join(x.profile.Play(context.Background(), words), words.Err()); err != nil {
-			return err
-		}
-		return writeResult(x.output+".methods", source, words.WriteMethods)
 	}
 	d, err := x.digest(x.format != "pprof")
 	switch {

@@ -62,12 +62,22 @@ func (f *outputFlags) open(o *sink.Outlets, standard *os.File, status func() eve
 		standard = os.Stdout
 		fallthrough
 	case f.file == "" && f.socket == "":
+		if standard == os.Stdout {
+			if err := checkOutput("-"); err != nil {
+				return err
+			}
+		}
+		claimFile(standard, "the stream of events")
 		stream = f.stream(standard)
 		watchPipe(standard, cancel)
 	case f.file != "":
-		if o.Log, err = sink.OpenLog(f.file); err != nil {
-			return fmt.Errorf("--output: %w: give a file that you can write to", err)
+		if err := checkOutput(f.file); err != nil {
+			return err
 		}
+		if o.Log, err = sink.OpenLog(f.file); err != nil {
+			return fmt.Errorf("--output: %w: give a log that you can write to", err)
+		}
+		claimFile(o.Log.File(), "the stream of events")
 		stream = f.stream(o.Log)
 	default:
 		return nil

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"phased/detector"
 	"phased/internal/observer"
+	"phased/internal/outfile"
 	"phased/internal/profile"
 	"phased/internal/sink"
 	"phased/internal/trace"
@@ -20,23 +20,24 @@ import (
 
 // recordingFlags say where to save a trace.
 type recordingFlags struct {
+	cmd   *cobra.Command
 	path  string
 	force bool
 }
 
 func (f *recordingFlags) register(cmd *cobra.Command, name, short string) {
+	f.cmd = cmd
 	cmd.Flags().StringVarP(&f.path, name, short, "", "save a trace in this `file`")
 	cmd.Flags().BoolVar(&f.force, "force", false, "replace the trace's file if it exists")
 }
 
 // A recording is a trace on its way to a file. An earlier file is replaced, and a new one kept, only
-// once sampling has begun.
+// once sampling has worked.
 type recording struct {
 	*trace.Writer
-	file   *os.File
-	path   string
-	failed func(error)
-	unused bool // the file is ours, and holds nothing
+	file    *outfile.File
+	cancel  context.CancelCauseFunc
+	settled bool // the file is committed, or never will be
 }
 
 // open prepares a trace that only its owner can read, or returns nil if none is wanted. A failure to
@@ -53,49 +54,73 @@ func (f *recordingFlags) open(settings observer.Settings, known *detector.Librar
 	if err != nil {
 		return nil, err
 	}
-	r := &recording{path: f.path, unused: true, failed: func(err error) {
-		cancel(fmt.Errorf("cannot write the trace: %w: what was written before can be replayed", err))
-	}}
-	existing, err := os.Stat(f.path)
-	switch {
-	case f.path == "-" && sink.IsTerminal(os.Stdout):
-		return nil, misusef("a trace is not text: send it to a file or a pipe")
-	case f.path == "-":
-		r.file, r.path, r.unused, err = os.Stdout, os.Stdout.Name(), false, nil
-	case err == nil && !existing.Mode().IsRegular():
-		r.file, err = os.OpenFile(f.path, os.O_WRONLY, 0)
-		r.unused = false
-	case err == nil && f.force:
-		r.file, err = os.CreateTemp(filepath.Dir(f.path), ".phased-trace-")
-	default:
-		r.file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	}
-	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%s exists: choose another name, or add --force to replace it", f.path)
-	}
+	file, err := f.create()
 	if err != nil {
-		return nil, fmt.Errorf("cannot save the trace: %w: give a file that you can write to", err)
+		return nil, err
 	}
-	r.Writer = trace.NewWriter(r.file, stored, r.failed)
+	r := &recording{file: file, cancel: cancel}
+	r.Writer = trace.NewWriter(file, stored, r.fail)
 	return r, nil
 }
 
-func (r *recording) Begin(h profile.Header) {
-	r.unused = false
-	if r.file.Name() != r.path {
-		if err := os.Rename(r.file.Name(), r.path); err != nil {
-			r.failed(err)
-		}
+func (f *recordingFlags) create() (*outfile.File, error) {
+	claimFile(os.Stderr, "standard error")
+	if f.cmd.Flags().NArg() > 0 {
+		claimFile(os.Stdin, "the command's input")
+		claimFile(os.Stdout, "the command's output")
 	}
-	r.Writer.Begin(h)
+	if err := checkUnclaimed(f.path); err != nil {
+		return nil, err
+	}
+	file, err := outfile.Create(f.path, outfile.Options{Keep: !f.force, Private: true})
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return nil, fmt.Errorf("%s exists: choose another name, or add --force to replace it", f.path)
+	case err != nil:
+		return nil, fmt.Errorf("cannot save the trace: %w: give a new file that you can write to", err)
+	case sink.IsTerminal(file.Target):
+		return nil, errors.Join(misusef("a trace is not text: send it to a file or a pipe"), file.Close())
+	}
+	return file, nil
+}
+
+func (r *recording) fail(err error) {
+	if r.settled {
+		err = fmt.Errorf("%w: what was written before can be replayed", err)
+	}
+	r.settled = true
+	r.cancel(fmt.Errorf("cannot write the trace: %w", err))
+}
+
+func (r *recording) commit() {
+	if r.settled {
+		return
+	}
+	if err := r.file.Commit(); err != nil {
+		r.fail(err)
+	}
+	r.settled = true
+}
+
+func (r *recording) Sample(s *profile.Sample) {
+	r.Writer.Sample(s)
+	r.commit()
+}
+
+func (r *recording) Usage(u profile.Usage) {
+	r.Writer.Usage(u)
+	r.commit()
+}
+
+func (r *recording) End(s profile.Summary) {
+	if r.Writer.End(s); s.Reason != "error" {
+		r.commit()
+	}
 }
 
 func (r *recording) close() error {
-	switch {
-	case r == nil:
+	if r == nil {
 		return nil
-	case r.unused:
-		return errors.Join(r.file.Close(), os.Remove(r.file.Name()))
 	}
 	return r.file.Close()
 }

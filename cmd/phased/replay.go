@@ -53,6 +53,7 @@ A trace is replayed with the settings that it was recorded with, unless flags ch
 }
 
 func (r *replay) playFile(path string) error {
+	claimInput(path)
 	return r.withOutput(func(ctx context.Context, send func(*event.Event)) error {
 		return r.input.play(ctx, path, func(recorded trace.Context) (profile.Sink, error) {
 			return r.detection.observe(recorded, send)

@@ -2,16 +2,16 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"phased/internal/input"
+	"phased/internal/outfile"
 	"phased/internal/sink"
 )
 
@@ -44,36 +44,42 @@ func (f *resultFlags) print(source string, result interface{ Print(io.Writer) er
 	})
 }
 
-// writeResult writes to standard output if path is empty. A file is replaced only by a whole result,
-// and never if it is a profile, which cannot be made again.
+// writeResult writes to standard output if path is empty. A file is replaced only by a whole result.
 func writeResult(path, source string, write func(io.Writer) error) error {
-	buffered := func(file *os.File) error {
-		w := bufio.NewWriterSize(file, 64<<10)
-		if err := write(w); err != nil {
+	return writeResults([]string{cmp.Or(path, "-")}, source, func(w []io.Writer) error { return write(w[0]) })
+}
+
+// writeResults writes files that belong together. None is replaced until all are whole.
+func writeResults(paths []string, source string, write func([]io.Writer) error) (err error) {
+	if source != "" {
+		claimInput(source)
+	}
+	var files []*outfile.File
+	var writers []io.Writer
+	for _, path := range paths {
+		if err := checkOutput(path); err != nil {
 			return err
 		}
-		return w.Flush()
-	}
-	if path == "" || path == "-" {
-		return buffered(os.Stdout)
-	}
-	existing, err := os.Stat(path)
-	if err == nil && !existing.Mode().IsRegular() {
-		device, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return fmt.Errorf("%w: give -o a file", err)
+		file, failed := outfile.Create(path, outfile.Options{})
+		if failed != nil {
+			return fmt.Errorf("cannot write the result: %w: give a file that you can write to", failed)
 		}
-		return errors.Join(buffered(device), device.Close())
+		defer func() { err = errors.Join(err, file.Close()) }()
+		claimFile(file.Target, path)
+		files, writers = append(files, file), append(writers, bufio.NewWriterSize(file, 64<<10))
 	}
-	if from, _ := os.Stat(source); err == nil && os.SameFile(existing, from) || input.IsProfile(path) {
-		return fmt.Errorf("%s is a profile, and would be lost: give -o another name", path)
+	if err := write(writers); err != nil {
+		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".phased-")
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w: give a file in a folder that you can write to", path, errors.Unwrap(err))
+	for _, w := range writers {
+		if err := w.(*bufio.Writer).Flush(); err != nil {
+			return err
+		}
 	}
-	if err := errors.Join(buffered(draft), draft.Close()); err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
+	for i, file := range files {
+		if err := file.Commit(); err != nil {
+			return fmt.Errorf("cannot replace %s: %w", paths[i], err)
+		}
 	}
-	return os.Rename(draft.Name(), path)
+	return nil
 }

@@ -53,19 +53,12 @@ func openFile(path string) (*os.File, error) {
 	if path == "-" {
 		return os.Stdin, nil
 	}
-	return os.Open(path)
+	return os.Open(mainFile(path))
 }
 
-// IsProfile reports whether the file at path is a trace or a perf.data file.
-func IsProfile(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	start := make([]byte, len(perfdata.Magic))
-	_, err = io.ReadFull(file, start)
-	return err == nil && recognise(start) != Words
+// Recognises reports whether a file that starts so is a trace or a perf.data file.
+func Recognises(start []byte) bool {
+	return len(start) >= len(perfdata.Magic) && recognise(start) != Words
 }
 
 func playFile(ctx context.Context, path string, file *os.File, options Options, open Opener) error {
@@ -87,7 +80,7 @@ func play(ctx context.Context, name string, file *os.File, options Options, open
 		return err
 	}
 	if info.IsDir() {
-		return errors.New("it is a folder: give a file")
+		return errors.New("it is a folder, and not one that perf recorded: give a file")
 	}
 	in := bufio.NewReaderSize(options.Progress.Reader(cancellable{ctx, file}, "reading", info.Size()), 64<<10)
 	start, err := in.Peek(perfdata.StartSize)
@@ -113,6 +106,9 @@ func play(ctx context.Context, name string, file *os.File, options Options, open
 		defer copied.Close()
 		return play(ctx, name, copied, options, open)
 	case found == Perf:
+		threads := threads{ctx: ctx, progress: options.Progress, header: file.Name()}
+		defer threads.close()
+		options.OpenThreads = threads.open
 		return perfdata.Read(in, file, options.Options, func() (profile.Sink, error) { return open(trace.Context{}) })
 	case options.PID != nil || options.Sysroot != "":
 		return errors.New("-p and --sysroot are for perf.data files, and this is none: leave them out")

@@ -38,6 +38,8 @@ const (
 	maxSection     = 64 << 20 // of those that are read whole
 
 	featureBuildID   = 2
+	featureEventDesc = 12
+	featureDirFormat = 24
 	featureClockData = 29
 )
 
@@ -55,7 +57,8 @@ func (s section) read(file io.ReaderAt) ([]byte, error) {
 	return data, err
 }
 
-// readHeader reads all that a file has besides its records, and returns where those are.
+// readHeader reads all that a file has besides its records, and returns where those are. A size of 0
+// means that they run to the end.
 func (r *reader) readHeader(file io.ReaderAt) (section, error) {
 	var h fileHeader
 	if binary.Read(io.NewSectionReader(file, 0, int64(binary.Size(h))), order, &h) != nil {
@@ -79,9 +82,10 @@ func (r *reader) readHeader(file io.ReaderAt) (section, error) {
 			return section{}, err
 		}
 	}
+	r.hasThreads = h.Features[0]&(1<<featureDirFormat) != 0
 	if h.Data.Size == 0 {
 		r.options.Warn(errors.New("perf did not finish the file, so it has no build ids: reading the records that are there"))
-		return section{h.Data.Offset, 1 << 61}, nil
+		return h.Data, nil
 	}
 	r.readFeatures(file, &h)
 	return h.Data, nil
@@ -106,7 +110,19 @@ func (r *reader) readFeatures(file io.ReaderAt, h *fileHeader) {
 		r.processes.noteBuildID(h.misc, ids[headerSize:h.size])
 		ids = ids[h.size:]
 	}
-	r.processes.noteClock(feature(featureClockData))
+	for _, bit := range []int{featureEventDesc, featureClockData} {
+		r.noteFeature(uint64(bit), feature(bit))
+	}
+}
+
+// noteFeature takes a feature that a file has as a section, and a pipe as a record.
+func (r *reader) noteFeature(bit uint64, data []byte) {
+	switch bit {
+	case featureEventDesc:
+		r.events.noteNames(data)
+	case featureClockData:
+		r.processes.noteClock(data)
+	}
 }
 
 // noteBuildID takes the body of a struct perf_record_header_build_id.

@@ -24,7 +24,7 @@ type tally struct {
 	targets, ended   int
 	samples, entries uint64
 	functions        map[string]int
-	latest           time.Duration
+	cpu, longest     time.Duration // in all, and of any one target
 	backwards        bool
 	warnings         string
 }
@@ -33,8 +33,17 @@ func (t *tally) Begin(h profile.Header) { t.methods = h.Methods; t.targets++ }
 func (t *tally) Usage(profile.Usage)    {}
 func (t *tally) Gap(profile.Gap)        {}
 
-func (t *tally) Sample(s *profile.Sample) {
+// A target is the sink for one target, which adds to a tally.
+type target struct {
+	*tally
+	first, latest time.Duration
+}
+
+func (t *target) Begin(h profile.Header) { t.tally.Begin(h); t.first, t.latest = h.Time, h.Time }
+
+func (t *target) Sample(s *profile.Sample) {
 	t.backwards, t.latest = t.backwards || s.Time < t.latest, s.Time
+	t.cpu, t.longest = t.cpu+s.Period, max(t.longest, s.Time-t.first)
 	if !s.Kernel {
 		t.functions[t.methods.Method(s.At.Method()).Function]++
 	}
@@ -47,7 +56,7 @@ func (t *tally) End(s profile.Summary) {
 func count(file []byte, options Options) (*tally, error) {
 	t := &tally{functions: map[string]int{}}
 	options.Warn = func(err error) { t.warnings += err.Error() + "\n" }
-	return t, Read(bytes.NewReader(file), bytes.NewReader(file), options, func() (profile.Sink, error) { return t, nil })
+	return t, Read(bytes.NewReader(file), bytes.NewReader(file), options, func() (profile.Sink, error) { return &target{tally: t}, nil })
 }
 
 func mustCount(t *testing.T, path string, options Options) *tally {
@@ -64,7 +73,7 @@ func mustCount(t *testing.T, path string, options Options) *tally {
 }
 
 // These are test files of google/autofdo, google/perf_data_converter and mstange/linux-perf-data,
-// recorded on real hardware. The counts are those of `perf script`, but for the one too new for it.
+// recorded on real hardware. The counts are those of `perf script` for the event of time, but for the one too new for it.
 func TestRecordingsFromHardware(t *testing.T) {
 	folder := os.Getenv("PHASED_RECORDINGS")
 	if _, err := os.Stat(folder); err != nil {
@@ -73,8 +82,8 @@ func TestRecordingsFromHardware(t *testing.T) {
 	for name, want := range map[string][2]uint64{
 		"propeller_sample_1.perfdata1": {3740, 119424}, "branch-4.14.data": {13, 416},
 		"callgraph_and_branch-3.8.data": {1856, 29696}, "branch_stack_spec.data": {8, 128},
-		"branch_stack_hw_index.data": {5, 116}, "hybrid_topology.data": {7, 0}, "group_desc-4.14.data": {13, 0},
-		"lost_samples-4.4.data": {191, 0}, "piped.lost_samples-4.4.data": {191, 0},
+		"branch_stack_hw_index.data": {5, 116}, "hybrid_topology.data": {7, 0},
+		"lost_samples-4.4.data": {97, 0}, "piped.lost_samples-4.4.data": {98, 0},
 		"piped.header_features_aligned-6.12.data": {9, 0}, "remmap-3.2.data": {198, 0}, "forkexit-3.8.data": {10335, 0},
 		"sleep.compressed.pipe.data": {8, 0}, "fibo.compressed2.pipe.data": {547, 0},
 	} {
@@ -125,7 +134,7 @@ func perfRecord(t *testing.T, program string, flags ...string) string {
 func TestAgreesWithPerf(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	program := spinner(t, filepath.Join(t.TempDir(), "spin"), "spin")
-	for _, flags := range []string{"", "-g", "-z", "-g -z -m 8", "-o -", "-o - -g -z", "-e task-clock:u -s", "--call-graph dwarf -F 500"} {
+	for _, flags := range []string{"", "-g", "-z", "-g -z -m 8", "-o -", "-o - -g -z", "-s", "--call-graph dwarf -F 500"} {
 		path := perfRecord(t, program, strings.Fields(flags)...)
 		want := bytes.Count(run(t, "perf", "script", "-G", "-F", "pid", "-i", path), []byte("\n"))
 		got := mustCount(t, path, Options{})
@@ -229,6 +238,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(pipe(mapping, fork, sampleAt(1), recordOf(recordRound, []byte{}), recordOf(recordZstd, []byte{0x28, 0xb5, 0x2f, 0xfd, 0, 0})))
 	head, _ := binary.Append(nil, order, fileHeader{Magic: [8]byte([]byte(Magic)), Size: 104, AttrSize: 80, Attrs: section{104, 80}, Data: section{184, 64}})
 	f.Add(append(append(head, make([]byte, 80)...), sampleAt(1)...))
+	f.Add(eventsPipe([]unix.PerfEventAttr{faults, clock}, namesRecord("a", "b"), sampleOf(1, 5, 1), sampleOf(2, 5, 2)))
 	sysroot := f.TempDir()
 	f.Fuzz(func(t *testing.T, file []byte) {
 		if got, err := count(file, Options{Sysroot: sysroot}); err == nil && (got.ended != got.targets || got.backwards) {

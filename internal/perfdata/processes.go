@@ -2,7 +2,6 @@ package perfdata
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,6 +25,8 @@ const (
 	maxWarnings  = 5       // of missing programs
 	// The kernel still runs for a process after the record of its exit.
 	lingering = time.Second
+	// A sample that has no time and no known period counts for this long.
+	nominalPeriod = time.Millisecond
 )
 
 // processes follows the processes of a file, each of which is a target.
@@ -56,7 +57,9 @@ type process struct {
 	code        *space.Space
 	sink        profile.Sink // nil until its first sample in user space
 	first, last time.Duration
+	used        time.Duration // of CPU time, if samples have no times
 	hasExited   bool
+	sampledBy   samplers
 	summary     profile.Summary
 }
 
@@ -77,8 +80,11 @@ func (ps *processes) handle(e *event, r *record.Record) error {
 	case r.Kind == record.Lost:
 		ps.lost += r.Lost
 	case r.Kind == record.Sample:
-		if ps.options.PID == nil || *ps.options.PID == r.PID {
-			return ps.play(ps.process(r.PID), e, r)
+		if ps.options.PID != nil && *ps.options.PID != r.PID {
+			break
+		}
+		if p := ps.process(r.PID); p.sampledBy.admit(e, r.Kernel) {
+			return ps.play(p, e, r)
 		}
 	case r.Kind == record.Map && r.Kernel:
 	case r.Kind == record.Map:
@@ -93,7 +99,7 @@ func (ps *processes) handle(e *event, r *record.Record) error {
 		ps.process(r.PID).name = string(r.Text)
 	case r.Kind == record.Exit:
 		if p := ps.byPID[r.PID]; p != nil && !p.hasExited {
-			p.hasExited, p.last, ps.exited = true, ps.now, append(ps.exited, p)
+			p.hasExited, p.last, ps.exited = true, max(p.last, ps.now), append(ps.exited, p)
 		}
 	}
 	return nil
@@ -110,16 +116,25 @@ func (ps *processes) process(pid int) *process {
 
 func (ps *processes) fork(r *record.Record) error {
 	// For a process that was there at the start, perf makes up a fork and then lists its mappings.
-	if r.Time <= 0 || r.PID == r.ParentPID {
+	if r.MadeUp || r.PID == r.ParentPID {
 		return nil
 	}
-	if old := ps.byPID[r.PID]; old != nil {
-		if err := ps.end(old, "exited"); err != nil {
+	parent, child := ps.process(r.ParentPID), ps.byPID[r.PID]
+	switch {
+	case child == nil:
+		child = &process{pid: r.PID}
+	case r.Time > 0:
+		if err := ps.end(child, "exited"); err != nil {
 			return err
 		}
+		child = &process{pid: r.PID}
+	case child.name != "": // records without times are in no order, and its exec came first
+		return nil
+	default:
+		child.code.Close()
 	}
-	parent := ps.process(r.ParentPID)
-	ps.byPID[r.PID] = &process{pid: r.PID, name: parent.name, code: parent.code.Fork(origin{r.PID, ps.options.Sysroot})}
+	child.name, child.code = parent.name, parent.code.Fork(origin{r.PID, ps.options.Sysroot})
+	ps.byPID[r.PID] = child
 	return nil
 }
 
@@ -137,10 +152,15 @@ func (ps *processes) mapped(p *process, r *record.Record) {
 }
 
 func (ps *processes) play(p *process, e *event, r *record.Record) error {
-	if p.summary.Samples == 0 {
-		p.first = ps.now
+	period, now := e.cpuTime(r), max(p.last, ps.now)
+	if !e.hasTimes() { // the CPU time that the process has used is the only clock that there is
+		p.used = max(p.used, p.used+cmp.Or(period, nominalPeriod))
+		now = p.used.Truncate(profile.Resolution)
 	}
-	p.last = ps.now
+	if p.summary.Samples == 0 {
+		p.first = now
+	}
+	p.last = now
 	p.summary.Samples++
 	p.summary.BranchEntries += uint64(len(r.Branches) / encode.EntrySize)
 	var branches []flow.Branch
@@ -159,10 +179,7 @@ func (ps *processes) play(p *process, e *event, r *record.Record) error {
 		return err
 	}
 	s := &ps.sample
-	s.Time, s.Period = ps.now, 0
-	if e.isTime {
-		s.Period = time.Duration(cmp.Or(r.Period, e.period))
-	}
+	s.Time, s.Period = now, period
 	if !r.Kernel {
 		ps.noteMissing(p.code.Missing(r.IP))
 	}
@@ -194,7 +211,7 @@ func (ps *processes) begin(p *process) (err error) {
 			Time: p.first, Epoch: ps.epoch, Target: cmp.Or(p.name, "pid "+strconv.Itoa(p.pid)), PID: p.pid,
 			Source: profile.Site, Transport: "perf.data", Methods: ps.methods,
 		}
-		if ps.events.branches {
+		if ps.events.best&withBranches != 0 {
 			h.Source = profile.LBR
 		}
 		p.sink.Begin(h)
@@ -254,10 +271,13 @@ func (ps *processes) finish() error {
 		ps.options.Warn(fmt.Errorf("%d more programs are missing", more))
 	}
 	switch {
+	case ps.targets > 0 && ps.events.best&ofTime == 0:
+		ps.options.Warn(fmt.Errorf("its branch records were sampled by %s, so shares are of that and not of time", ps.events.names(ps.events.best)))
+		return nil
 	case ps.targets > 0:
 		return nil
 	case ps.options.PID != nil:
 		return fmt.Errorf("it has no samples of pid %d: leave out -p to see the pids that it has", *ps.options.PID)
 	}
-	return errors.New("it has no samples: record for longer, or at a higher rate")
+	return fmt.Errorf("it has no samples of %s: record for longer, or at a higher rate", cmp.Or(ps.events.names(ps.events.best), "any event"))
 }

@@ -16,6 +16,7 @@ const maxHeld = 32 << 20
 // A sorter puts records in order of time. Perf copies one CPU's ring after another in rounds, so
 // once a round has ended, nothing can still come that is older than the newest of the round before.
 type sorter struct {
+	limit         int // of the bytes held
 	held          []heldRecord
 	bodies, spare []byte
 	newest, safe  time.Duration
@@ -37,24 +38,26 @@ func (s *sorter) add(e *event, h header, body []byte, handle handler) error {
 	if err := e.Decode(h.kind, h.misc, body, &s.record); err != nil {
 		return damage{err}
 	}
+	at := s.record.Time
+	if !e.hasTimes() && s.record.Kind == record.Sample {
+		at = s.newest // it keeps its place among the records that have times
+	}
 	switch {
 	case s.record.Kind == record.Other:
 		return nil
-	case s.record.Kind == record.Sample && e.SampleType&unix.PERF_SAMPLE_TIME == 0:
-		s.newest += time.Millisecond
-		s.record.Time = s.newest
-		fallthrough
-	case s.record.Time <= 0: // perf made it up, to describe what was there at the start
+	case at <= 0 && h.kind == unix.PERF_RECORD_LOST_SAMPLES: // perf's total of the losses already told
+		return nil
+	case at <= 0: // no record has a time, or perf made this one up to describe what was there at the start
 		return handle(e, &s.record)
 	}
-	s.newest = max(s.newest, s.record.Time)
-	s.held = append(s.held, heldRecord{s.record.Time, e, h.kind, uint32(len(s.bodies)), h.misc, uint16(len(body))})
+	s.newest = max(s.newest, at)
+	s.held = append(s.held, heldRecord{at, e, h.kind, uint32(len(s.bodies)), h.misc, uint16(len(body))})
 	s.bodies = append(s.bodies, body...)
-	if len(s.bodies)+32*len(s.held) < maxHeld {
+	if len(s.bodies)+32*len(s.held) < s.limit {
 		return nil
 	}
 	s.sort()
-	return s.release(len(s.held)/2, handle)
+	return s.release((len(s.held)+1)/2, handle)
 }
 
 func (s *sorter) sort() {

@@ -44,6 +44,7 @@ func (l *Layout) Decode(kind uint32, misc uint16, body []byte, r *Record) error 
 		}
 	case unix.PERF_RECORD_FORK, unix.PERF_RECORD_EXIT:
 		r.Kind, r.PID, r.ParentPID, r.TID, r.ParentTID = Fork, f.id(), f.id(), f.id(), f.id()
+		r.MadeUp = len(f.Rest) < 8 || f.Uint64() == 0 // the kernel always gives the time
 		if kind == unix.PERF_RECORD_EXIT {
 			r.Kind = Exit
 		}

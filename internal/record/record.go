@@ -41,6 +41,7 @@ type Record struct {
 	Branches []byte // struct perf_branch_entry records, newest first
 
 	ParentPID, ParentTID int    // Fork
+	MadeUp               bool   // Fork: perf wrote it, for a process that was there at the start
 	Lost                 uint64 // Lost
 	Text                 []byte // the thread's name, or the mapping's path
 

@@ -3,6 +3,7 @@ package sink
 import (
 	"errors"
 	"os"
+	"phased/internal/outfile"
 )
 
 // A Log appends lines to a file. When the file is rotated away it starts a new one.
@@ -23,7 +24,7 @@ func OpenLog(path string) (*Log, error) {
 }
 
 func (l *Log) open() error {
-	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o640)
+	file, err := outfile.Append(l.path, 0o640)
 	if err != nil {
 		return err
 	}
@@ -63,6 +64,9 @@ func (l *Log) Write(line []byte) (int, error) {
 	l.torn = 0 < n && n < len(line)
 	return n, err
 }
+
+// File returns the file that is being written.
+func (l *Log) File() *os.File { return l.file }
 
 // Close closes the file.
 func (l *Log) Close() error { return l.file.Close() }
