@@ -56,12 +56,18 @@ func NewAuto(minPhase time.Duration, methods *word.Table) (*Auto, error) {
 		methods = new(word.Table)
 	}
 	a := &Auto{minPhase: minPhase, brevity: brevityFor(minPhase), functions: functions{methods: methods}, recent: recent{length: minPhase / blocksPerMinPhase}}
-	a.Use(new(Library))
+	a.Use(nil)
 	return a, nil
 }
 
 // Use makes the detector keep its phases in the given library. Call it before the first sample.
-func (a *Auto) Use(known *Library) { a.known, a.functions.known = known, known }
+// With nil it has a library of its own.
+func (a *Auto) Use(known *Library) {
+	if known == nil {
+		known = new(Library)
+	}
+	a.known, a.functions.known = known, known
+}
 
 // Add takes the next sample. It returns a change if that has shown one, and otherwise nil.
 func (a *Auto) Add(s Sample) *Change {

@@ -72,7 +72,7 @@ func (r *rung) advance(words int) {
 // Similarities returns that of each whole chunk, from the second, to the one before it.
 func (l *Ladder) Similarities(size int, model Model) []float64 {
 	for _, r := range l.rungs {
-		if r.size == size {
+		if r.size == size && (model == Weighted || model == Unweighted) {
 			return r.similarities[model]
 		}
 	}

@@ -44,7 +44,9 @@ func (p *Paper) Write(words []word.Word, decided func(Decision)) {
 		}
 		p.lacking = p.config.ChunkSize
 		if overlap := p.counts.endChunk(); p.words > int64(p.config.ChunkSize) {
-			decided(p.decide(overlap))
+			if decision := p.decide(overlap); decided != nil {
+				decided(decision)
+			}
 		}
 	}
 }

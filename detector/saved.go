@@ -64,7 +64,7 @@ func (l *Library) Snapshot(skip int, running ...*Auto) *Library {
 		copied := *p
 		copied.hot = maps.Clone(p.hot)
 		for _, a := range running {
-			if a.visit != nil && a.visit.phase.resolve() == p {
+			if a != nil && a.visit != nil && a.visit.phase.resolve() == p {
 				a.visit.addTo(&copied)
 			}
 		}

@@ -38,6 +38,7 @@ Flags override PHASED_* variables, which override the file.`,
 				return err
 			}
 			if checkOnly {
+				warn(daemon.Faults(config.Warnings))
 				_, err := fmt.Printf("%s is valid: %s, %s\n", printable.Text(path), plural(len(config.Targets), "target"), plural(len(config.Rules), "rule"))
 				return err
 			}
