@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -48,7 +49,12 @@ type misuse struct{ error }
 
 func misusef(format string, args ...any) error { return misuse{fmt.Errorf(format, args...)} }
 
-// exitStatus is the status of a command that phased ran.
+// commandEnded is how a command that phased ran has ended, and so how phased ends.
+type commandEnded syscall.WaitStatus
+
+func (e commandEnded) Error() string { return exitStatus(launch.Status(syscall.WaitStatus(e))).Error() }
+
+// exitStatus is a failure that has been reported already.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -63,10 +69,13 @@ func execute(args []string) int {
 	command, err := root.ExecuteC()
 
 	var passed exitStatus
+	var end commandEnded
 	var unrunnable launch.Error
 	switch {
 	case err == nil:
 		return 0
+	case errors.As(err, &end):
+		launch.Exit(syscall.WaitStatus(end))
 	case errors.As(err, &passed):
 		return int(passed)
 	case !started || errors.As(err, new(misuse)):

@@ -12,7 +12,6 @@ import (
 
 	"phased/event"
 	"phased/internal/exact"
-	"phased/internal/launch"
 	"phased/internal/observer"
 	"phased/internal/printable"
 	"phased/internal/profile"
@@ -83,21 +82,21 @@ func (s *session) recordExactly(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	command, err := launch.Hold(args)
+	command, err := hold(args)
 	if err != nil {
 		return errors.Join(err, recording.close())
 	}
-	forwardSignals(command.Process)
+	defer command.Close()
 	line, began := progress.On(os.Stderr), time.Now()
 	sink := profile.Tee{recording, observer.New(s.wish.Settings, nil, func(e *event.Event) {
 		line.Clear()
 		s.observe(e)
 	})}
-	status, err := exact.Record(ctx, command.Pid, filepath.Base(args[0]), command.Start, sink, func(words int64) {
+	status, err := exact.Record(ctx, command, filepath.Base(args[0]), sink, func(words int64) {
 		line.Show("stepping: %d words, %.0f a second", words, float64(words)/time.Since(began).Seconds())
 	})
-	if err != nil {
-		command.Abandon()
+	if err = errors.Join(err, recording.close(), failure(ctx)); err != nil {
+		warn(err)
 	}
-	return outcome(launch.Status(status), errors.Join(err, recording.close(), failure(ctx)))
+	return outcome(status, err != nil)
 }

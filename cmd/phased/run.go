@@ -2,13 +2,10 @@ package main
 
 import (
 	"context"
-	"errors"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"syscall"
 
-	"github.com/prometheus/procfs"
 	"github.com/spf13/cobra"
 
 	"phased/internal/launch"
@@ -20,8 +17,8 @@ func newRun() *cobra.Command {
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command and report its phases",
 		Long: `Run starts a command and reports its phases from its first instruction. It passes on
-signals and the exit status. Events share standard error with the command, unless
---output or --socket gives them a stream of their own.`,
+signals, and ends when and as the command does. Events share standard error with the
+command, unless --output or --socket gives them a stream of their own.`,
 		Example: `  phased run -- python3 train.py
   phased run -o events.jsonl -- make -j8`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -40,73 +37,52 @@ signals and the exit status. Events share standard error with the command, unles
 	return cmd
 }
 
+// hold starts the process for a command, and has phased stand in for it.
+func hold(args []string) (*launch.Command, error) {
+	command, err := launch.Hold(args)
+	if err != nil {
+		return nil, err
+	}
+	if err := command.Relay(); err != nil {
+		command.Close()
+		return nil, err
+	}
+	return command, nil
+}
+
 // launch runs a session on a new command, and waits for the command even if sampling ends first.
 func (s *session) launch(args []string) error {
-	command, err := launch.Hold(args)
+	command, err := hold(args)
 	if err != nil {
 		return err
 	}
+	defer command.Close()
 	s.wish.Selector.PID, s.wish.Spec.Name, s.wish.Spec.AwaitExec = command.Pid, filepath.Base(args[0]), true
 
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	var status chan int
+	started := false
 	s.attached = func() error {
-		status = make(chan int, 1)
-		forwardSignals(command.Process)
+		started = true
 		go func() {
-			status <- wait(command.Process)
-			cancel(ended("exited"))
+			command.Wait()
+			cancel(ended(launch.LeftRunning)) // an instance with no process left ends by itself, as exited
 		}()
 		return command.Start()
 	}
-	err = s.run(ctx)
-	if status == nil {
-		command.Abandon()
+	if err = s.run(ctx); !started {
 		return err
 	}
 	if err != nil {
 		warn(err) // now, since the command may run on for long
-		err = exitStatus(1)
 	}
-	return outcome(<-status, err)
+	return outcome(command.Wait(), err != nil)
 }
 
 // outcome is a command's own status, unless it succeeded and phased did not.
-func outcome(status int, err error) error {
-	if err != nil && (status == 0 || !errors.As(err, new(exitStatus))) {
-		return err
+func outcome(status syscall.WaitStatus, failed bool) error {
+	if failed && status == 0 {
+		return exitStatus(1)
 	}
-	return exitStatus(status)
-}
-
-func wait(process *os.Process) int {
-	state, err := process.Wait()
-	if err != nil {
-		return 1
-	}
-	return launch.Status(state.Sys().(syscall.WaitStatus))
-}
-
-// forwardSignals passes our signals on to a command. Those typed at the terminal reach it by
-// themselves, and a second interrupt makes many programs skip their clean-up.
-func forwardSignals(command *os.Process) {
-	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2)
-	go func() {
-		for received := range signals {
-			if typed := received == syscall.SIGINT || received == syscall.SIGQUIT; !typed || !inForeground() {
-				_ = command.Signal(received) // it may have exited
-			}
-		}
-	}()
-}
-
-func inForeground() bool {
-	self, err := procfs.Self()
-	if err != nil {
-		return false
-	}
-	stat, err := self.Stat()
-	return err == nil && stat.TPGID == stat.PGRP
+	return commandEnded(status)
 }

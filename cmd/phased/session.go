@@ -197,6 +197,11 @@ func (s *session) sample(ctx context.Context, cancel context.CancelCauseFunc, w 
 	ctx, stop := limit(ctx, s.sampling.duration)
 	defer stop(nil)
 	err = w.Run(ctx, func() bool { return target.Instances() > 0 })
-	errors.As(context.Cause(ctx), &reason)
+	if errors.As(context.Cause(ctx), &reason); err == nil && reason == launch.LeftRunning {
+		// The command's exit may be unread. One more round ends its instance if no process is left.
+		read := false
+		w.Do(func() { read = true })
+		err = w.Run(context.Background(), func() bool { return !read })
+	}
 	return err
 }

@@ -43,12 +43,12 @@ func follow(ctx context.Context, t *testing.T, methods *word.Table, use func(*sp
 	if err != nil {
 		t.Fatal(err)
 	}
-	status, err := Follow(ctx, command.Pid, command.Start, methods, &log{map[*space.Space][]flow.Branch{}, use})
+	end, err := Follow(ctx, command, command.Start, methods, &log{map[*space.Space][]flow.Branch{}, use})
 	if err != nil {
-		command.Abandon()
+		command.Close()
 		needs.Missing(t, err.Error())
 	}
-	return launch.Status(status)
+	return launch.Status(end.Status)
 }
 
 func TestEveryBranchIsSeenOnce(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"phased/internal/encode"
 	"phased/internal/flow"
+	"phased/internal/launch"
 	"phased/internal/profile"
 	"phased/internal/space"
 	"phased/word"
@@ -35,22 +36,18 @@ type run struct {
 const longestRun = 16 * profile.ExhaustiveSample
 
 // Record is [Follow] into a sink. Stepping distorts time, so the profile's clock counts words.
-func Record(ctx context.Context, pid int, name string, start func() error, sink profile.Sink, progress func(words int64)) (syscall.WaitStatus, error) {
+func Record(ctx context.Context, command *launch.Command, name string, sink profile.Sink, progress func(words int64)) (syscall.WaitStatus, error) {
 	methods := new(word.Table)
 	r := &recorder{sink: sink, encoder: encode.New(methods, true), progress: progress, runs: map[int]*run{}}
-	status, err := Follow(ctx, pid, func() error {
-		sink.Begin(profile.Header{Epoch: time.Now().Round(0), Target: name, PID: pid, Source: profile.Exact, Transport: "ptrace", Methods: methods})
-		return start()
+	end, err := Follow(ctx, command, func() error {
+		sink.Begin(profile.Header{Epoch: time.Now().Round(0), Target: name, PID: command.Pid, Source: profile.Exact, Transport: "ptrace", Methods: methods})
+		return command.Start()
 	}, methods, r)
 	if err != nil {
-		return status, err
+		return 0, err
 	}
-	reason := "exited"
-	if ctx.Err() != nil {
-		reason = "duration"
-	}
-	sink.End(profile.Summary{Time: r.now(), Reason: reason, Samples: r.samples})
-	return status, nil
+	sink.End(profile.Summary{Time: r.now(), Reason: end.Reason, Samples: r.samples})
+	return end.Status, nil
 }
 
 func (r *recorder) now() time.Duration {

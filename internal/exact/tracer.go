@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"phased/internal/flow"
+	"phased/internal/launch"
 	"phased/internal/object"
 	"phased/internal/space"
 	"phased/word"
@@ -26,6 +27,7 @@ type Witness interface {
 }
 
 type tracer struct {
+	command  *launch.Command
 	methods  *word.Table
 	objects  *object.Cache
 	witness  Witness
@@ -33,6 +35,7 @@ type tracer struct {
 	programs map[int]*program // by pid
 	started  bool             // the command has been executed
 	leaving  bool
+	released bool // a thread has been left to run freely
 }
 
 type thread struct {
@@ -42,28 +45,38 @@ type thread struct {
 	signalled bool
 }
 
-// Follow steps a child of this process, from its next exec, with the threads and children that it
-// makes. It calls start to let the child go on, and returns the child's status when it has ended.
-// Once ctx ends, the threads run freely.
-func Follow(ctx context.Context, pid int, start func() error, methods *word.Table, witness Witness) (syscall.WaitStatus, error) {
+// An End tells how a command and its stepping ended.
+type End struct {
+	Status syscall.WaitStatus
+	Reason string // for the detach event
+}
+
+// Follow steps a held command, with the threads and children that it makes, until it has ended. It
+// calls start to let the command go on. Once ctx ends, the threads run freely.
+func Follow(ctx context.Context, command *launch.Command, start func() error, methods *word.Table, witness Witness) (End, error) {
 	if runtime.GOARCH != "amd64" {
-		return 0, errors.New("single-stepping works only on x86-64: leave out --exact")
+		return End{}, errors.New("single-stepping works only on x86-64: leave out --exact")
 	}
 	runtime.LockOSThread() // a tracee answers only to the thread that seized it
 	defer runtime.UnlockOSThread()
-	if err := ptrace(unix.PTRACE_SEIZE, pid, unix.PTRACE_O_TRACEEXEC); err != nil {
-		return 0, fmt.Errorf("cannot trace the command: %w: use sudo, or set kernel.yama.ptrace_scope to 1", err)
+	if err := ptrace(unix.PTRACE_SEIZE, command.Pid, unix.PTRACE_O_TRACEEXEC); err != nil {
+		return End{}, fmt.Errorf("cannot trace the command: %w: use sudo, or set kernel.yama.ptrace_scope to 1", err)
 	}
 	if err := start(); err != nil {
-		return 0, err
+		return End{}, err
 	}
-	t := &tracer{methods: methods, objects: object.NewCache(), witness: witness, threads: map[int]*thread{}, programs: map[int]*program{}}
+	t := &tracer{command: command, methods: methods, objects: object.NewCache(), witness: witness, threads: map[int]*thread{}, programs: map[int]*program{}}
 	defer t.objects.Close()
-	return t.run(ctx, pid)
+	return t.run(ctx)
 }
 
-func (t *tracer) run(ctx context.Context, command int) (result syscall.WaitStatus, err error) {
+func (t *tracer) run(ctx context.Context) (End, error) {
+	result := End{Reason: "exited"}
 	for running := true; running || len(t.threads) > 0; {
+		if t.released && running && len(t.threads) == 0 {
+			result.Status = t.command.Wait()
+			break
+		}
 		var status syscall.WaitStatus
 		tid, err := syscall.Wait4(-1, &status, unix.WALL, nil)
 		switch {
@@ -71,21 +84,27 @@ func (t *tracer) run(ctx context.Context, command int) (result syscall.WaitStatu
 		case errors.Is(err, unix.ECHILD):
 			return result, nil
 		case err != nil:
-			return 0, err
+			return End{}, err
 		case status.Stopped():
 			t.stopped(tid, status)
 		default:
 			t.forget(tid)
-			if tid == command {
-				result, running = status, false
+			if tid == t.command.Pid {
+				result.Status, running = status, false
 			}
 		}
 		if !t.leaving && (!running || ctx.Err() != nil) {
 			t.leaving = true
+			if running {
+				result.Reason = "duration"
+			}
 			for tid := range t.threads {
 				_ = ptrace(unix.PTRACE_INTERRUPT, tid, 0) // to end a system call that it waits in
 			}
 		}
+	}
+	if t.released && result.Reason == "exited" {
+		result.Reason = launch.LeftRunning
 	}
 	return result, nil
 }
@@ -100,7 +119,14 @@ func (t *tracer) stopped(tid int, status syscall.WaitStatus) {
 	th := t.threads[tid]
 	switch {
 	case event == unix.PTRACE_EVENT_STOP && signal != syscall.SIGTRAP: // stopped by job control
-		_ = ptrace(unix.PTRACE_LISTEN, tid, 0)
+		if t.leaving { // it stays stopped, and we do not wait for it
+			t.release(tid)
+		} else {
+			_ = ptrace(unix.PTRACE_LISTEN, tid, 0)
+		}
+		if tid == t.command.Pid {
+			t.command.Stopped(signal)
+		}
 		return
 	case !t.started:
 		if event != 0 {
@@ -126,11 +152,16 @@ func (t *tracer) stopped(tid int, status syscall.WaitStatus) {
 	}
 	t.advance(tid, th, code != enteredHandler)
 	if t.leaving { // only now is no trap of ours pending
-		t.forget(tid)
-		_ = ptrace(unix.PTRACE_DETACH, tid, 0)
+		t.release(tid)
 		return
 	}
 	_ = ptrace(unix.PTRACE_SINGLESTEP, tid, 0)
+}
+
+func (t *tracer) release(tid int) {
+	t.forget(tid)
+	t.released = true
+	_ = ptrace(unix.PTRACE_DETACH, tid, 0)
 }
 
 // The values of si_code for SIGTRAP.

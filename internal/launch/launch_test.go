@@ -20,7 +20,7 @@ func TestHeldProcessHasNoExecToCome(t *testing.T) {
 			t.Fatal(err)
 		}
 		if _, _, errno := unix.RawSyscall6(unix.SYS_PTRACE, unix.PTRACE_SEIZE, uintptr(command.Pid), 0, unix.PTRACE_O_TRACEEXEC, 0, 0); errno != 0 {
-			command.Abandon()
+			command.Close()
 			needs.Missing(t, "ptrace: "+errno.Error())
 		}
 		_ = command.gate.Close()

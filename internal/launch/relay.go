@@ -1,0 +1,152 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// settling is how long signals are gathered before they are passed on. Programs such as timeout signal
+// their child and then its group, so quickly that the child takes the two for one.
+const settling = 20 * time.Millisecond
+
+var terminalStops = setOf(unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
+
+// Relay makes this process stand in for the command: from now on, signals act on the command alone.
+// A process can do that for one command.
+func (c *Command) Relay() error {
+	// The handler must never wait, and needs its end for as long as the process lasts.
+	var pipe [2]int
+	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
+		return err
+	}
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // or the runtime exits when our own reader leaves
+	catch(pipe[1])
+	if terminal, err := unix.IoctlGetTermios(unix.Stderr, unix.TCGETS); err == nil && terminal.Lflag&unix.TOSTOP != 0 {
+		swapAction(unix.SIGTTOU, &sigaction{handler: sigIgnore}) // or our events would stop a job in the background
+	}
+	var err error
+	if c.bystander, err = startBystander(c.Pid); err != nil {
+		return fmt.Errorf("cannot start the process that watches for signals: %w: check the limit on processes", err)
+	}
+	go c.relay(readSignals(os.NewFile(uintptr(pipe[0]), "signals")))
+	go func() {
+		// A signal that kills the held process must end us too, whatever we are waiting for.
+		if _, err := c.gate.Read(make([]byte, 1)); errors.Is(err, io.EOF) && !c.started.Load() {
+			status := c.Wait()
+			c.Close()
+			Exit(status)
+		}
+	}()
+	return nil
+}
+
+// relay passes on the signals that have not reached the command by themselves.
+func (c *Command) relay(caught <-chan siginfo) {
+	// A signal to the group reaches the bystander first, so our own copy may come a round later.
+	var early []siginfo
+	for reported := c.bystander.signals; ; {
+		var ours, theirs []siginfo
+		if len(early) == 0 {
+			select {
+			case info := <-caught:
+				ours = append(ours, info)
+			case info, alive := <-reported:
+				if !alive {
+					reported = nil
+				}
+				if !alive || info.pid == ownPID {
+					continue
+				}
+				theirs = append(theirs, info)
+			}
+		}
+		time.Sleep(settling)
+		for len(caught) > 0 {
+			ours = append(ours, <-caught)
+		}
+		theirs = append(theirs, c.bystander.report()...)
+		direct, unmatched := subtract(ours, append(early, theirs...))
+		early = unmatched[max(0, len(unmatched)-len(theirs)):]
+		if group, _ := unix.Getpgid(c.Pid); group != unix.Getpgrp() {
+			direct = ours
+		}
+		for _, info := range direct {
+			c.pass(info)
+		}
+		c.noteJobControl(ours)
+	}
+}
+
+// subtract returns the signals that only we had, and those that only the bystander had. Real-time
+// signals queue, so they are counted. Several of any other are as good as one.
+func subtract(ours, theirs []siginfo) (onlyOurs, onlyTheirs []siginfo) {
+	onlyTheirs = slices.Clone(theirs)
+	for _, info := range ours {
+		if i := slices.Index(onlyTheirs, info); i >= 0 {
+			onlyTheirs = slices.Delete(onlyTheirs, i, i+1)
+		} else if info.signal() >= firstRealTime || !slices.Contains(theirs, info) {
+			onlyOurs = append(onlyOurs, info)
+		}
+	}
+	return onlyOurs, onlyTheirs
+}
+
+// pass sends the command a signal, with its value if it came from sigqueue. The command may have ended.
+func (c *Command) pass(info siginfo) {
+	const queued = -1 // SI_QUEUE
+	switch {
+	case int(info.pid) == c.bystander.Pid:
+	case info.code == queued && c.WithHandle(func(pidfd uintptr) {
+		_ = unix.PidfdSendSignal(int(pidfd), info.signal(), (*unix.Siginfo)(unsafe.Pointer(&info)), 0)
+	}) == nil:
+	default:
+		_ = c.Signal(info.signal())
+	}
+}
+
+// noteJobControl keeps track of whether the job has been asked to stop.
+func (c *Command) noteJobControl(signals []siginfo) {
+	asked := false
+	for _, info := range signals {
+		if info.signal() == unix.SIGCONT || terminalStops.has(info.signal()) {
+			asked = info.signal() != unix.SIGCONT
+			c.askedToStop.Store(asked)
+		}
+	}
+	if asked && c.paused.Load() {
+		c.Stopped(unix.SIGSTOP)
+	}
+}
+
+// Stopped tells of a signal that has stopped the command. If that is job control, this process stops
+// too, so that the shell sees it, and Stopped returns when it is continued. A SIGSTOP from elsewhere
+// stops the command alone, as it does under time.
+func (c *Command) Stopped(by syscall.Signal) {
+	if c.bystander == nil || !c.stopping.TryLock() {
+		return
+	}
+	defer c.stopping.Unlock()
+	c.paused.Store(true)
+	if by == unix.SIGSTOP {
+		if !c.askedToStop.Load() { // otherwise the command has handled Ctrl-Z and stopped itself
+			return
+		}
+		by = unix.SIGTSTP
+	}
+	c.paused.Store(false)
+	if isStopped(c.Pid) {
+		c.bystander.tell(wakeWithCommand)
+		raise(by)
+		c.bystander.tell(awake)
+	}
+	c.askedToStop.Store(false)
+}
