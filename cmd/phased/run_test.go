@@ -196,6 +196,14 @@ func TestTerminalSignalsReachTheCommandOnce(t *testing.T) {
 }
 
 func TestJobControl(t *testing.T) {
+	catchesStop := func(pid int) bool {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		check(t, err)
+		_, rest, _ := strings.Cut(string(status), "SigCgt:")
+		caught, err := strconv.ParseUint(strings.Fields(rest)[0], 16, 64)
+		check(t, err)
+		return caught&(1<<(syscall.SIGTSTP-1)) != 0
+	}
 	stopped := func(pid int) bool {
 		process, err := procfs.NewProc(pid)
 		check(t, err)
@@ -210,7 +218,7 @@ func TestJobControl(t *testing.T) {
 			check(t, syscall.Kill(to[0], syscall.SIGTSTP))
 			eventually(t, "both stop", func() bool { return stopped(pid) && stopped(j.command) })
 			check(t, syscall.Kill(to[1], syscall.SIGCONT))
-			eventually(t, "both go on", func() bool { return !stopped(pid) && !stopped(j.command) })
+			eventually(t, "both go on", func() bool { return !stopped(pid) && !stopped(j.command) && catchesStop(pid) })
 		}
 	})
 }

@@ -72,6 +72,7 @@ func (b *bystander) tell(order byte) { _, _ = b.orders.Write([]byte{order}) }
 // standBy is the bystander's program. It runs on the first thread.
 func standBy(command string) {
 	catch(unix.Stdout)
+	_ = os.WriteFile("/proc/self/comm", []byte("bystander"), 0) // for ps
 	pid, _ := strconv.Atoi(command)
 	go obey(pid)
 	_, _ = os.Stdout.Write([]byte{1})

@@ -87,18 +87,25 @@ func (c *Command) relay(caught <-chan siginfo) {
 }
 
 // subtract returns the signals that only we had, and those that only the bystander had. Real-time
-// signals queue, so they are counted. Several of any other are as good as one.
+// signals queue, and those of job control undo each other, so both are counted. Several of any other
+// are as good as one.
 func subtract(ours, theirs []siginfo) (onlyOurs, onlyTheirs []siginfo) {
 	onlyTheirs = slices.Clone(theirs)
-	for _, info := range ours {
+	for n, info := range ours {
+		counted := isStop(info) || isContinue(info) && slices.ContainsFunc(ours, isStop) || info.signal() >= firstRealTime
+		cancelled := isStop(info) && slices.ContainsFunc(ours[n:], isContinue)
 		if i := slices.Index(onlyTheirs, info); i >= 0 {
 			onlyTheirs = slices.Delete(onlyTheirs, i, i+1)
-		} else if info.signal() >= firstRealTime || !slices.Contains(theirs, info) {
+		} else if !cancelled && (counted || !slices.Contains(theirs, info)) {
 			onlyOurs = append(onlyOurs, info)
 		}
 	}
 	return onlyOurs, onlyTheirs
 }
+
+func isStop(info siginfo) bool { return terminalStops.has(info.signal()) }
+
+func isContinue(info siginfo) bool { return info.signal() == unix.SIGCONT }
 
 // pass sends the command a signal, with its value if it came from sigqueue. The command may have ended.
 func (c *Command) pass(info siginfo) {
@@ -117,8 +124,8 @@ func (c *Command) pass(info siginfo) {
 func (c *Command) noteJobControl(signals []siginfo) {
 	asked := false
 	for _, info := range signals {
-		if info.signal() == unix.SIGCONT || terminalStops.has(info.signal()) {
-			asked = info.signal() != unix.SIGCONT
+		if isContinue(info) || isStop(info) {
+			asked = isStop(info)
 			c.askedToStop.Store(asked)
 		}
 	}
@@ -131,9 +138,10 @@ func (c *Command) noteJobControl(signals []siginfo) {
 // too, so that the shell sees it, and Stopped returns when it is continued. A SIGSTOP from elsewhere
 // stops the command alone, as it does under time.
 func (c *Command) Stopped(by syscall.Signal) {
-	if c.bystander == nil || !c.stopping.TryLock() {
+	if c.bystander == nil {
 		return
 	}
+	c.stopping.Lock()
 	defer c.stopping.Unlock()
 	c.paused.Store(true)
 	if by == unix.SIGSTOP {
@@ -147,6 +155,6 @@ func (c *Command) Stopped(by syscall.Signal) {
 		c.bystander.tell(wakeWithCommand)
 		raise(by)
 		c.bystander.tell(awake)
+		c.askedToStop.Store(false)
 	}
-	c.askedToStop.Store(false)
 }
