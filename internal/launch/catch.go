@@ -14,10 +14,12 @@ import (
 // real-time signals, and never delivers SIGPROF or SIGRTMIN. So a handler in assembly comes before the
 // runtime's. It hands this process's own signals to the runtime, and writes the others to a pipe.
 
-func handler()
+func handler() //nolint:unused // The kernel calls it.
 func handlerAddress() uintptr
 
 // The handler reads these.
+//
+//nolint:unused // It is in assembly.
 var (
 	ownPID          int32
 	caughtPipe      int32

@@ -11,7 +11,7 @@ import (
 // Before any Go code runs, the runtime replaces most signal handlers, unblocks some signals and opens
 // closed standard streams. So entry notes them first, and then starts the runtime. It runs only if the
 // linker is given -E phased/internal/launch.entry.
-func entry()
+func entry() //nolint:unused // The kernel calls it.
 
 // What entry notes.
 var (
