@@ -53,7 +53,7 @@ func (c *Cache) AddImage(data []byte) *File {
 		c.touch(known)
 		return known
 	}
-	return c.insert(id, &File{image: imageOf(data), inMemory: true})
+	return c.insert(id, &File{image: imageOf(data)})
 }
 
 // Close closes every file. The cache stays usable.

@@ -18,3 +18,12 @@ func (c *cursor) word() uint64 {
 	}
 	return c.Uint64()
 }
+
+// leb128 reads a number of variable length. Unlike Uvarint it gets past a negative one of ten bytes.
+func (c *cursor) leb128() (value uint64) {
+	for shift, more := 0, true; more && shift < 70; shift += 7 {
+		b := c.Uint8()
+		value, more = value|uint64(b&0x7f)<<shift, b&0x80 != 0
+	}
+	return value
+}

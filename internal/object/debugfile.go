@@ -76,7 +76,8 @@ func debugLink(im *image) (name string, checksum uint32) {
 }
 
 func describes(debug, im *image, checksum uint32) bool {
-	if _, ok := debug.sectionOfType(elf.SHT_SYMTAB); !ok {
+	_, hasSymbols := debug.sectionOfType(elf.SHT_SYMTAB)
+	if _, hasDWARF := debug.section(".debug_info"); !hasSymbols && !hasDWARF {
 		return false
 	}
 	if im.buildID != "" {

@@ -31,13 +31,11 @@ type Function struct {
 // another of its files is used.
 type File struct {
 	image      *image
-	inMemory   bool
 	own, debug handle
 	debugPath  string // empty if it has no debug file
 
 	symbols, stubs, goFunctions, frames *index // nil until they are needed
 	names                               map[uint32]string
-	unpacked                            int // bytes of .gnu_debugdata
 
 	cache   *Cache
 	lastUse uint64
@@ -51,7 +49,9 @@ type Root interface {
 }
 
 // Gone reports whether the file must be opened again: it has been closed, or a read has stalled.
-func (f *File) Gone() bool { return f.cache == nil || f.own.file == nil && !f.inMemory || f.spoiled() }
+func (f *File) Gone() bool {
+	return f.cache == nil || f.own.file == nil && !f.image.inMemory || f.spoiled()
+}
 
 func (f *File) spoiled() bool { return f.own.spoiled() || f.debug.spoiled() }
 
@@ -125,9 +125,8 @@ func (f *File) inferred(offset uint64) (entry, bool) {
 }
 
 func (f *File) loadSymbols(root Root, path string) {
-	mini := readMiniDebugInfo(f.image)
-	f.symbols = readSymbols(f.image, f.image, f.openDebugFile(root, path), mini)
-	f.stubs, f.names, f.unpacked = nil, nil, int(mini.data.Size())
+	f.symbols = readSymbols(f.image, f.image, f.openDebugFile(root, path), readMiniDebugInfo(f.image))
+	f.stubs, f.names = nil, nil
 	f.cache.trim()
 }
 
@@ -168,7 +167,7 @@ func (f *File) CodeBeside(address, offset uint64) (code []Segment) {
 func (f *File) footprint() int {
 	const perName, perSection = 128, 64
 	return f.symbols.footprint() + f.stubs.footprint() + f.goFunctions.footprint() + f.frames.footprint() +
-		f.unpacked + len(f.names)*perName + len(f.image.sections)*perSection
+		len(f.names)*perName + len(f.image.sections)*perSection
 }
 
 func (f *File) close() {

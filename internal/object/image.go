@@ -25,6 +25,7 @@ var le = binary.LittleEndian
 // An image is a file and what its ELF headers say. Where it has none, only data is set.
 type image struct {
 	data     *io.SectionReader
+	inMemory bool
 	machine  elf.Machine
 	wordSize uint64
 	buildID  string
@@ -49,13 +50,16 @@ type segment struct {
 type section struct {
 	extent
 	kind      elf.SectionType
+	flags     elf.SectionFlag
 	name      string
 	link      uint32
 	entrySize uint64
 }
 
 func imageOf(data []byte) *image {
-	return readImage(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+	im := readImage(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+	im.inMemory = true
+	return im
 }
 
 func readImage(data *io.SectionReader) *image {
@@ -119,7 +123,7 @@ func (im *image) readSections(headers []cursor, namesSection int) {
 	for i, c := range headers {
 		s := &im.sections[i]
 		nameAt[i], s.kind = c.Uint32(), elf.SectionType(c.Uint32())
-		c.skip(im.wordSize) // sh_flags
+		s.flags = elf.SectionFlag(c.word())
 		s.address, s.offset, s.size, s.link = c.word(), c.word(), c.word(), c.Uint32()
 		c.skip(4 + im.wordSize) // sh_info, sh_addralign
 		s.entrySize = c.word()

@@ -2,6 +2,7 @@ package object
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sort"
 	"strings"
@@ -13,6 +14,7 @@ type entry struct {
 	name, source uint32 // offsets into its string table; source is that of its source file, or 0
 	table        uint8  // which of the index's string tables
 	kind         symbolKind
+	local        bool
 }
 
 // A symbolKind is how much a symbol says of its code. Of the symbols at one place, the first kind counts.
@@ -43,22 +45,30 @@ type index struct {
 }
 
 func newIndex(entries []entry, tables ...stringTable) *index {
-	precedence := func(a, b entry) int {
-		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(b.size, a.size), cmp.Compare(a.table, b.table))
+	order := make([]uint64, len(entries)) // plain numbers sort several times faster than entries
+	for i, e := range entries {
+		order[i] = uint64(e.start)<<32 | uint64(i)
 	}
-	slices.SortFunc(entries, func(a, b entry) int {
-		if a.start != b.start {
-			return cmp.Compare(a.start, b.start)
+	slices.Sort(order)
+	kept, first := make([]entry, 0, len(entries)), 0 // first is the index of the first with the last start
+	for _, key := range order {
+		e := entries[uint32(key)]
+		switch {
+		case len(kept) == 0 || kept[first].start != e.start:
+			first = len(kept)
+		case precedence(e, kept[first]) < 0:
+			kept = kept[:first]
+		case precedence(e, kept[first]) > 0:
+			continue
 		}
-		return precedence(a, b)
-	})
-	kept := entries[:0]
-	for _, e := range entries {
-		if last := len(kept) - 1; last < 0 || kept[last].start != e.start || precedence(kept[last], e) == 0 {
-			kept = append(kept, e)
-		}
+		kept = append(kept, e)
 	}
 	return &index{entries: slices.Clone(kept), tables: tables} // without the spare capacity
+}
+
+// precedence orders entries with one start. Only those that come first are kept.
+func precedence(a, b entry) int {
+	return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(b.size, a.size), cmp.Compare(a.table, b.table))
 }
 
 // split returns the entries that start at or before offset, and the rest.
@@ -112,7 +122,14 @@ func (x *index) nameAt(start uint32) string {
 	if symbol == "" {
 		return ""
 	}
-	return readable(symbol) + x.qualifier(start, symbol) + x.suffix
+	name := readable(symbol)
+	qualifier := x.qualifier(start, symbol)
+	// A Rust method's name begins with its type, and its symbol with where it is implemented. So
+	// names that are cut short may be the same though their stems are not.
+	if len(name) == MaxName && strings.HasPrefix(symbol, "_R") {
+		qualifier += tag(fmt.Sprintf("%08x", hashStem([]byte(symbol))))
+	}
+	return name + qualifier + x.suffix
 }
 
 func plainer(a, b string) bool {
@@ -125,5 +142,11 @@ func (x *index) footprint() int {
 	if x == nil {
 		return 0
 	}
-	return len(x.entries)*entrySize + x.twins.footprint()
+	size := len(x.entries)*entrySize + x.twins.footprint()
+	for _, table := range x.tables {
+		if table.image.inMemory {
+			size += int(table.image.data.Size())
+		}
+	}
+	return size
 }

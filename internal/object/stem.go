@@ -12,9 +12,8 @@ func stem(symbol []byte) []byte {
 		nested := bytes.HasPrefix(rest, []byte("N"))
 		symbol = identifiers(bytes.TrimPrefix(bytes.TrimLeft(rest, "NrVKRO"), []byte("St")), nested)
 	} else if rest, ok := bytes.CutPrefix(symbol, []byte("_R")); ok {
-		_, rest, _ = bytes.Cut(rest, []byte("Cs")) // a Rust crate, whose hash ends in an underscore
-		_, rest, _ = bytes.Cut(rest, []byte("_"))
-		symbol = identifiers(rest, true)
+		_, rest, _ = bytes.Cut(rest, []byte("C")) // the first crate
+		symbol = rustIdentifiers(rest)
 	}
 	symbol = bytes.TrimSuffix(symbol, []byte(goABISuffix))
 	return symbol[:min(len(symbol), longest)]
@@ -24,16 +23,35 @@ func stem(symbol []byte) []byte {
 // Only a nested name has several: after any other come the types of its parameters.
 func identifiers(mangled []byte, nested bool) (joined []byte) {
 	const rustHashLength = 17
+	joined = make([]byte, 0, len(mangled))
 	for more := true; more; more = nested {
-		mangled = bytes.TrimPrefix(mangled, []byte("L")) // internal linkage
-		length := 0
-		for ; len(mangled) > 0 && mangled[0]-'0' <= 9 && length < maxMangledName; mangled = mangled[1:] {
-			length = 10*length + int(mangled[0]-'0')
-		}
-		if length == 0 || length > len(mangled) || nested && length == rustHashLength && mangled[0] == 'h' {
+		length, rest := cutLength(bytes.TrimPrefix(mangled, []byte("L"))) // which marks internal linkage
+		if length == 0 || length > len(rest) || nested && length == rustHashLength && rest[0] == 'h' {
 			break
 		}
-		joined, mangled = append(joined, mangled[:length]...), mangled[length:]
+		joined, mangled = append(joined, rest[:length]...), rest[length:]
 	}
 	return joined
+}
+
+// rustIdentifiers joins the identifiers of a path in Rust's newer symbols. Each may follow a number
+// that the readable name leaves out, which lies between an "s" and an underscore.
+func rustIdentifiers(mangled []byte) (joined []byte) {
+	for {
+		if bytes.HasPrefix(mangled, []byte("s")) {
+			_, mangled, _ = bytes.Cut(mangled, []byte("_"))
+		}
+		length, rest := cutLength(mangled)
+		if rest = bytes.TrimPrefix(rest, []byte("_")); length == 0 || length > len(rest) {
+			return joined
+		}
+		joined, mangled = append(joined, rest[:length]...), rest[length:]
+	}
+}
+
+func cutLength(mangled []byte) (length int, rest []byte) {
+	for ; len(mangled) > 0 && mangled[0]-'0' <= 9 && length < maxMangledName; mangled = mangled[1:] {
+		length = 10*length + int(mangled[0]-'0')
+	}
+	return length, mangled
 }

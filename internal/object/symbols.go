@@ -3,10 +3,12 @@ package object
 import (
 	"debug/elf"
 	"math"
+	"slices"
 )
 
 // readSymbols indexes the code in mapped by the symbol tables of some images: itself, and those that
-// hold what was stripped from it. Each may name functions that the others do not.
+// hold what was stripped from it. Each may name functions that the others do not, and if none
+// names a local one then DWARF may.
 func readSymbols(mapped *image, images ...*image) *index {
 	var entries []entry
 	var tables []stringTable
@@ -16,6 +18,16 @@ func readSymbols(mapped *image, images ...*image) *index {
 				entries = appendSymbols(entries, im, table, uint8(len(tables)), mapped)
 				tables = append(tables, im.namesOf(table))
 			}
+		}
+	}
+	if !slices.ContainsFunc(entries, func(e entry) bool { return e.local && e.kind == sized }) {
+		for _, im := range images {
+			described, names := readDWARFFunctions(im, mapped)
+			for _, e := range described {
+				e.table = uint8(len(tables))
+				entries = append(entries, e)
+			}
+			tables = append(tables, names)
 		}
 	}
 	return newIndex(entries, tables...)
@@ -41,7 +53,7 @@ func appendSymbols(entries []entry, im *image, table section, number uint8, mapp
 			continue
 		}
 		if e.name, e.table, e.kind = symbol.Name, number, kind; elf.ST_BIND(symbol.Info) == elf.STB_LOCAL {
-			e.source = source
+			e.source, e.local = source, true
 		}
 		if len(entries) == maxFunctions {
 			break

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ const maxFamily = 1 << 14
 // twins tells apart the functions of an index that have one name, such as overloads. To demangle
 // every symbol would take seconds, so only the family of a wanted one is: those with its stem.
 type twins struct {
-	stems      []uint32          // a hash for each entry
+	stems      []uint64          // each entry's stem in the upper half and its start in the lower, in order
 	compared   map[uint32]bool   // by stem; false for a family that is too large
 	qualifiers map[uint32]string // by start
 }
@@ -44,38 +45,37 @@ func (x *index) qualifier(start uint32, symbol string) string {
 	return t.qualifiers[start]
 }
 
-func (x *index) hashStems() []uint32 {
-	stems := make([]uint32, len(x.entries))
+func (x *index) hashStems() []uint64 {
+	stems := make([]uint64, 0, len(x.entries))
 	for number, table := range x.tables {
 		if !slices.ContainsFunc(x.entries, func(e entry) bool { return int(e.table) == number }) {
 			continue
 		}
 		names := table.image.readUpTo(table.extent, maxTableBytes)
-		for i, e := range x.entries {
+		for _, e := range x.entries {
 			if at := uint64(e.name); int(e.table) == number && at < uint64(len(names)) {
 				symbol, _, _ := bytes.Cut(names[at:min(at+maxMangledName, uint64(len(names)))], []byte{0})
-				stems[i] = hashStem(symbol)
+				stems = append(stems, uint64(hashStem(symbol))<<32|uint64(e.start))
 			}
 		}
 	}
-	return stems
+	slices.Sort(stems)
+	return slices.Compact(stems)
 }
 
 func hashStem(symbol []byte) uint32 { return crc32.ChecksumIEEE(stem(symbol)) }
 
 // compareFamily works out the qualifiers of the functions that have a stem, unless they are too many.
 func (x *index) compareFamily(stem uint32) bool {
-	var family []uint32
-	for i, other := range x.twins.stems {
-		if other == stem {
-			family = append(family, x.entries[i].start)
-		}
-	}
-	if family = slices.Compact(family); len(family) == 1 || len(family) > maxFamily {
+	first, _ := slices.BinarySearch(x.twins.stems, uint64(stem)<<32)
+	end, _ := slices.BinarySearch(x.twins.stems, uint64(stem)<<32|math.MaxUint32)
+	family := x.twins.stems[first:end]
+	if len(family) == 1 || len(family) > maxFamily {
 		return len(family) == 1
 	}
 	byName := map[string][]uint32{}
-	for _, start := range family {
+	for _, key := range family {
+		start := uint32(key)
 		if _, symbol := x.symbolAt(start); hashStem([]byte(symbol)) == stem { // or else it goes by an alias
 			name := readable(symbol)
 			byName[name] = append(byName[name], start)
@@ -134,6 +134,6 @@ func tag(text string) string {
 }
 
 func (t *twins) footprint() int {
-	const perStem, perFamily, perQualifier = 4, 16, 96
+	const perStem, perFamily, perQualifier = 8, 16, 96
 	return len(t.stems)*perStem + len(t.compared)*perFamily + len(t.qualifiers)*perQualifier
 }

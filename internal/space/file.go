@@ -2,6 +2,7 @@ package space
 
 import (
 	"debug/elf"
+	"math"
 	"slices"
 	"syscall"
 
@@ -36,6 +37,9 @@ func (s *Space) findFile(r *region) *object.File {
 		data := make([]byte, min(r.End-r.Start, maxSize))
 		if s.source.readMemory(r.Start, data) == len(data) {
 			return s.objects.AddImage(data)
+		}
+		if process, ok := s.source.origins[0].(local); ok && r.Start > math.MaxUint32 && len(process.ownVDSO()) == len(data) {
+			return s.objects.AddImage(process.ownVDSO())
 		}
 	}
 	if opened, err := s.source.openMapped(r.Mapping); err == nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -90,15 +91,29 @@ func (p *live) Open(path string) (*os.File, error) {
 // ownRoot has no process, so it finds files as one does that ran in our root and has ended.
 func (*live) ownRoot() Origin { return &live{inOurRoot: true} }
 
+func (*live) ownVDSO() []byte { return readOwnVDSO() }
+
+var readOwnVDSO = sync.OnceValue(func() []byte {
+	code, _, _ := ReadMaps(os.Getpid())
+	for _, m := range code {
+		if backingOf(m.Path) == vdso {
+			data := make([]byte, m.End-m.Start)
+			return data[:Live(os.Getpid()).ReadMemory(m.Start, data)]
+		}
+	}
+	return nil
+})
+
 func (p *live) besideCode() (beside []Mapping) {
 	if !p.running() {
 		return nil
 	}
 	code, data, _ := ReadMaps(p.thread)
 	files := slices.DeleteFunc(slices.Concat(code, data), func(m Mapping) bool { return backingOf(m.Path) != diskFile })
-	slices.SortFunc(files, func(a, b Mapping) int { return cmp.Compare(a.Start, b.Start) })
+	byStart := func(a, b Mapping) int { return cmp.Compare(a.Start, b.Start) }
+	slices.SortFunc(files, byStart)
 	for _, m := range code {
-		at, isFile := slices.BinarySearchFunc(files, m.Start, func(f Mapping, start uint64) int { return cmp.Compare(f.Start, start) })
+		at, isFile := slices.BinarySearchFunc(files, m, byStart)
 		end := at + 1
 		if isFile { // which may be a copy on hugetlbfs
 			end++
@@ -110,6 +125,7 @@ func (p *live) besideCode() (beside []Mapping) {
 			beside = append(beside, others...)
 		}
 	}
+	slices.SortFunc(beside, byStart)
 	return slices.Compact(beside)
 }
 

@@ -84,18 +84,25 @@ func (s *Space) hasOtherCode(home *region) bool {
 	return false
 }
 
-// isCopy reports whether the memory around an address in r is the same as the file of home.
+// isCopy reports whether the function at an address in r is the same as in the file of home. Of a long
+// one, only the part around the address is compared.
 func (s *Space) isCopy(r, home *region, address uint64) bool {
-	m, page := &s.moved, address&^(comparedSize-1)
-	start, end := max(page, home.Start), min(page+comparedSize, home.End)
+	file := s.file(home)
+	if file == nil || !home.isELF {
+		return false
+	}
+	m, part := &s.moved, address&^(comparedSize-1)
+	start, end := max(part, home.Start), min(part+comparedSize, home.End)
+	if f, ok := file.Function(address-home.bias(), &s.source, home.Path); ok {
+		start, end = max(start-home.bias(), f.Start)+home.bias(), min(end-home.bias(), f.End)+home.bias()
+	}
 	key := comparison{start, home.bias()}
 	if same, known := m.same[key]; known {
 		return same
 	}
 	inMemory, inFile := make([]byte, end-start), make([]byte, end-start)
 	if s.source.readMemory(start, inMemory) == len(inMemory) {
-		file := s.file(home)
-		m.lastSame = file != nil && home.isELF && file.Read(start-home.bias(), inFile) > 0 && bytes.Equal(inMemory, inFile)
+		m.lastSame = file.Read(start-home.bias(), inFile) > 0 && bytes.Equal(inMemory, inFile)
 	}
 	if s.source.guard.Stalled() {
 		return false

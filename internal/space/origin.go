@@ -41,6 +41,8 @@ type local interface {
 	ownRoot() Origin
 	// besideCode returns the mappings of files that lie next to executable memory of another source.
 	besideCode() []Mapping
+	// ownVDSO returns phased's own vDSO, which the kernel gives to every 64-bit process.
+	ownVDSO() []byte
 }
 
 // roots returns the origins in which a file that can be recognised is looked for. The last is

@@ -1,0 +1,2 @@
+void elsewhere(void);
+void caller(void) { elsewhere(); }
