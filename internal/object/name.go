@@ -47,8 +47,8 @@ func cloneSuffix(symbol string) (clone, cold string) {
 	case !strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "_R"), strings.Contains(symbol, ".."):
 		return "", "" // Rust's older symbols have ".." for "::"
 	}
-	if at := strings.Index(symbol, ".cold"); at >= 0 {
-		symbol, cold = symbol[:at], symbol[at+1:]
+	if hot, number, ok := strings.Cut(symbol, ".cold"); ok {
+		symbol, cold = hot, "cold"+number
 	}
 	_, clone, _ = strings.Cut(symbol, ".")
 	return clone, cold

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +26,7 @@ type live struct {
 	pid       int
 	started   uint64 // tells it from a later process with its pid
 	inOurRoot bool   // so that its files can still be found once it has ended
+	contained bool   // it is known to be in another mount namespace
 
 	thread  int // through which it is reached; zero once it has ended
 	checked time.Time
@@ -40,6 +42,10 @@ func Live(pid int) Origin {
 	if stat, err := readStat(pid); err == nil {
 		p.started, p.thread = stat.Starttime, pid
 		p.inOurRoot = p.shares("root") && p.shares("ns/mnt")
+		if !p.inOurRoot {
+			_, err := os.Readlink(p.path("ns/mnt"))
+			p.contained = err == nil && !p.shares("ns/mnt")
+		}
 	}
 	return p
 }
@@ -88,8 +94,20 @@ func (p *live) Open(path string) (*os.File, error) {
 	return nil, errGone
 }
 
-// ownRoot has no process, so it finds files as one does that ran in our root and has ended.
-func (*live) ownRoot() Origin { return &live{inOurRoot: true} }
+func (p *live) ownRoot() Origin { return ownRoot{new(live), p.contained} }
+
+// ownRoot is an origin with no process, and with phased's root.
+type ownRoot struct {
+	*live
+	byBuildIDOnly bool // a container must not choose which of the host's files are opened
+}
+
+func (o ownRoot) Open(path string) (*os.File, error) {
+	if o.byBuildIDOnly && !strings.HasPrefix(filepath.Clean(path), "/usr/lib/debug/.build-id/") {
+		return nil, os.ErrNotExist
+	}
+	return OpenInRoot("/", path)
+}
 
 func (*live) ownVDSO() []byte { return readOwnVDSO() }
 

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 	"weak"
@@ -121,6 +122,17 @@ func TestProcessThatCannotBeLookedInto(t *testing.T) {
 		for at := r.Start; r.backing == vdso && at < r.End; at += 64 {
 			expectName(t, s, at, method(readable, at).Function)
 		}
+	}
+}
+
+func TestContainerCannotHaveTheHostsFilesOpened(t *testing.T) {
+	needs.Root(t)
+	path := build(t, "-static")
+	cmd := exec.Command("/a target")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Chroot: filepath.Dir(path), Cloneflags: syscall.CLONE_NEWNS}
+	for file := range start(t, cmd).space(t).source.OpenAll(path) {
+		file.Close()
+		t.Errorf("%s was opened", path)
 	}
 }
 

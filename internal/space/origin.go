@@ -48,8 +48,8 @@ type local interface {
 // roots returns the origins in which a file that can be recognised is looked for. The last is
 // phased's own root, for a process that has left it or may no longer be looked into.
 func (s source) roots() []Origin {
-	if process, ok := s.origins[0].(local); ok {
-		return append(slices.Clip(s.origins), process.ownRoot())
+	if first, ok := s.origins[len(s.origins)-1].(local); ok {
+		return append(slices.Clip(s.origins), first.ownRoot())
 	}
 	return s.origins
 }
