@@ -94,12 +94,18 @@ func (p *live) Open(path string) (*os.File, error) {
 	return nil, errGone
 }
 
-func (p *live) ownRoot() Origin { return ownRoot{new(live), p.contained} }
+func (p *live) ownRoot() Origin { return ownRoot{new(live), p.contained && privileged()} }
+
+func privileged() bool {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return err != nil || os.Geteuid() == 0 || sets[0].Effective|sets[1].Effective != 0
+}
 
 // ownRoot is an origin with no process, and with phased's root.
 type ownRoot struct {
 	*live
-	byBuildIDOnly bool // a container must not choose which of the host's files are opened
+	byBuildIDOnly bool // a container must not choose which of the host's files are opened with privilege
 }
 
 func (o ownRoot) Open(path string) (*os.File, error) {
