@@ -109,9 +109,6 @@ struct {
 	__type(value, struct machine);
 } machines SEC(".maps");
 
-// Hides a value from the compiler, which would otherwise drop a bound that the verifier needs.
-#define opaque(x) asm volatile("" : "+r"(x))
-
 static __always_inline __u64 pad_of(const struct op *op)
 {
 	return op->form & 56;

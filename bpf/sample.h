@@ -93,6 +93,9 @@ struct {
 	__type(value, struct host);
 } hosts SEC(".maps");
 
+// Hides a value from the compiler, which would otherwise drop a bound that the verifier needs.
+#define opaque(x) asm volatile("" : "+r"(x))
+
 // Reads a value that another CPU may be changing.
 #define fresh(x) (*(volatile typeof(x) *)&(x))
 
@@ -110,11 +113,11 @@ static __always_inline bool is_half_full(void)
 // sample is urgent or the ring is half full.
 static __always_inline void submit(struct sample *sample)
 {
-	__u64 length = sample->length;
-	if (length > SAMPLE_DATA)
-		return;
 	bool filling = is_half_full(), wake = sample->urgent || filling;
-	__u64 size = __builtin_offsetof(struct sample, data) + 8 * length;
+	__u64 size = __builtin_offsetof(struct sample, data) + 8 * sample->length;
+	opaque(size);
+	if (size > sizeof(*sample))
+		return;
 	// In an NMI, some kernels fail the write in place of waiting for the ring's lock.
 	long failed = 1;
 	for (int tries = 0; failed && tries < 3; tries++)

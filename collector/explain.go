@@ -62,7 +62,10 @@ func Paranoia() int { return readNumber("/proc/sys/kernel/perf_event_paranoid", 
 
 // explainBPF does the same for a failure to load the BPF programs.
 func explainBPF(err error) error {
+	var rejected *ebpf.VerifierError
 	switch {
+	case errors.As(err, &rejected) && len(rejected.Log) > 0:
+		return Problem{Cause: fmt.Sprintf("this kernel rejects the BPF programs (%v)", err), Fix: "report that as a bug, with the kernel's version"}
 	case errors.Is(err, fs.ErrPermission):
 		return lacking("not allowed to load BPF programs", "use sudo or grant CAP_BPF and CAP_PERFMON, and allow bpf in any seccomp filter")
 	case errors.Is(err, ebpf.ErrNotSupported), errors.Is(err, unix.ENOSYS):

@@ -23,6 +23,8 @@ const (
 	kernelTests = "^TestKernel"
 )
 
+var suites = []string{"bullseye", home, "trixie", "trixie-backports"}
+
 func TestGuests(t *testing.T) {
 	needs.Program(t, "qemu-system-x86_64")
 	cache := os.Getenv("VM_CACHE")
@@ -35,15 +37,9 @@ func TestGuests(t *testing.T) {
 	run(t, "go", "build", "-trimpath", "-o", payload+"/workload", "phased/internal/workload")
 	run(t, "cp", packages[0], payload+"/phased.deb")
 
-	for _, suite := range []string{"bullseye", home, "trixie", "trixie-backports"} {
+	for _, suite := range suites {
 		t.Run(suite, func(t *testing.T) {
-			kernel := filepath.Join(cache, "vmlinuz-"+suite)
-			if _, err := os.Stat(kernel); err != nil {
-				if suite == home {
-					t.Fatal(err)
-				}
-				t.Skip("the mirror has no kernel of this suite")
-			}
+			kernel := kernelOf(t, suite)
 			tests := kernelTests
 			if suite == home {
 				tests = "."
@@ -53,21 +49,45 @@ func TestGuests(t *testing.T) {
 	}
 }
 
-func TestArm64Guest(t *testing.T) {
-	qemu, cpio, dir := needs.Program(t, "qemu-system-aarch64"), needs.Program(t, "cpio"), t.TempDir()
-	t.Setenv("GOARCH", "arm64")
-	run(t, "go", "build", "-trimpath", "-o", dir, "phased/cmd/phased", "phased/internal/workload")
-	run(t, "go", "test", "-c", "-trimpath", "-tags", "vm", "-o", dir+"/init", "./arm64")
-	run(t, "sh", "-c", `cd "$1" && printf '%s\n' init phased workload | "$0" --create --format newc --file initrd`, cpio, dir)
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
-	defer cancel()
-	console, err := exec.CommandContext(ctx, qemu, "-machine", "virt", "-cpu", "cortex-a72", "-smp", "2", "-m", "1024",
-		"-nodefaults", "-display", "none", "-no-reboot", "-serial", "stdio", "-append", "console=ttyAMA0 quiet panic=-1",
-		"-kernel", filepath.Join(os.Getenv("VM_CACHE"), "vmlinuz-arm64"), "-initrd", dir+"/initrd").CombinedOutput()
-	if err != nil || !strings.Contains("\n"+string(console), "\nPASS\r\n") {
-		t.Fatalf("the guest's tests did not pass (qemu: %v); its console:\n%s", err, console)
+// TestBareGuests needs only the kernels, and takes about a minute for each.
+func TestBareGuests(t *testing.T) {
+	for _, name := range append(suites, "arm64") {
+		t.Run(name, func(t *testing.T) {
+			arch, qemu, console := "amd64", "qemu-system-x86_64", "ttyS0"
+			machine := []string{"-accel", accelerator(), "-cpu", "Nehalem"}
+			if name == "arm64" {
+				arch, qemu, console, machine = "arm64", "qemu-system-aarch64", "ttyAMA0", []string{"-machine", "virt", "-cpu", "cortex-a72"}
+			}
+			qemu, kernel := needs.Program(t, qemu), kernelOf(t, name)
+			cpio, dir := needs.Program(t, "cpio"), t.TempDir()
+			t.Setenv("GOARCH", arch)
+			run(t, "go", "build", "-trimpath", "-o", dir, "phased/cmd/phased", "phased/internal/workload")
+			run(t, "go", "test", "-c", "-trimpath", "-tags", "vm", "-o", dir+"/init", "./bare")
+			run(t, "sh", "-c", `cd "$1" && printf '%s\n' init phased workload | "$0" --create --format newc --file initrd`, cpio, dir)
+			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+			defer cancel()
+			out, err := exec.CommandContext(ctx, qemu, append(machine, "-smp", "2", "-m", "1024", "-nodefaults", "-display", "none", "-no-reboot",
+				"-serial", "stdio", "-append", "console="+console+" quiet panic=-1 mitigations=off", "-kernel", kernel, "-initrd", dir+"/initrd")...).CombinedOutput()
+			if err != nil || !strings.Contains("\n"+string(out), "\nPASS\r\n") {
+				t.Fatalf("the guest's tests did not pass (qemu: %v); its console:\n%s", err, out)
+			}
+		})
 	}
 }
+
+func kernelOf(t *testing.T, name string) string {
+	kernel := filepath.Join(os.Getenv("VM_CACHE"), "vmlinuz-"+name)
+	if _, err := os.Stat(kernel); err != nil && name == home {
+		t.Fatal(err)
+	} else if err != nil {
+		t.Skip("the mirror has no kernel of this suite")
+	}
+	return kernel
+}
+
+// /dev/kvm can open and still not run a kernel, so it is used only when asked for. With a thread for
+// each emulated CPU, kernels have died on an int3 that they had already patched away.
+func accelerator() string { return cmp.Or(os.Getenv("VM_ACCEL"), "tcg,thread=single") }
 
 // boot runs some tests in a guest that has no network, on a copy of the image.
 func boot(t *testing.T, kernel, image, payload, tests string) {
@@ -83,9 +103,7 @@ func boot(t *testing.T, kernel, image, payload, tests string) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Minute)
 	defer cancel()
-	// /dev/kvm can open and still not run a kernel, so it is used only when asked for. With a thread for
-	// each emulated CPU, kernels have died on an int3 that they had already patched away.
-	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", cmp.Or(os.Getenv("VM_ACCEL"), "tcg,thread=single"),
+	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", accelerator(),
 		"-nodefaults", "-display", "none", "-no-reboot", "-m", "1024", "-smp", "3", "-cpu", "Nehalem",
 		"-kernel", kernel, "-append", "root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 quiet mitigations=off systemd.unit=guest.service phased.guest",
 		"-drive", "if=none,id=root,format=raw,cache=unsafe,file="+dir+"/disk", "-device", "nvme,serial=root,drive=root",

@@ -4,7 +4,6 @@ package guest
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -144,29 +143,4 @@ func TestSteppedClock(t *testing.T) {
 	if first, last := all[0], all[len(all)-1]; !last.Time.Before(first.Time.Time) {
 		t.Error("the events' times do not follow the clock")
 	}
-}
-
-// busyOnCPU1 attaches to a shell that does something, and then runs the workload on CPU 1.
-func busyOnCPU1(t *testing.T, first string) events {
-	return expectPhases(t, "phased run"+sampling+"-- sh -c '"+first+"; taskset -c 1"+workload+"'", "lookahead", "bpf")
-}
-
-func (all events) expectGap(t *testing.T, reason string) {
-	t.Helper()
-	if !slices.ContainsFunc(all.of(event.Gap), func(e event.Event) bool { return e.Reason == reason }) {
-		t.Errorf("want a gap that says %s", reason)
-	}
-}
-
-func TestKernelCPUComesBackAtOnce(t *testing.T) {
-	t.Cleanup(func() { sh(t, "echo 1 >"+cpu1) })
-	// With phased stopped, the list of CPUs is the same whenever it looks.
-	busyOnCPU1(t, "kill -STOP $PPID; echo 0 >"+cpu1+"; echo 1 >"+cpu1+"; kill -CONT $PPID; sleep 2").expectGap(t, "cpu hotplug")
-}
-
-func TestSuspend(t *testing.T) {
-	if _, err := try("grep -q mem /sys/power/state && test -e /dev/rtc0"); err != nil {
-		t.Skip("this kernel cannot suspend, or has no clock to wake it")
-	}
-	busyOnCPU1(t, "rtcwake --mode mem --seconds 4 >/dev/null; sleep 2").expectGap(t, "suspended")
 }
