@@ -61,6 +61,7 @@ func TestBareGuests(t *testing.T) {
 			qemu, kernel := needs.Program(t, qemu), kernelOf(t, name)
 			cpio, dir := needs.Program(t, "cpio"), t.TempDir()
 			t.Setenv("GOARCH", arch)
+			t.Setenv("CGO_ENABLED", "0")
 			run(t, "go", "build", "-trimpath", "-o", dir, "phased/cmd/phased", "phased/internal/workload")
 			run(t, "go", "test", "-c", "-trimpath", "-tags", "vm", "-o", dir+"/init", "./bare")
 			run(t, "sh", "-c", `cd "$1" && printf '%s\n' init phased workload | "$0" --create --format newc --file initrd`, cpio, dir)
