@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 .PHONY: build workload install demo score bench study test test-vm package lint generate clean
 
 build:
-	go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/phased ./cmd/phased
+	go build -trimpath -ldflags '-s -w -E phased/internal/launch.entry -X main.version=$(VERSION)' -o bin/phased ./cmd/phased
 
 workload:
 	go build -o bin/workload ./internal/workload

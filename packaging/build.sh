@@ -17,7 +17,7 @@ package_version() {
 VERSION=$(package_version)
 SOURCE_DATE_EPOCH=$(git log -1 --format=%ct)
 export VERSION SOURCE_DATE_EPOCH CGO_ENABLED=0
-linker_flags="-s -w -X main.version=$VERSION"
+linker_flags="-s -w -E phased/internal/launch.entry -X main.version=$VERSION"
 
 nfpm_version=v2.48.0
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/phased/nfpm-$nfpm_version
