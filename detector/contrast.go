@@ -15,10 +15,11 @@ func (c contrast) sizes() (n, m float32) { return c.x.samples, c.y.samples - c.o
 type view int
 
 const (
-	byFunction  view = iota // few features, so it needs few samples
-	byNovelty               // sees a little time spread thinly over functions that y hardly has
-	byLine                  // sees inside a large function, such as an interpreter's loop
-	byDirection             // sees the same code go another way
+	byFunction    view = iota // few features, so it needs few samples
+	byNovelty                 // sees a little time spread thinly over functions that y hardly has
+	byLine                    // sees inside a large function, such as an interpreter's loop
+	byInstruction             // sees two loops in one line
+	byDirection               // sees the same code go another way
 	views
 )
 
@@ -39,6 +40,7 @@ func (c contrast) difference(deviations float64) difference {
 		c.functions(),
 		c.novelty(),
 		c.lines(),
+		c.instructions(),
 		c.directions(),
 	}
 	best := all[0]
@@ -54,6 +56,10 @@ func (c contrast) difference(deviations float64) difference {
 // each sample's match with itself, which is what would make few samples look different from many.
 func (c contrast) places(v view, x, y []float32) difference {
 	n, m := c.sizes()
+	return c.placesAmong(v, x, y, n, m)
+}
+
+func (c contrast) placesAmong(v view, x, y []float32, n, m float32) difference {
 	if n < 2 || m < 2 {
 		return difference{view: v, noise: 1}
 	}
@@ -100,6 +106,20 @@ func (c contrast) lines() difference {
 	const lineSlack = 0.2
 	d := c.places(byLine, c.x.lines[:], c.y.lines[:])
 	d.effect = (d.effect - lineSlack) / (1 - lineSlack)
+	return d
+}
+
+// instructions discounts its difference still more, since time shifts far more between the instructions
+// of a loop than between lines. Only samples with hardly an instruction in common differ.
+func (c contrast) instructions() difference {
+	const slack = 0.7
+	x, y := c.x.instructions[:], c.y.instructions[:]
+	var n, m float32
+	for i := range x {
+		n, m = n+x[i], m+y[i]
+	}
+	d := c.placesAmong(byInstruction, x, y, n, m-c.overlap*n)
+	d.effect = (d.effect - slack) / (1 - slack)
 	return d
 }
 

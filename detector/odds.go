@@ -20,6 +20,8 @@ func (c contrast) odds(p *point, d difference, self float32) float64 {
 		return math.Log(float64((1 - d.novel) / (1 - d.usual)))
 	case byLine:
 		return ratio(c.x.lines[p.line], c.y.lines[p.line])
+	case byInstruction:
+		return ratio(c.x.instructions[p.inLine], c.y.instructions[p.inLine])
 	}
 	var sum float32
 	for _, o := range p.sites[:p.count] {

@@ -32,6 +32,7 @@ type point struct {
 	time     time.Duration
 	function *function
 	line     uint16
+	inLine   uint8  // the offset of its instruction into the line
 	ahead    uint16 // the bucket of the function that its words lead to
 	count    uint16 // of sites
 	sites    [maxSites]outcome
@@ -97,6 +98,7 @@ func nameOf(methods *word.Table, number uint16) name {
 func (fs *functions) point(s Sample) point {
 	f := fs.of(s.At)
 	p := point{time: s.Time, function: f, line: scatter(f.seed, s.At.Offset()/lineBytes+1) % lineBuckets}
+	p.inLine = uint8(s.At.Offset() % lineBytes)
 	method := s.At.Method()
 	for _, w := range s.Words[:min(len(s.Words), math.MaxUint8)] {
 		if w.Method() != method {

@@ -31,7 +31,7 @@ type savedPhase[Column any] struct {
 	Hot      []savedHeat `json:"hot"`
 	Wobble   wobble      `json:"wobble"`
 	Samples  float32     `json:"samples"`
-	Features [5]Column   `json:"features"` // the signature's columns, less their zeros
+	Features [6]Column   `json:"features"` // the signature's columns, less their zeros
 }
 
 // sparse is a column that is written as an object of the buckets that are not empty.

@@ -8,6 +8,9 @@ type signature struct {
 	lines     [lineBuckets]float32
 	reached   [siteBuckets]float32 // samples that passed the site
 	taken     [siteBuckets]float32
+
+	// instructions are counted by their offsets into a line. Older saved phases have none.
+	instructions [lineBytes]float32
 }
 
 // add counts points in, or with a weight of -1 out again.
@@ -18,6 +21,7 @@ func (s *signature) add(points []point, weight float32) {
 		s.functions[p.function.bucket%functionBuckets] += weight
 		s.ahead[p.ahead%functionBuckets] += weight
 		s.lines[p.line%lineBuckets] += weight
+		s.instructions[p.inLine%lineBytes] += weight
 		for _, o := range p.sites[:p.count] {
 			s.reached[o.site%siteBuckets] += weight
 			s.taken[o.site%siteBuckets] += weight * o.share()
@@ -36,6 +40,6 @@ func (s *signature) blend(other *signature, weight float32) {
 	}
 }
 
-func (s *signature) columns() [5][]float32 {
-	return [5][]float32{s.functions[:], s.ahead[:], s.lines[:], s.reached[:], s.taken[:]}
+func (s *signature) columns() [6][]float32 {
+	return [6][]float32{s.functions[:], s.ahead[:], s.lines[:], s.reached[:], s.taken[:], s.instructions[:]}
 }
