@@ -37,6 +37,14 @@ Flags override PHASED_* variables, which override the file.`,
 			if err != nil {
 				return err
 			}
+			if file, err := os.Stat(path); err == nil {
+				claims = append(claims, claim{file, "the configuration"})
+			}
+			if config.Log != "" {
+				if err := checkUnclaimed(config.Log); err != nil {
+					return fmt.Errorf("log: %w", err)
+				}
+			}
 			if checkOnly {
 				warn(daemon.Faults(config.Warnings))
 				_, err := fmt.Printf("%s is valid: %s, %s\n", printable.Text(path), plural(len(config.Targets), "target"), plural(len(config.Rules), "rule"))

@@ -11,12 +11,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"phased/internal/launch"
+	"phased/internal/sink"
 )
 
 // version is set by the linker in a release.
 var version string
 
-func main() { os.Exit(execute(os.Args[1:])) }
+func main() {
+	status := execute(os.Args[1:])
+	sink.Stderr().Flush()
+	os.Exit(status)
+}
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
@@ -75,6 +80,7 @@ func execute(args []string) int {
 	case err == nil:
 		return 0
 	case errors.As(err, &end):
+		sink.Stderr().Flush()
 		launch.Exit(syscall.WaitStatus(end))
 	case errors.As(err, &passed):
 		return int(passed)

@@ -3,18 +3,13 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"phased/event"
 	"phased/internal/exact"
-	"phased/internal/observer"
-	"phased/internal/printable"
-	"phased/internal/profile"
 	"phased/internal/progress"
 )
 
@@ -45,7 +40,6 @@ and runs some 100,000 times slower.`,
 			if err := s.prepare(cmd); err != nil {
 				return err
 			}
-			s.observe = s.recording.report
 			switch {
 			case exactly:
 				return s.recordExactly(cmd, args)
@@ -63,13 +57,6 @@ and runs some 100,000 times slower.`,
 	return cmd
 }
 
-// report says what was saved, at the end.
-func (f *recordingFlags) report(e *event.Event) {
-	if e.Kind == event.Detach {
-		fmt.Fprintf(os.Stderr, "phased: recorded %d words in %d samples to %s\n", e.Words, e.Samples, printable.Text(f.path))
-	}
-}
-
 func (s *session) recordExactly(cmd *cobra.Command, args []string) error {
 	for _, flag := range []string{"source", "rate", "overhead", "thread"} {
 		if cmd.Flags().Changed(flag) {
@@ -84,18 +71,15 @@ func (s *session) recordExactly(cmd *cobra.Command, args []string) error {
 	}
 	command, err := hold(args)
 	if err != nil {
-		return errors.Join(err, recording.close())
+		return errors.Join(err, recording.close(false))
 	}
 	defer command.Close()
 	line, began := progress.On(os.Stderr), time.Now()
-	sink := profile.Tee{recording, observer.New(s.wish.Settings, nil, func(e *event.Event) {
-		line.Clear()
-		s.observe(e)
-	})}
-	status, err := exact.Record(ctx, command, filepath.Base(args[0]), sink, func(words int64) {
+	status, err := exact.Record(ctx, command, filepath.Base(args[0]), recording, func(words int64) {
 		line.Show("stepping: %d words, %.0f a second", words, float64(words)/time.Since(began).Seconds())
 	})
-	if err = errors.Join(err, recording.close(), failure(ctx)); err != nil {
+	line.Clear()
+	if err = errors.Join(err, recording.close(err == nil && command.Ran()), failure(ctx)); err != nil {
 		warn(err)
 	}
 	return outcome(status, err != nil)

@@ -4,9 +4,11 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 
 	"phased/event"
+	"phased/internal/needs"
 )
 
 func TestReplayGivesTheEventsOfTheLiveRun(t *testing.T) {
@@ -46,4 +48,21 @@ func TestKilledRecorderLeavesATrace(t *testing.T) {
 	if replay.finish(); replay.stderr.String() == "" {
 		t.Error("there was no warning")
 	}
+}
+
+func TestCommandThatCannotRunLeavesTheOldTrace(t *testing.T) {
+	needs.PerfEvents(t)
+	dir := t.TempDir()
+	script, trace := put(t, dir+"/script", []byte("#!/no/such/shell\n")), put(t, dir+"/trace", []byte("old"))
+	out, err := phased("record", "--force", "-o", trace, "--", script).CombinedOutput()
+	if err == nil || strings.Contains(string(out), "recorded") || string(contents(t, trace)) != "old" {
+		t.Errorf("got %v: %s", err, out)
+	}
+	check(t, phased("record", "--force", "-o", trace, "--", "true").Run())
+	check(t, phased("replay", trace).Run())
+}
+
+func TestLogIsNotTheConfiguration(t *testing.T) {
+	config := put(t, t.TempDir()+"/phased.yaml", []byte("targets: []\n"))
+	expectRefusal(t, phased("daemon", "--check", "-c", config, "--log", config), "is also the configuration")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -35,9 +36,13 @@ func (f *recordingFlags) register(cmd *cobra.Command, name, short string) {
 // once sampling has worked.
 type recording struct {
 	*trace.Writer
-	file    *outfile.File
-	cancel  context.CancelCauseFunc
-	settled bool // the file is committed, or never will be
+	file           *outfile.File
+	cancel         context.CancelCauseFunc
+	began          time.Duration
+	whole, failed  bool
+	words, samples uint64
+	announce       string // the path to name at the end, if any
+	settled        bool   // the file is committed, or never will be
 }
 
 // open prepares a trace that only its owner can read, or returns nil if none is wanted. A failure to
@@ -59,6 +64,9 @@ func (f *recordingFlags) open(settings observer.Settings, known *detector.Librar
 		return nil, err
 	}
 	r := &recording{file: file, cancel: cancel}
+	if f.cmd.Name() == "record" {
+		r.announce = f.path
+	}
 	r.Writer = trace.NewWriter(file, stored, r.fail)
 	return r, nil
 }
@@ -88,7 +96,7 @@ func (r *recording) fail(err error) {
 	if r.settled {
 		err = fmt.Errorf("%w: what was written before can be replayed", err)
 	}
-	r.settled = true
+	r.settled, r.failed = true, true
 	r.cancel(fmt.Errorf("cannot write the trace: %w", err))
 }
 
@@ -104,23 +112,38 @@ func (r *recording) commit() {
 
 func (r *recording) Sample(s *profile.Sample) {
 	r.Writer.Sample(s)
+	r.words += uint64(len(s.Words))
 	r.commit()
 }
 
+func (r *recording) Begin(h profile.Header) {
+	r.Writer.Begin(h)
+	r.began = h.Time
+}
+
+// Usage commits the trace of an idle target. A command that cannot be run has failed by then.
 func (r *recording) Usage(u profile.Usage) {
-	r.Writer.Usage(u)
-	r.commit()
-}
-
-func (r *recording) End(s profile.Summary) {
-	if r.Writer.End(s); s.Reason != "error" {
+	if r.Writer.Usage(u); u.Time-r.began > 500*time.Millisecond {
 		r.commit()
 	}
 }
 
-func (r *recording) close() error {
+func (r *recording) End(s profile.Summary) {
+	r.Writer.End(s)
+	r.whole, r.samples = s.Reason != "error", s.Samples
+}
+
+// close keeps a trace with no samples only if its command, if it had one, could be run.
+func (r *recording) close(ran bool) error {
 	if r == nil {
 		return nil
 	}
-	return r.file.Close()
+	if r.whole && ran {
+		r.commit()
+	}
+	err := r.file.Close()
+	if err == nil && r.settled && !r.failed && r.announce != "" {
+		warn(fmt.Errorf("recorded %d words in %d samples to %s", r.words, r.samples, r.announce))
+	}
+	return err
 }

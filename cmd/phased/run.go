@@ -63,7 +63,7 @@ func (s *session) launch(args []string) error {
 	defer cancel(nil)
 	started := false
 	s.attached = func() error {
-		started = true
+		started, s.ran = true, command.Ran
 		go func() {
 			command.Wait()
 			cancel(ended(launch.LeftRunning)) // an instance with no process left ends by itself, as exited

@@ -35,9 +35,9 @@ type session struct {
 
 	wish     watcher.Wish
 	rules    []rules.Rule
-	events   *os.File           // where events go by default; nil to drop them
-	attached func() error       // called once sampling has begun
-	observe  func(*event.Event) // sees each event too
+	events   *os.File     // where events go by default; nil to drop them
+	attached func() error // called once sampling has begun
+	ran      func() bool  // whether the command that was started could be run
 }
 
 // ended is a reason to stop that is no failure. It is the reason in the detach event.
@@ -112,9 +112,6 @@ func (s *session) run(ctx context.Context) (err error) {
 		hints.see(e)
 		out.Send(e)
 		engine.Send(e)
-		if s.observe != nil {
-			s.observe(e)
-		}
 	}
 	defer func() { err = errors.Join(err, engine.Close(), out.Close(), failure(ctx)) }()
 	w, err := watcher.New(options)
@@ -166,7 +163,7 @@ func (s *session) find() (found []finding, err error) {
 
 func (s *session) sample(ctx context.Context, cancel context.CancelCauseFunc, w *watcher.Watcher, found []finding) (err error) {
 	reason, saving := ended("error"), (*recording)(nil)
-	defer func() { err = errors.Join(err, w.Stop(string(reason)), saving.close()) }()
+	defer func() { err = errors.Join(err, w.Stop(string(reason)), saving.close(s.ran == nil || s.ran())) }()
 	target, err := w.Add(s.wish)
 	if err != nil {
 		return err

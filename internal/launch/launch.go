@@ -47,9 +47,11 @@ func waitAndExec(settings, path string, args []string) int {
 	given.restore()
 	gate := os.NewFile(fd, "gate")
 	_, _ = gate.Write([]byte{1}) // if phased has gone, reading fails too
-	if n, _ := gate.Read(make([]byte, 1)); n == 0 || gate.Close() != nil {
+	if n, _ := gate.Read(make([]byte, 1)); n == 0 {
 		return 1 // phased gave up, and has said why
 	}
+	unix.CloseOnExec(int(fd))
+	defer gate.Write([]byte{1}) //nolint:errcheck // it tells phased that the exec failed, if phased is still there
 	err := syscall.Exec(path, args, env)
 	if errors.Is(err, unix.ENOEXEC) { // a script with no #! line
 		err = syscall.Exec("/bin/sh", append([]string{"/bin/sh", path}, args[1:]...), env)
@@ -109,7 +111,13 @@ func Hold(args []string) (*Command, error) {
 func (c *Command) Start() error {
 	c.started.Store(true)
 	_, err := c.gate.Write([]byte{1})
-	return errors.Join(err, c.gate.Close())
+	return err
+}
+
+// Ran reports whether the command was executed. Call it after Start.
+func (c *Command) Ran() bool {
+	n, _ := c.gate.Read(make([]byte, 1))
+	return n == 0
 }
 
 // Wait returns how the command ended. Until then, this process stops and continues with it.
@@ -134,8 +142,8 @@ func (c *Command) Wait() syscall.WaitStatus {
 
 // Close ends the processes that serve the command. One that is still held never runs it.
 func (c *Command) Close() {
+	_ = c.gate.Close()
 	if !c.started.Load() {
-		_ = c.gate.Close()
 		_ = c.Kill()
 		c.Wait()
 	}

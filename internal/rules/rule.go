@@ -42,9 +42,12 @@ func (r *Rule) appliesTo(e *event.Event) bool {
 }
 
 // glob knows * and ? alone, and they match any character, because slashes and brackets are parts
-// of functions' names.
+// of functions' names. A name also matches without the suffix that tells it from others of that name.
 func glob(pattern, text string) bool {
-	return regexp.MustCompile("(?s)^" + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?"))) + "$").MatchString(text)
+	return regexp.MustCompile("(?s)^" + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?"))) + namesakeSuffix + "$").MatchString(text)
 }
 
 var wildcards = strings.NewReplacer(`\*`, ".*", `\?`, ".")
+
+// namesakeSuffix matches an overload's parameters, and a note such as " [cold]" or " [a.c]".
+const namesakeSuffix = `(\(([^:]|[^)]::)*\)( const| volatile| &&?)*)?( \[.*\])?`
