@@ -68,6 +68,7 @@ func waitAndExec(settings, path string, args []string) int {
 type Command struct {
 	*os.Process
 	gate      *os.File
+	leftGate  func() error // waits until the process has ended or executed; nil if its exec failed
 	started   atomic.Bool
 	bystander *bystander
 	wait      sync.Once
@@ -92,6 +93,10 @@ func Hold(args []string) (*Command, error) {
 	unix.CloseOnExec(ends[1])
 	_ = unix.SetNonblock(ends[1], true) // so that closing it ends a read
 	c := &Command{gate: os.NewFile(uintptr(ends[1]), "gate")}
+	c.leftGate = sync.OnceValue(func() error {
+		_, err := c.gate.Read(make([]byte, 1))
+		return err
+	})
 	settings := fmt.Sprintf(gateSettings, ends[0], inherited.ignored, inherited.blocked, inherited.closed)
 	c.Process, err = os.StartProcess(self, append([]string{gateName, settings, path}, args...),
 		&os.ProcAttr{Env: environment(), Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
@@ -115,10 +120,7 @@ func (c *Command) Start() error {
 }
 
 // Ran reports whether the command was executed. Call it after Start.
-func (c *Command) Ran() bool {
-	n, _ := c.gate.Read(make([]byte, 1))
-	return n == 0
-}
+func (c *Command) Ran() bool { return c.leftGate() != nil }
 
 // Wait returns how the command ended. Until then, this process stops and continues with it.
 func (c *Command) Wait() syscall.WaitStatus {

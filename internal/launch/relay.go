@@ -40,7 +40,7 @@ func (c *Command) Relay() error {
 	go c.relay(readSignals(os.NewFile(uintptr(pipe[0]), "signals")))
 	go func() {
 		// A signal that kills the held process must end us too, whatever we are waiting for.
-		if _, err := c.gate.Read(make([]byte, 1)); errors.Is(err, io.EOF) && !c.started.Load() {
+		if errors.Is(c.leftGate(), io.EOF) && !c.started.Load() {
 			status := c.Wait()
 			c.Close()
 			Exit(status)

@@ -27,15 +27,15 @@ const (
 
 // machine mirrors struct machine.
 type machine struct {
-	PC                               uint32
-	Flags, KnownFlags                micro.Flags
-	Words, Stores                    uint8
-	Known                            [4]uint64
-	Stored, Space, Miss, Start, Stop uint64
-	Passed                           [8]uint32
-	Regs                             [256]uint64
-	Log                              [64]struct{ Start, End, Value, Known uint64 }
-	Text                             [36]uint64
+	PC                                               uint32
+	Flags, KnownFlags                                micro.Flags
+	Words, Stores                                    uint8
+	Known                                            [4]uint64
+	Stored, Space, Miss, DeviceMappings, Start, Stop uint64
+	Passed                                           [8]uint32
+	Regs                                             [256]uint64
+	Log                                              [64]struct{ Start, End, Value, Known uint64 }
+	Text                                             [36]uint64
 }
 
 func (m *machine) knows(reg int) bool { return m.Known[reg/64]>>(reg%64)&1 != 0 }
