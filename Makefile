@@ -6,10 +6,10 @@ PREFIX ?= /usr/local
 .PHONY: build workload install demo score bench study test test-vm package lint generate clean
 
 build:
-	go build -trimpath -ldflags '-s -w -E phased/internal/launch.entry -X main.version=$(VERSION)' -o bin/phased ./cmd/phased
+	go build -trimpath -ldflags '-s -w -E phased/internal/proc/launch.entry -X main.version=$(VERSION)' -o bin/phased ./cmd/phased
 
 workload:
-	go build -o bin/workload ./internal/workload
+	go build -o bin/workload ./test/workload
 
 install: build
 	install -D bin/phased $(DESTDIR)$(PREFIX)/bin/phased
@@ -34,6 +34,7 @@ study: build
 test:
 	go test -p 1 ./...
 	go -C test/kubernetes test ./...
+	go -C test/browser test ./...
 
 # Needs root, QEMU, cpio and mmdebstrap. VM_TESTS picks tests by name, and VM_ACCEL=kvm is faster.
 VM_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/phased/vm-$(firstword $(shell cat test/vm/image.sh test/vm/guest.service | cksum))
@@ -48,10 +49,10 @@ package:
 lint:
 	go vet ./...
 	GOARCH=arm64 go vet ./...
-	GOOS=windows go vet ./detector ./word ./event
-	golangci-lint run
+	GOOS=windows go vet ./detector ./word/... ./event ./client
+	for module in . test/kubernetes test/browser; do (cd $$module && golangci-lint run) || exit; done
 
-# Needs clang and libbpf's headers.
+# Needs clang, libbpf's headers and npm.
 generate:
 	go generate ./...
 

@@ -9,6 +9,8 @@ import (
 	"time"
 	"unsafe"
 
+	"phased/internal/proc"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -116,20 +118,13 @@ func (a *alarm) close() error {
 	return errors.Join(a.epoll.Close(), unix.Close(a.timer), unix.Close(a.bell))
 }
 
-// readClock reads a clock without waking the runtime's monitor thread.
-func readClock(id int32) (time.Duration, bool) {
-	var now unix.Timespec
-	_, _, errno := unix.RawSyscall(unix.SYS_CLOCK_GETTIME, uintptr(id), uintptr(unsafe.Pointer(&now)), 0)
-	return time.Duration(now.Nano()), errno == 0
-}
-
 func monotonic() time.Duration {
-	now, _ := readClock(unix.CLOCK_MONOTONIC)
+	now, _ := proc.ReadClock(unix.CLOCK_MONOTONIC)
 	return now
 }
 
 // ownTime returns the CPU time that this process has used.
 func ownTime() time.Duration {
-	used, _ := readClock(unix.CLOCK_PROCESS_CPUTIME_ID)
+	used, _ := proc.ReadClock(unix.CLOCK_PROCESS_CPUTIME_ID)
 	return used
 }

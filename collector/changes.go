@@ -1,8 +1,8 @@
 package collector
 
 import (
-	"phased/internal/record"
-	"phased/internal/space"
+	"phased/internal/profile/record"
+	"phased/internal/symbols/addrspace"
 )
 
 // handleRecord follows one of the kernel's records. Those of other processes are dropped here.
@@ -73,7 +73,7 @@ func (c *Collector) forked(r *record.Record) {
 		parent.mapsNoDevice()
 	}
 	child := parent.target.join(r.PID)
-	child.code = parent.code.Fork(space.Live(r.PID))
+	child.code = parent.code.Fork(addrspace.Live(r.PID))
 	child.known, child.devices, child.unread, child.counted.parent = r.Time, parent.devices, parent.unread, parent
 	// A server's first process seldom runs, but its workers should share their translations.
 	if c.translator != nil && parent.translations.space == 0 && parent.devices != mapsDevice {
@@ -84,7 +84,7 @@ func (c *Collector) forked(r *record.Record) {
 	child.setWatched(r.TID, parent.watched[r.ParentTID])
 }
 
-func (t *Target) noteBirth() {
+func (t *Instance) noteBirth() {
 	t.stale = true
 	t.meter.threads++
 	t.meter.births++
@@ -102,7 +102,7 @@ func (p *process) executed(r *record.Record) {
 }
 
 // mapped follows a new mapping.
-func (p *process) mapped(m space.Mapping, code bool) {
+func (p *process) mapped(m addrspace.Mapping, code bool) {
 	var void bool
 	if code {
 		// Processes that share translations must agree on all code that is not checked as it runs.

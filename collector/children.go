@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"phased/internal/proc"
+
 	"github.com/prometheus/procfs"
 )
 
@@ -31,10 +33,9 @@ func children(pid int) []int {
 // of very many threads.
 func searchChildren(pid int) []int {
 	var found []int
-	all, _ := procfs.AllProcs()
-	for _, proc := range all {
-		if stat, err := proc.Stat(); err == nil && stat.PPID == pid {
-			found = append(found, proc.PID)
+	for _, other := range proc.All() {
+		if stat, err := proc.Stat(other); err == nil && stat.PPID == pid {
+			found = append(found, other)
 		}
 	}
 	return found

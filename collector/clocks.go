@@ -103,7 +103,7 @@ func closeEvents(events []*perf.Event) {
 }
 
 // setClocks gives a target the wanted period, on its own clocks or on the per-CPU ones.
-func (t *Target) setClocks(perCPU bool) error {
+func (t *Instance) setClocks(perCPU bool) error {
 	m := &t.meter
 	if !perCPU && t.clocks != nil && !t.stale && !m.regrouped {
 		t.clocks.setPeriod(t.wanted)
@@ -133,7 +133,7 @@ func (t *Target) setClocks(perCPU bool) error {
 
 // openThreadClocks starts a clock on each of a target's threads. A thread made meanwhile may not have
 // inherited one, so it lists them again until nothing is new.
-func (t *Target) openThreadClocks(period time.Duration) (*clocks, error) {
+func (t *Instance) openThreadClocks(period time.Duration) (*clocks, error) {
 	const rounds = 4
 	k, c := &clocks{period: period}, t.collector
 	// The BPF transport hears of new threads without a clock on them, so it can leave some out.

@@ -2,7 +2,7 @@
 //
 // A [Collector] owns what all its targets share: the BPF programs, the rings and the per-CPU clocks.
 // It wakes a few times a second, merges the samples with the kernel's records of forks and mappings,
-// and gives each target's [Sink] its words in order of time. All of that happens on the goroutine
+// and gives each target's [PacedSink] its words in order of time. All of that happens on the goroutine
 // that calls [Collector.Run], and other goroutines reach it through [Collector.Do].
 package collector
 
@@ -16,13 +16,13 @@ import (
 	"time"
 
 	"phased/bpf"
-	"phased/internal/object"
-	"phased/internal/profile"
-	"phased/internal/record"
+	"phased/internal/profile/record"
+	"phased/internal/symbols/object"
+	"phased/word/profile"
 )
 
-// A Sink takes a target's profile, and says how closely it wants the target watched.
-type Sink interface {
+// A PacedSink takes a target's profile, and says how closely it wants the target watched.
+type PacedSink interface {
 	profile.Sink
 	Pace() profile.Pace
 }
@@ -65,7 +65,7 @@ type Collector struct {
 	lookingOut bool          // new processes are to be reported at once
 	lookAgain  time.Duration // when to look for them without being woken
 
-	targets   []*Target
+	targets   []*Instance
 	processes map[int]*process
 	samples   []bpf.Sample // drained, and not yet handled
 }

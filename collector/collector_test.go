@@ -16,9 +16,9 @@ import (
 	"github.com/elastic/go-perf"
 
 	"phased/bpf"
-	"phased/internal/needs"
-	"phased/internal/profile"
-	"phased/internal/record"
+	"phased/internal/profile/record"
+	"phased/test/needs"
+	"phased/word/profile"
 )
 
 // A tally is a sink that asks for a steady pace.

@@ -98,6 +98,6 @@ func (c *Collector) chargeOwnTime() {
 
 // SampleCost returns what an interrupt costs here, and what the programs that it runs have added for
 // each of the target's samples.
-func (t *Target) SampleCost() (interrupt, programs time.Duration) {
+func (t *Instance) SampleCost() (interrupt, programs time.Duration) {
 	return t.collector.costs.interrupt, time.Duration(t.ledger.inBPF / max(1, t.summary.Samples))
 }

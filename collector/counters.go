@@ -3,7 +3,7 @@ package collector
 import (
 	"github.com/elastic/go-perf"
 
-	"phased/internal/profile"
+	"phased/word/profile"
 )
 
 // counters count a target's instructions and cycles in user space, where the CPU can.
@@ -21,7 +21,7 @@ type count struct {
 var countable = [2]perf.Configurator{perf.Instructions, perf.CPUCycles}
 
 // openCounters starts to count on the watched threads, and returns nil if the machine cannot.
-func (t *Target) openCounters() *counters {
+func (t *Instance) openCounters() *counters {
 	c, inherit := new(counters), t.spec.Thread == ""
 	for _, thread := range t.watchedThreads() {
 		if !c.instructions.add(countable[0], thread.PID, inherit) || !c.cycles.add(countable[1], thread.PID, inherit) {

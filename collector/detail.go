@@ -5,15 +5,16 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"phased/internal/profile"
+	"phased/internal/proc"
+	"phased/word/profile"
 )
 
 // isCrowded reports whether the target has too many threads to read each one.
-func (t *Target) isCrowded() bool { return t.meter.threads > maxThreadClocks && t.spec.Thread == "" }
+func (t *Instance) isCrowded() bool { return t.meter.threads > maxThreadClocks && t.spec.Thread == "" }
 
 // threadsToRead returns the watched threads. Of a crowd it returns only those that have been sampled
 // since the last call.
-func (t *Target) threadsToRead() (threads procfs.Procs, all bool) {
+func (t *Instance) threadsToRead() (threads procfs.Procs, all bool) {
 	defer clear(t.meter.active)
 	if !t.isCrowded() {
 		return t.watchedThreads(), true
@@ -28,7 +29,7 @@ func (t *Target) threadsToRead() (threads procfs.Procs, all bool) {
 
 // readSchedules counts the context switches of the watched threads since the last call, and returns the
 // CPU time of those that it counted.
-func (t *Target) readSchedules() (ran time.Duration) {
+func (t *Instance) readSchedules() (ran time.Duration) {
 	m := &t.meter
 	threads, all := t.threadsToRead()
 	schedules := make(map[int]procfs.ProcSchedstat, len(threads))
@@ -49,7 +50,7 @@ func (t *Target) readSchedules() (ran time.Duration) {
 }
 
 // readDetail brings the running totals up to date, and returns them.
-func (t *Target) readDetail() profile.Detail {
+func (t *Instance) readDetail() profile.Detail {
 	m := &t.meter
 	m.threads = 0
 	m.counters.addTo(&m.detail)
@@ -59,7 +60,7 @@ func (t *Target) readDetail() profile.Detail {
 	}
 	var used time.Duration
 	for pid, p := range t.processes {
-		if stat, err := readStat(pid); err == nil {
+		if stat, err := proc.Stat(pid); err == nil {
 			m.threads += stat.NumThreads
 			more := p.counted.advance(stat)
 			more.addTo(&m.detail)
@@ -79,7 +80,7 @@ func (t *Target) readDetail() profile.Detail {
 }
 
 // readThreadDetail serves a target that is only some of its processes' threads.
-func (t *Target) readThreadDetail() {
+func (t *Instance) readThreadDetail() {
 	m := &t.meter
 	totals := map[int]resources{}
 	for _, thread := range t.watchedThreads() {

@@ -1,8 +1,8 @@
 package collector
 
 import (
-	"phased/internal/space"
-	"phased/internal/stall"
+	"phased/internal/proc/stall"
+	"phased/internal/symbols/addrspace"
 )
 
 // A load from a device can change the device's state, so look-ahead never runs in a process that maps
@@ -23,7 +23,7 @@ const (
 func (p *process) mapsNoDevice() bool {
 	if p.devices == devicesUnchecked {
 		thread := p.liveThread
-		found, err := stall.Call(&p.target.guard, func() bool { return space.MayMapDevice(thread) }, func(bool) {})
+		found, err := stall.Call(&p.target.guard, func() bool { return addrspace.MayMapDevice(thread) }, func(bool) {})
 		if err != nil {
 			return false
 		}

@@ -14,7 +14,8 @@ import (
 	"github.com/elastic/go-perf"
 	"golang.org/x/sys/unix"
 
-	"phased/internal/record"
+	"phased/internal/proc"
+	"phased/internal/profile/record"
 )
 
 // A pulse is the kind of event that drives sampling.
@@ -139,6 +140,6 @@ func deliveredBranch(event *perf.Event) bool {
 }
 
 func threadTime() time.Duration {
-	used, _ := readClock(unix.CLOCK_THREAD_CPUTIME_ID)
+	used, _ := proc.ReadClock(unix.CLOCK_THREAD_CPUTIME_ID)
 	return used
 }

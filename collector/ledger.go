@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"phased/internal/profile"
+	"phased/word/profile"
 )
 
 // A ledger keeps account of what sampling a target costs.
@@ -59,7 +59,7 @@ func (l *ledger) latency(pace profile.Pace, budget float64) time.Duration {
 }
 
 // account brings the ledger up to date.
-func (t *Target) account(now time.Duration) {
+func (t *Instance) account(now time.Duration) {
 	l, costs := &t.ledger, &t.collector.costs
 	elapsed := now - l.settled
 	if elapsed <= 0 {
@@ -86,7 +86,7 @@ func (t *Target) account(now time.Duration) {
 }
 
 // clockCost returns the cores that a kind of clock costs besides the target's own samples.
-func (t *Target) clockCost(perCPU bool, period time.Duration) float64 {
+func (t *Instance) clockCost(perCPU bool, period time.Duration) float64 {
 	c := t.collector
 	if !perCPU {
 		return t.meter.switchesPerS * c.costs.contextSwitch().Seconds()

@@ -7,7 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"phased/internal/profile"
+	"phased/internal/proc"
+	"phased/word/profile"
 
 	"golang.org/x/sys/unix"
 )
@@ -35,7 +36,7 @@ func (c *Collector) followMachine(now time.Duration) {
 
 // timeSuspended returns how long the machine has been suspended since it booted.
 func timeSuspended() time.Duration {
-	sinceBoot, _ := readClock(unix.CLOCK_BOOTTIME)
+	sinceBoot, _ := proc.ReadClock(unix.CLOCK_BOOTTIME)
 	return sinceBoot - monotonic()
 }
 

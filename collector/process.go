@@ -10,15 +10,15 @@ import (
 	"github.com/prometheus/procfs"
 
 	"phased/bpf"
-	"phased/internal/comm"
-	"phased/internal/space"
+	"phased/internal/proc"
+	"phased/internal/symbols/addrspace"
 )
 
 // A process is one process of a target.
 type process struct {
-	target  *Target
+	target  *Instance
 	pid     int
-	code    *space.Space
+	code    *addrspace.Space
 	started uint64        // as in /proc/PID/stat; 0 if it was never read
 	known   time.Duration // when its state was read from /proc; earlier records are out of date
 	watched map[int]bool  // by thread, if the target has a pattern for them
@@ -51,15 +51,11 @@ func Identify(id int) (pid int, name string, err error) {
 	if err := checkProc(); err != nil {
 		return 0, "", err
 	}
-	proc, err := procfs.NewProc(id)
+	status, err := proc.Status(id)
 	if err != nil {
 		return 0, "", explainProcess(id, err)
 	}
-	status, err := proc.NewStatus()
-	if err != nil {
-		return 0, "", explainProcess(id, err)
-	}
-	stat, err := readStat(status.TGID)
+	stat, err := proc.Stat(status.TGID)
 	switch {
 	case err != nil:
 		return 0, "", explainProcess(id, err)
@@ -73,21 +69,13 @@ func Identify(id int) (pid int, name string, err error) {
 	return stat.PID, stat.Comm, nil
 }
 
-func readStat(pid int) (procfs.ProcStat, error) {
-	proc, err := procfs.NewProc(pid)
-	if err != nil {
-		return procfs.ProcStat{}, err
-	}
-	return proc.Stat()
-}
-
 // hasEnded tells a dead process from one whose first thread alone has exited.
 func hasEnded(stat procfs.ProcStat) bool {
 	return (stat.State == "Z" || stat.State == "X") && stat.NumThreads <= 1
 }
 
 // join makes a process part of a target.
-func (t *Target) join(pid int) *process {
+func (t *Instance) join(pid int) *process {
 	p := &process{target: t, pid: pid, liveThread: pid}
 	if t.spec.Thread != "" {
 		p.watched = map[int]bool{}
@@ -128,7 +116,7 @@ func (p *process) watches(tid int) bool { return p.watched == nil || p.watched[t
 // name notes a thread's name.
 func (p *process) name(tid int, name string) {
 	if p.watched != nil {
-		p.setWatched(tid, comm.Match(p.target.spec.Thread, name))
+		p.setWatched(tid, proc.MatchName(p.target.spec.Thread, name))
 	}
 }
 
@@ -149,7 +137,7 @@ func (p *process) threads() procfs.Procs {
 }
 
 // watchedThreads returns the threads of a target that are to be sampled.
-func (t *Target) watchedThreads() procfs.Procs {
+func (t *Instance) watchedThreads() procfs.Procs {
 	var watched procfs.Procs
 	for _, p := range t.processes {
 		watched = append(watched, slices.DeleteFunc(p.threads(), func(thread procfs.Proc) bool { return !p.watches(thread.PID) })...)
@@ -158,7 +146,7 @@ func (t *Target) watchedThreads() procfs.Procs {
 }
 
 // reap forgets the processes that have ended.
-func (t *Target) reap() {
+func (t *Instance) reap() {
 	if !t.meter.exits {
 		return
 	}

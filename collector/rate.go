@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"phased/internal/profile"
+	"phased/word/profile"
 )
 
 const (
@@ -41,7 +41,7 @@ const (
 )
 
 // budget returns the target's own budget, or its share of the collector's if that is less.
-func (t *Target) budget() float64 {
+func (t *Instance) budget() float64 {
 	c, claimed := t.collector, t.spec.Budget
 	if c.options.Budget == 0 {
 		return claimed
@@ -55,7 +55,7 @@ func (t *Target) budget() float64 {
 }
 
 // periodFor returns the shortest period that is of use and that the budget allows.
-func (t *Target) periodFor(perCPU bool, pace profile.Pace) time.Duration {
+func (t *Instance) periodFor(perCPU bool, pace profile.Pace) time.Duration {
 	l, c := &t.ledger, t.collector
 	if t.spec.Rate > 0 {
 		return max(seconds(1/t.spec.Rate), c.costs.shortest)
@@ -80,7 +80,7 @@ func (t *Target) periodFor(perCPU bool, pace profile.Pace) time.Duration {
 }
 
 // prefersPerCPU reports whether the per-CPU clocks would serve the target better than its own.
-func (t *Target) prefersPerCPU(now time.Duration, pace profile.Pace) bool {
+func (t *Instance) prefersPerCPU(now time.Duration, pace profile.Pace) bool {
 	l, m := &t.ledger, &t.meter
 	if t.collector.sampler == nil {
 		return false
@@ -101,7 +101,7 @@ func (t *Target) prefersPerCPU(now time.Duration, pace profile.Pace) bool {
 }
 
 // steer sets the kind of clock and the period that the target should have now.
-func (t *Target) steer(now time.Duration, pace profile.Pace) error {
+func (t *Instance) steer(now time.Duration, pace profile.Pace) error {
 	t.account(now)
 	l := &t.ledger
 	perCPU := t.prefersPerCPU(now, pace)

@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"phased/bpf"
-	"phased/internal/profile"
+	"phased/word/profile"
 )
 
 // model returns a target of the given habits, on a machine where an interrupt costs 10 µs.
-func model(cpus int, cores, switchesPerS float64) *Target {
+func model(cpus int, cores, switchesPerS float64) *Instance {
 	c := &Collector{cpus: make([]int, cpus), sampler: new(bpf.Sampler), costs: costs{interrupt: 10 * time.Microsecond}}
-	t := &Target{collector: c, spec: Spec{Budget: 0.01}, shared: new(bpf.Target)}
-	c.targets = []*Target{t}
+	t := &Instance{collector: c, spec: Spec{Budget: 0.01}, shared: new(bpf.Target)}
+	c.targets = []*Instance{t}
 	t.ledger.start(0, c.costs)
 	t.ledger.settled, t.meter.cores, t.meter.switchesPerS = 1, cores, switchesPerS
 	return t
@@ -25,7 +25,7 @@ func TestChoiceOfClocks(t *testing.T) {
 	churning, crowded := model(2, 1, 0), model(64, 1, 0)
 	churning.ledger.birthsPerS, crowded.meter.threads = 500, 2000
 	for name, test := range map[string]struct {
-		target *Target
+		target *Instance
 		perCPU bool
 	}{
 		"one calm thread":          {model(2, 1, 10), false},
@@ -47,7 +47,7 @@ func TestManyCoresGetNoMoreSamples(t *testing.T) {
 }
 
 // spend runs a target's ledger for some minutes at a pace, and returns the mean cost of the last.
-func spend(t *Target, perCPU bool, pace profile.Pace) float64 {
+func spend(t *Instance, perCPU bool, pace profile.Pace) float64 {
 	const round = 50 * time.Millisecond
 	if !perCPU {
 		t.clocks = new(clocks)
@@ -80,7 +80,7 @@ func TestTargetsShareTheOverallBudget(t *testing.T) {
 	c := first.collector
 	c.options.Budget = 0.02
 	for i := range 10 {
-		c.targets = append(c.targets, &Target{collector: c, spec: first.spec, idle: i >= 3})
+		c.targets = append(c.targets, &Instance{collector: c, spec: first.spec, idle: i >= 3})
 	}
 	if got := first.budget(); math.Abs(got-0.005) > 1e-9 {
 		t.Errorf("one of four busy targets gets %v", got)

@@ -15,7 +15,7 @@ import (
 	"github.com/elastic/go-perf"
 	"golang.org/x/sys/unix"
 
-	"phased/internal/record"
+	"phased/internal/profile/record"
 )
 
 // ringBytes stays within what any user may lock for each CPU.

@@ -5,9 +5,9 @@ import (
 	"unsafe"
 
 	"phased/bpf"
-	"phased/internal/encode"
-	"phased/internal/flow"
-	"phased/internal/record"
+	"phased/internal/isa"
+	"phased/internal/profile/encode"
+	"phased/internal/profile/record"
 )
 
 // handleSample turns a sample from the BPF ring into words.
@@ -16,7 +16,7 @@ func (c *Collector) handleSample(s *bpf.Sample) {
 	if p == nil || !p.wants(int(s.Tid)) {
 		return
 	}
-	var branches []flow.Branch
+	var branches []isa.Branch
 	if s.Kind == bpf.SampleLBR {
 		branches = p.unstack(unsafe.Slice((*byte)(unsafe.Pointer(&s.Data)), 8*int(s.Length)))
 	} else if c.translator != nil && s.Kind != bpf.SampleKernel {
@@ -32,7 +32,7 @@ func (p *process) handleRingSample(r *record.Record) {
 	}
 }
 
-func (p *process) unstack(stack []byte) []flow.Branch {
+func (p *process) unstack(stack []byte) []isa.Branch {
 	p.target.summary.BranchEntries += uint64(len(stack) / encode.EntrySize)
 	return p.target.encoder.Unstack(p.code, stack)
 }
@@ -77,7 +77,7 @@ func (p *process) wants(tid int) bool {
 }
 
 // emit gives the sink one sample.
-func (p *process) emit(at time.Duration, inKernel bool, ip uint64, branches []flow.Branch) {
+func (p *process) emit(at time.Duration, inKernel bool, ip uint64, branches []isa.Branch) {
 	t := p.target
 	t.fresh++
 	t.meter.sampled = true

@@ -10,12 +10,13 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
-	"phased/internal/space"
-	"phased/internal/stall"
+	"phased/internal/proc"
+	"phased/internal/proc/stall"
+	"phased/internal/symbols/addrspace"
 )
 
 // Add brings processes and their descendants into a target. It fails only if none can be added.
-func (t *Target) Add(pids []int) error {
+func (t *Instance) Add(pids []int) error {
 	var failure error
 	added := false
 	for _, pid := range pids {
@@ -36,9 +37,9 @@ func (t *Target) Add(pids []int) error {
 func (c *Collector) Has(pid int) bool { return c.processes[pid] != nil }
 
 // Has reports whether a process is part of the target.
-func (t *Target) Has(pid int) bool { return t.processes[pid] != nil }
+func (t *Instance) Has(pid int) bool { return t.processes[pid] != nil }
 
-func (t *Target) adopt(pid int) error {
+func (t *Instance) adopt(pid int) error {
 	c := t.collector
 	if p := c.processes[pid]; p != nil {
 		if p.target == t {
@@ -59,13 +60,13 @@ func (t *Target) adopt(pid int) error {
 		p.leave()
 		return explainProcess(pid, err)
 	}
-	p.cpu, _ = readClock(processClock(pid))
+	p.cpu, _ = proc.CPUTime(pid)
 	t.stale, t.meter.regrouped = true, true
 	return nil
 }
 
 // adoptDescendants finds the descendants that were forked before their parents joined.
-func (t *Target) adoptDescendants() {
+func (t *Instance) adoptDescendants() {
 	for queue := t.pids(); len(queue) > 0; queue = queue[1:] {
 		for _, child := range children(queue[0]) {
 			if child != os.Getpid() && !t.collector.Has(child) && t.adopt(child) == nil {
@@ -75,7 +76,7 @@ func (t *Target) adoptDescendants() {
 	}
 }
 
-func (t *Target) pids() []int {
+func (t *Instance) pids() []int {
 	pids := make([]int, 0, len(t.processes))
 	for pid := range t.processes {
 		pids = append(pids, pid)
@@ -84,7 +85,7 @@ func (t *Target) pids() []int {
 }
 
 // rescan reads the target again from /proc, for when records may have been missed.
-func (t *Target) rescan() {
+func (t *Instance) rescan() {
 	t.unsure = false
 	for _, p := range t.processes {
 		if p.scan() != nil {
@@ -95,9 +96,9 @@ func (t *Target) rescan() {
 }
 
 // ranSinceScan can miss a thread that woke less than a tick ago.
-func (t *Target) ranSinceScan() bool {
+func (t *Instance) ranSinceScan() bool {
 	for pid, p := range t.processes {
-		if cpu, ok := readClock(processClock(pid)); !ok || cpu != p.cpuAtScan {
+		if cpu, ok := proc.CPUTime(pid); !ok || cpu != p.cpuAtScan {
 			return true
 		}
 	}
@@ -107,8 +108,8 @@ func (t *Target) ranSinceScan() bool {
 // scan reads a process's mappings and threads. It fails if the process has ended.
 func (p *process) scan() error {
 	now := monotonic()
-	p.cpuAtScan, _ = readClock(processClock(p.pid))
-	stat, err := readStat(p.pid)
+	p.cpuAtScan, _ = proc.CPUTime(p.pid)
+	stat, err := proc.Stat(p.pid)
 	if err != nil {
 		return err
 	}
@@ -117,9 +118,7 @@ func (p *process) scan() error {
 	}
 	// Once the first thread has exited, the process's memory shows only through the others.
 	threads := p.threads()
-	if p.liveThread = p.pid; stat.State == "Z" && len(threads) > 0 {
-		p.liveThread = threads[len(threads)-1].PID
-	}
+	p.liveThread = cmp.Or(proc.LiveThread(stat), p.pid)
 	if p.started == 0 && p.code == nil {
 		p.counted.advance(stat) // what it used before it joined is not the target's
 	}
@@ -145,22 +144,22 @@ func (p *process) scan() error {
 }
 
 // readCode returns the executable mappings. That waits for a lock which the process can hold for ever.
-func (p *process) readCode() ([]space.Mapping, error) {
+func (p *process) readCode() ([]addrspace.Mapping, error) {
 	type result struct {
-		code []space.Mapping
+		code []addrspace.Mapping
 		err  error
 	}
 	thread := p.liveThread
 	r, err := stall.Call(&p.target.mapsGuard, func() (r result) {
-		r.code, _, r.err = space.ReadMaps(thread)
+		r.code, _, r.err = addrspace.ReadMaps(thread)
 		return r
 	}, func(result) {})
 	return r.code, cmp.Or(err, r.err)
 }
 
-func (p *process) setMappings(code []space.Mapping) {
+func (p *process) setMappings(code []addrspace.Mapping) {
 	t, old, translated := p.target, p.code, p.translations
-	p.code = space.New(t.methods, t.collector.objects, space.Live(p.pid), &t.guard)
+	p.code = addrspace.New(t.methods, t.collector.objects, addrspace.Live(p.pid), &t.guard)
 	p.devices, p.translations = devicesUnchecked, translations{}
 	for _, m := range code {
 		p.mapped(m, true)

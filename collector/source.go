@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"phased/bpf"
-	"phased/internal/profile"
+	"phased/word/profile"
 )
 
 // chooseSource loads what the wanted source needs. For auto it takes the first that works.

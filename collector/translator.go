@@ -5,16 +5,16 @@ import (
 	"fmt"
 
 	"phased/bpf"
-	"phased/internal/flow"
-	"phased/internal/lookahead"
-	"phased/internal/profile"
+	"phased/collector/internal/lookahead"
+	"phased/internal/isa"
+	"phased/word/profile"
 )
 
 // A translator keeps the look-ahead program supplied with the code that samples fall on.
 type translator struct {
 	sampler  *bpf.Sampler
 	cache    *lookahead.Cache
-	branches []flow.Branch
+	branches []isa.Branch
 }
 
 // translations is a process's standing with the look-ahead program.
@@ -52,7 +52,7 @@ func newTranslator(sampler *bpf.Sampler) (*translator, error) {
 
 // follow returns the branches that were found ahead of a sample, and clears the way for the next
 // sample there. They are valid until the next call.
-func (tr *translator) follow(p *process, s *bpf.Sample) []flow.Branch {
+func (tr *translator) follow(p *process, s *bpf.Sample) []isa.Branch {
 	tr.admit(p, s)
 	space, miss := p.translations.space, s.Ip
 	if space == 0 {

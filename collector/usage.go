@@ -5,7 +5,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"phased/internal/profile"
+	"phased/internal/proc"
+	"phased/word/profile"
 )
 
 // A meter follows what a target uses.
@@ -47,7 +48,7 @@ func (r *reading) measure(now time.Duration, read func()) {
 }
 
 // report gives the sink the target's usage, as often and as fully as is cheap.
-func (t *Target) report(now time.Duration, pace profile.Pace) {
+func (t *Instance) report(now time.Duration, pace profile.Pace) {
 	m := &t.meter
 	eager := pace.Detail && m.detailed.due(now, 50*time.Millisecond, 200)
 	if !eager && !m.read.due(now, 0, 2000) {
@@ -81,10 +82,7 @@ func (m *meter) currentEpoch() time.Time {
 	return m.epoch
 }
 
-// processClock returns the id of the clock that counts a process's CPU time: MAKE_PROCESS_CPUCLOCK.
-func processClock(pid int) int32 { return ^int32(pid)<<3 | 2 }
-
-func (t *Target) readCPU() {
+func (t *Instance) readCPU() {
 	if t.spec.Thread != "" {
 		t.meter.cpu += t.readSchedules()
 		for _, p := range t.processes {
@@ -93,7 +91,7 @@ func (t *Target) readCPU() {
 		return
 	}
 	for _, p := range t.processes {
-		cpu, ok := readClock(processClock(p.pid))
+		cpu, ok := proc.CPUTime(p.pid)
 		if !ok {
 			p.mayHaveEnded, t.meter.exits = true, true
 			continue

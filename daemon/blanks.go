@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"phased/internal/rules"
-	"phased/internal/setting"
+	"phased/internal/output/rules"
+	"phased/internal/session"
 )
 
 // checkTyped finds the blanks and zeros that a [Config] cannot tell from a key that was left out.
@@ -29,7 +29,7 @@ func checkTyped(top map[string]any) (wrong, warnings faults) {
 		case value == nil && key != "targets" && key != "rules":
 			warnings.add(at, errors.New("it has no value, so its default applies: give it one, or remove the key"))
 		case key == "targets.overhead":
-			warnings.add(at, setting.SuspectPercent(text))
+			warnings.add(at, session.SuspectPercent(text))
 		case !isZero(text):
 		case key == "targets.match.pid":
 			wrong.add(at, errors.New("a pid is positive"))
@@ -38,7 +38,7 @@ func checkTyped(top map[string]any) (wrong, warnings faults) {
 		case key == "targets.min_phase":
 			wrong.add(at, errors.New("the shortest phase must be from 50ms to 1h, not 0s"))
 		case key == "targets.rate":
-			warnings.add(at, setting.ErrZeroRate)
+			warnings.add(at, session.ErrZeroRate)
 		case key == "rules.timeout":
 			warnings.add(at, fmt.Errorf("0 does not lift the limit, but leaves it at %v: give a longer time, or remove the key", rules.DefaultTimeout))
 		}

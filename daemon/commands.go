@@ -9,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"phased/internal/launch"
+	"phased/internal/proc/launch"
 )
 
 var (

@@ -12,12 +12,11 @@ import (
 
 	"phased/client"
 	"phased/collector"
-	"phased/internal/discover"
-	"phased/internal/observer"
-	"phased/internal/profile"
-	"phased/internal/rules"
-	"phased/internal/setting"
-	"phased/internal/watcher"
+	"phased/internal/output/rules"
+	"phased/internal/proc"
+	"phased/internal/proc/discover"
+	"phased/internal/session"
+	"phased/word/profile"
 )
 
 // Where things are unless the configuration says otherwise.
@@ -32,8 +31,8 @@ const maxTargets = 1000
 // Config is the daemon's configuration. docs/daemon.md describes each key.
 type Config struct {
 	Fixed    `mapstructure:",squash"`
-	Overhead setting.Percent `mapstructure:"overhead"` // for all targets together
-	Targets  []Target        `mapstructure:"targets"`
+	Overhead session.Percent `mapstructure:"overhead"` // for all targets together
+	Targets  []TargetConfig  `mapstructure:"targets"`
 	Rules    []rules.Rule    `mapstructure:"rules"`
 
 	// Warnings name, each with its place, what is allowed but is likely to be a slip.
@@ -51,12 +50,12 @@ type Fixed struct {
 	DryRun      bool           `mapstructure:"dry_run"`
 }
 
-// Target is one entry under "targets".
-type Target struct {
+// TargetConfig is one entry under "targets".
+type TargetConfig struct {
 	Name     string          `mapstructure:"name"`
 	Match    Match           `mapstructure:"match"`
 	MinPhase time.Duration   `mapstructure:"min_phase"`
-	Overhead setting.Percent `mapstructure:"overhead"`
+	Overhead session.Percent `mapstructure:"overhead"`
 	Rate     float64         `mapstructure:"rate"`
 }
 
@@ -66,12 +65,12 @@ type Match struct {
 	Thread            string `mapstructure:"thread"`
 }
 
-func (t Target) wish() watcher.Wish {
-	settings := observer.Defaults()
+func (t TargetConfig) spec() session.TargetSpec {
+	settings := session.Defaults()
 	settings.MinPhase = cmp.Or(t.MinPhase, settings.MinPhase)
-	return watcher.Wish{
+	return session.TargetSpec{
 		Selector: t.Match.Selector, Settings: settings,
-		Spec: collector.Spec{Name: t.Name, Thread: t.Match.Thread, Budget: cmp.Or(t.Overhead, setting.DefaultOverhead).Cores(), Rate: t.Rate},
+		Sampling: collector.Spec{Name: t.Name, Thread: t.Match.Thread, Budget: cmp.Or(t.Overhead, session.DefaultOverhead).Cores(), Rate: t.Rate},
 	}
 }
 
@@ -96,7 +95,7 @@ func (fs *faults) addIf(wrong bool, key, format string, args ...any) {
 }
 
 func (c *Config) check() (fs faults) {
-	fs.add("source", setting.OneOf(&c.Source, profile.Auto, profile.LBR, profile.Lookahead, profile.Site).Set(string(c.Source)))
+	fs.add("source", session.OneOf(&c.Source, profile.Auto, profile.LBR, profile.Lookahead, profile.Site).Set(string(c.Source)))
 	if c.Metrics != "" {
 		_, port, err := net.SplitHostPort(c.Metrics)
 		_, bad := strconv.ParseUint(port, 10, 16)
@@ -114,9 +113,9 @@ func (c *Config) check() (fs faults) {
 		names = append(names, t.Name)
 		key, err := t.Match.Validate()
 		fs.add(strings.TrimSuffix(at+".match."+key, "."), err)
-		fs.add(at+".match.thread", setting.CheckPattern(t.Match.Thread))
-		fs.add(at+".min_phase", t.wish().Settings.Validate())
-		fs.add(at+".rate", setting.CheckRate(t.Rate))
+		fs.add(at+".match.thread", proc.CheckPattern(t.Match.Thread))
+		fs.add(at+".min_phase", t.spec().Settings.Validate())
+		fs.add(at+".rate", session.CheckRate(t.Rate))
 		fs.addIf(t.Rate != 0 && t.Overhead != 0, at+".rate", "rate fixes the rate and overhead steers it: give one of them")
 	}
 	for i, r := range c.Rules {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"phased/internal/discover"
-	"phased/internal/rules"
+	"phased/internal/output/rules"
+	"phased/internal/proc/discover"
 )
 
 // read leaves out the warnings, some of which depend on the machine.
@@ -43,7 +43,7 @@ func TestValuesArriveAsTyped(t *testing.T) {
 	}
 	want := &Config{
 		Fixed: Fixed{Socket: DefaultSocket, StateDir: DefaultStateDir, Source: "auto"}, Overhead: 2,
-		Targets: []Target{
+		Targets: []TargetConfig{
 			{Name: "cache", Match: Match{discover.Selector{Name: "redis-server"}, "io*"}, MinPhase: time.Second},
 			{Name: "007", Match: Match{Selector: discover.Selector{PID: 812}}, MinPhase: time.Second},
 		},
@@ -135,7 +135,7 @@ func FuzzConfig(f *testing.F) {
 			return
 		}
 		for _, target := range config.Targets {
-			if err := target.wish().Settings.Validate(); err != nil {
+			if err := target.spec().Settings.Validate(); err != nil {
 				t.Errorf("a target passed with %v", err)
 			}
 		}

@@ -11,38 +11,33 @@ import (
 	"reflect"
 	"slices"
 
-	"phased/collector"
 	"phased/event"
-	"phased/internal/rules"
-	"phased/internal/sink"
-	"phased/internal/state"
-	"phased/internal/watcher"
+	"phased/internal/output/rules"
+	"phased/internal/output/state"
+	"phased/internal/session"
 )
 
-// A daemon's fields belong to the goroutine of its watcher.
+// A daemon's fields belong to the goroutine of its monitor.
 type daemon struct {
 	config  *Config
 	warn    func(error)
-	watcher *watcher.Watcher
-	outlets sink.Outlets
+	monitor *session.Monitor
 	metrics *http.Server
-	rules   *rules.Engine
 	totals  *totals
 }
 
 // Run serves until ctx ends. Each time that reload fires it calls load, and takes on what that gives.
 func Run(ctx context.Context, config *Config, reload <-chan os.Signal, load func() (*Config, error), warn func(error)) (err error) {
-	d := &daemon{config: config, warn: warn, totals: newTotals(), rules: rules.Start(config.DryRun, warn)}
-	defer func() { err = errors.Join(err, d.rules.Close(), d.closeOutlets()) }()
+	d := &daemon{config: config, warn: warn, totals: newTotals()}
+	d.monitor = session.NewMonitor(config.DryRun, warn, func(e *event.Event) { d.totals.note(e, d.monitor.Present) })
+	defer func() { err = errors.Join(err, d.monitor.Close("stopped"), d.closeMetrics()) }()
 	folder, err := d.openState()
 	if err != nil {
 		return fmt.Errorf("state_dir: %w", err)
 	}
-	d.watcher, err = watcher.New(watcher.Options{Options: collector.Options{Source: config.Source, Warn: warn}, State: folder, Send: d.send, Held: d.rules.Advance})
-	if err != nil {
+	if err := d.monitor.Start(config.Source, folder); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, d.watcher.Stop("stopped")) }()
 	if err := d.open(); err != nil {
 		return err
 	}
@@ -61,7 +56,7 @@ func Run(ctx context.Context, config *Config, reload <-chan os.Signal, load func
 			}
 		}
 	}()
-	return d.watcher.Run(ctx, func() bool { return true })
+	return d.monitor.Run(ctx, func() bool { return true })
 }
 
 // openState opens the state folder, and runs what a crash has left to undo.
@@ -74,7 +69,7 @@ func (d *daemon) openState() (*state.Folder, error) {
 	}
 	folder, err := state.Open(d.config.StateDir, d.warn)
 	if err == nil {
-		err = d.rules.Recover(folder)
+		err = d.monitor.Rules.Recover(folder)
 	}
 	// The default is the system daemon's, which should not keep anyone from trying another, unless a
 	// crash could then lose an undo.
@@ -86,12 +81,6 @@ func (d *daemon) openState() (*state.Folder, error) {
 		return nil, nil
 	}
 	return folder, err
-}
-
-func (d *daemon) send(e *event.Event) {
-	d.outlets.Send(e)
-	d.totals.note(e)
-	d.rules.Send(e)
 }
 
 func (d *daemon) reload(ctx context.Context, load func() (*Config, error)) {
@@ -109,9 +98,9 @@ func (d *daemon) reload(ctx context.Context, load func() (*Config, error)) {
 		}
 		d.apply(config)
 	}
-	for warned := false; ctx.Err() == nil && !d.watcher.Ask(takeOn); warned = true {
+	for warned := false; ctx.Err() == nil && !d.monitor.Ask(takeOn); warned = true {
 		if !warned {
-			d.warn(fmt.Errorf("%w: the configuration will be reloaded once it does", watcher.ErrStuck))
+			d.warn(fmt.Errorf("%w: the configuration will be reloaded once it does", session.ErrStuck))
 		}
 	}
 }
@@ -122,29 +111,29 @@ func (d *daemon) apply(config *Config) {
 	for _, warning := range config.Warnings {
 		d.warn(warning)
 	}
-	d.watcher.SetBudget(config.Overhead.Cores())
-	d.rules.SetRules(config.Rules)
+	d.monitor.SetBudget(config.Overhead.Cores())
+	d.monitor.Rules.SetRules(config.Rules)
 	running := map[string]bool{}
-	place := func(t *watcher.Target) int {
-		return slices.IndexFunc(config.Targets, func(wanted Target) bool { return wanted.Name == t.Spec.Name })
+	place := func(t *session.Target) int {
+		return slices.IndexFunc(config.Targets, func(wanted TargetConfig) bool { return wanted.Name == t.Sampling.Name })
 	}
-	for _, t := range slices.Clone(d.watcher.Targets()) {
+	for _, t := range slices.Clone(d.monitor.Targets()) {
 		i := place(t)
-		if running[t.Spec.Name] = i >= 0 && reflect.DeepEqual(config.Targets[i].wish(), t.Wish); running[t.Spec.Name] {
+		if running[t.Sampling.Name] = i >= 0 && reflect.DeepEqual(config.Targets[i].spec(), t.TargetSpec); running[t.Sampling.Name] {
 			continue
 		}
-		if err := d.watcher.Remove(t, "reload"); err != nil {
+		if err := d.monitor.Remove(t, "reload"); err != nil {
 			d.warn(err)
 		}
 		if i < 0 {
-			d.totals.forget(t.Spec.Name)
+			d.totals.forget(t.Sampling.Name)
 		}
 	}
 	for _, t := range config.Targets {
 		if !running[t.Name] {
-			d.watcher.Keep(t.wish())
+			d.monitor.Keep(t.spec())
 		}
 	}
-	d.watcher.Sort(func(a, b *watcher.Target) int { return place(a) - place(b) })
-	d.watcher.Scan()
+	d.monitor.Sort(func(a, b *session.Target) int { return place(a) - place(b) })
+	d.monitor.Scan()
 }

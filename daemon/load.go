@@ -20,8 +20,8 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
-	"phased/internal/profile"
-	"phased/internal/setting"
+	"phased/internal/session"
+	"phased/word/profile"
 )
 
 const maxConfig = 4 << 20
@@ -89,7 +89,7 @@ func parse(path string, text []byte, flags *pflag.FlagSet) (*Config, error) {
 	if found != nil {
 		return nil, Faults(placed(found)[:min(len(found), 10)])
 	}
-	warnings.add("overhead", setting.SuspectPercent(v.GetString("overhead")))
+	warnings.add("overhead", session.SuspectPercent(v.GetString("overhead")))
 	config.Warnings = append(suspectVariables(), placed(slices.Concat(warnings, document.warnings, config.suspect()))...)
 	return config, nil
 }
@@ -168,8 +168,8 @@ func fromText(from, to reflect.Type, value any) (any, error) {
 	case time.Duration:
 		length, err := parseDuration(text)
 		return length, hint(err != nil || length < 0, text, "a time with its unit, such as 500ms or 2s")
-	case setting.Percent:
-		var percent setting.Percent
+	case session.Percent:
+		var percent session.Percent
 		err := percent.Set(text)
 		return percent, err
 	case int:

@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"phased/internal/watcher"
+	"phased/internal/session"
 )
 
 // A metric is a family of series.
@@ -51,10 +51,10 @@ func (d *daemon) serveMetrics() (*http.Server, error) {
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if d.watcher.Ask(func() {}) {
+		if d.monitor.Ask(func() {}) {
 			fmt.Fprintln(w, "ok")
 		} else {
-			http.Error(w, watcher.ErrStuck.Error(), http.StatusServiceUnavailable)
+			http.Error(w, session.ErrStuck.Error(), http.StatusServiceUnavailable)
 		}
 	})
 	listener, err := net.Listen("tcp", d.config.Metrics)
@@ -70,24 +70,23 @@ func (d *daemon) serveMetrics() (*http.Server, error) {
 func (exporter) Describe(chan<- *prometheus.Desc) {}
 
 func (e exporter) Collect(out chan<- prometheus.Metric) {
-	commands := e.rules.Counts()
+	commands := e.monitor.Rules.Counts()
 	all := []prometheus.Metric{e.commands.is(float64(commands.Succeeded), "succeeded"), e.commands.is(float64(commands.Failed), "failed")}
-	if !e.watcher.Ask(func() {
-		for _, t := range e.watcher.Targets() {
+	if !e.monitor.Ask(func() {
+		for _, t := range e.monitor.Targets() {
 			all = append(all, e.ofTarget(t)...)
 		}
 	}) {
-		all = append(all, prometheus.NewInvalidMetric(e.phase.Desc, watcher.ErrStuck))
+		all = append(all, prometheus.NewInvalidMetric(e.phase.Desc, session.ErrStuck))
 	}
 	for _, m := range all {
 		out <- m
 	}
 }
 
-func (e exporter) ofTarget(t *watcher.Target) []prometheus.Metric {
-	name, status := t.Spec.Name, t.Status()
-	totals := e.totals.of(name)
-	totals.catchUp(time.Now())
+func (e exporter) ofTarget(t *session.Target) []prometheus.Metric {
+	name, status := t.Sampling.Name, t.Status()
+	totals := e.totals.catchUp(name, e.monitor.Present)
 	samples, percent := totals.endedSamples, 0.0
 	for _, instance := range status {
 		samples, percent = samples+instance.Samples, percent+instance.Overhead

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"phased/collector"
-	"phased/internal/discover"
-	"phased/internal/rules"
-	"phased/internal/setting"
+	"phased/internal/output/rules"
+	"phased/internal/proc/discover"
+	"phased/internal/session"
 )
 
 var (
@@ -47,7 +47,7 @@ func (c *Config) suspect() (fs faults) {
 
 func (fs *faults) suspectMatch(at string, m Match) {
 	m.Suspect(func(key string, err error) { fs.add(at+"."+key, err) })
-	fs.add(at+".thread", setting.SuspectThread(m.Thread))
+	fs.add(at+".thread", session.SuspectThread(m.Thread))
 	if m.PID != 0 {
 		pid, _, err := collector.Identify(m.PID)
 		fs.add(at+".pid", err)

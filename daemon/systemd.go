@@ -25,7 +25,7 @@ func (d *daemon) feedWatchdog(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-time.After(limit / 3):
-			d.watcher.Do(func() { notify(systemd.SdNotifyWatchdog) })
+			d.monitor.Do(func() { notify(systemd.SdNotifyWatchdog) })
 		}
 	}
 }

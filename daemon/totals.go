@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"phased/event"
+	"phased/internal/output"
 )
 
 // A target has series for this many functions, and one for the rest.
@@ -20,44 +21,28 @@ type totals struct{ targets map[string]*targetTotals }
 
 type targetTotals struct {
 	seconds       map[string]float64 // by the hottest function of the phase
-	stays         map[int]*stay      // by pid
+	counted       time.Time          // the seconds are complete up to here
 	changes, lost uint64
 	endedSamples  uint64 // of the instances that have ended
-}
-
-// A stay is an instance's present phase or idleness.
-type stay struct {
-	function string
-	counted  time.Time // its time is in the totals up to here
 }
 
 func newTotals() *totals { return &totals{map[string]*targetTotals{}} }
 
 func (ts *totals) of(target string) *targetTotals {
 	if ts.targets[target] == nil {
-		ts.targets[target] = &targetTotals{seconds: map[string]float64{}, stays: map[int]*stay{}}
+		ts.targets[target] = &targetTotals{seconds: map[string]float64{}}
 	}
 	return ts.targets[target]
 }
 
 func (ts *totals) forget(target string) { delete(ts.targets, target) }
 
-// note times phases by when their events come, on the monotonic clock. Each begins and ends equally
-// late, and the totals never have to run backwards.
-func (ts *totals) note(e *event.Event) {
-	t, now := ts.of(e.Target), time.Now()
-	if e.Kind == event.Gap {
-		t.lost += e.Lost
-		return
-	}
-	t.catchUp(now)
-	delete(t.stays, e.PID)
-	switch e.Kind {
+// note takes an event, and the state that it is about to change.
+func (ts *totals) note(e *event.Event, present output.Present) {
+	t := ts.catchUp(e.Target, present)
+	switch t.lost += e.Lost; e.Kind {
 	case event.PhaseStart:
 		t.changes++
-		t.stays[e.PID] = &stay{t.label(e.Top[0].Function), now}
-	case event.Idle:
-		t.stays[e.PID] = &stay{idleFunction, now}
 	case event.Detach:
 		t.endedSamples += e.Samples
 	}
@@ -71,9 +56,19 @@ func (t *targetTotals) label(function string) string {
 	return function
 }
 
-func (t *targetTotals) catchUp(now time.Time) {
-	for _, s := range t.stays {
-		t.seconds[s.function] += now.Sub(s.counted).Seconds()
-		s.counted = now
+// catchUp adds the time since the last call to a target's present phases, and returns its totals. Phases
+// are timed by when their events come. Each begins and ends equally late, and no total has to run backwards.
+func (ts *totals) catchUp(target string, present output.Present) *targetTotals {
+	t, now := ts.of(target), time.Now()
+	for instance, state := range present {
+		if e := state.Current; e != nil && instance.Target == target {
+			function := idleFunction
+			if e.Kind == event.PhaseStart {
+				function = t.label(e.Top[0].Function)
+			}
+			t.seconds[function] += now.Sub(t.counted).Seconds()
+		}
 	}
+	t.counted = now
+	return t
 }

@@ -7,14 +7,16 @@ import (
 	"unicode/utf8"
 
 	"phased/event"
+	"phased/internal/output"
 )
 
 func TestFunctionLabelsAreBounded(t *testing.T) {
-	ts := newTotals()
+	ts, present := newTotals(), output.Present{}
 	for i := range 1000 {
 		e := &event.Event{Common: event.Common{Kind: event.PhaseStart, Target: "app"}}
 		e.Top = []event.Function{{Function: fmt.Sprint(i, strings.Repeat("é", 500))}}
-		ts.note(e)
+		ts.note(e, present)
+		present.Note(e)
 	}
 	seconds := ts.of("app").seconds
 	if _, ok := seconds[otherFunctions]; !ok || len(seconds) != maxFunctions+1 {

@@ -232,15 +232,15 @@ func TestAlertness(t *testing.T) {
 	for _, step := range []struct {
 		b      behaviour
 		length time.Duration
-		want   Alertness
+		want   Stability
 	}{
-		{code(0), 6 * time.Second, Steady},
-		{code(10), 60 * time.Millisecond, Suspicious},
-		{code(10), time.Second, Unsettled},
-		{code(10), 10 * time.Second, Steady},
+		{code(0), 6 * time.Second, Stable},
+		{code(10), 60 * time.Millisecond, ChangeSuspected},
+		{code(10), time.Second, RecentlyChanged},
+		{code(10), 10 * time.Second, Stable},
 	} {
-		if s.run(step.b, step.length); s.Alertness() != step.want {
-			t.Errorf("at %v the alertness is %d, want %d", s.clock, s.Alertness(), step.want)
+		if s.run(step.b, step.length); s.Stability() != step.want {
+			t.Errorf("at %v the alertness is %d, want %d", s.clock, s.Stability(), step.want)
 		}
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"time"
-
-	"phased/internal/printable"
 )
 
 // String returns the event as an aligned line for a terminal, in local time.
@@ -26,7 +24,7 @@ func (e Event) String() string {
 		detail = "since " + e.Since.Local().Format(time.TimeOnly)
 	}
 	return fmt.Sprintf("%s  %-15s  %-9s %s",
-		e.Time.Local().Format("15:04:05.000"), printable.Text(e.Target), printable.Text(what), printable.Text(detail))
+		e.Time.Local().Format("15:04:05.000"), Printable(e.Target), Printable(what), Printable(detail))
 }
 
 func (e Event) describeAttach() string {

@@ -17,7 +17,7 @@ package_version() {
 VERSION=$(package_version)
 SOURCE_DATE_EPOCH=$(git log -1 --format=%ct)
 export VERSION SOURCE_DATE_EPOCH CGO_ENABLED=0
-linker_flags="-s -w -E phased/internal/launch.entry -X main.version=$VERSION"
+linker_flags="-s -w -E phased/internal/proc/launch.entry -X main.version=$VERSION"
 
 nfpm_version=v2.48.0
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/phased/nfpm-$nfpm_version
@@ -39,7 +39,7 @@ go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end
 	while read -r module dir; do
 		printf '\n==> %s <==\n\n' "$module"
 		find "$dir" -maxdepth 1 -type f -iregex '.*/\(licen[cs]e\|copying\|notice\)[^/]*' -exec cat {} +
-	done | gzip -9n >"$root/usr/share/doc/phased/libraries.txt.gz"
+	done | cat - <(printf '\n==> uPlot <==\n\n') internal/ui/report/uplot/LICENSE | gzip -9n >"$root/usr/share/doc/phased/libraries.txt.gz"
 
 completion() { go run -trimpath ./cmd/phased completion "$1" | put /dev/stdin "usr/share/$2"; }
 completion bash bash-completion/completions/phased

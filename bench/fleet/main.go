@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"time"
 
-	"phased/internal/testbed"
+	"phased/test/testbed"
 )
 
 var (

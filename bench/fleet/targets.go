@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"phased/internal/testbed"
+	"phased/test/testbed"
 )
 
 // A target is a workload, which does a few milliseconds of each task that is written to it.

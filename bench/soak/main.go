@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"phased/internal/testbed"
+	"phased/test/testbed"
 )
 
 var (

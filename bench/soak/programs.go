@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"phased/internal/testbed"
+	"phased/test/testbed"
 )
 
 //go:embed jit.js

@@ -6,12 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"phased/internal/digest"
-	"phased/internal/executable"
-	"phased/internal/explain"
-	"phased/internal/input"
-	"phased/internal/profile"
-	"phased/internal/trace"
+	"phased/internal/analysis/digest"
+	"phased/internal/analysis/executable"
+	"phased/internal/analysis/explain"
+	"phased/internal/profile/input"
+	"phased/internal/profile/trace"
+	"phased/internal/session"
+	"phased/word/profile"
 )
 
 // An analysis is what explain, report and export have in common: a profile, and its phases.
@@ -39,7 +40,7 @@ type timer struct {
 func (a *analysis) open(path string) error {
 	p, sink, err := a.reading.survey(context.Background(), path, func(recorded trace.Context) (_ profile.Sink, err error) {
 		t := new(timer)
-		t.Sink, err = a.detection.observe(recorded, t.timeline.Add)
+		t.Sink, err = session.Replay(recorded, a.detection.over, t.timeline.Add)
 		return t, err
 	})
 	if err == nil {

@@ -6,11 +6,13 @@ import (
 	"os/signal"
 	"syscall"
 
+	"phased/internal/session"
+
 	"github.com/spf13/cobra"
 )
 
 func newAttach() *cobra.Command {
-	s := &session{events: os.Stdout}
+	s := new(jobFlags)
 	var selector selectorFlags
 	cmd := &cobra.Command{
 		Use:   "attach (-p PID | --name NAME | --exe PATH | --cgroup PATH | --unit UNIT)",
@@ -32,19 +34,8 @@ it ends, --duration passes or a signal comes. It neither stops the process nor w
 	}
 	selector.register(cmd)
 	s.register(cmd)
-	s.registerOutputs(cmd)
+	s.registerOutputs(cmd, os.Stdout)
 	return cmd
-}
-
-// attach runs a session on processes that exist already.
-func (s *session) attach(selector *selectorFlags) error {
-	if err := selector.check(); err != nil {
-		return err
-	}
-	s.wish.Selector = selector.Selector
-	ctx, stop := untilSignal()
-	defer stop()
-	return s.run(ctx)
 }
 
 // untilSignal returns a context that ends when phased is told to stop. A second signal kills it.
@@ -61,10 +52,10 @@ func untilSignal(stopping ...os.Signal) (context.Context, func()) {
 	go func() {
 		select {
 		case <-signals:
-			cancel(ended("signal"))
+			cancel(session.Ended("signal"))
 		case <-ctx.Done():
 		}
 		signal.Stop(signals)
 	}()
-	return ctx, func() { cancel(ended("stopped")) }
+	return ctx, func() { cancel(session.Ended("stopped")) }
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/cilium/ebpf"
 
 	"phased/event"
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 func TestAttachFindsPhasesAndKnowsThemAgain(t *testing.T) {

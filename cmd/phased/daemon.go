@@ -12,7 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"phased/daemon"
-	"phased/internal/printable"
+	"phased/event"
+	"phased/internal/output"
 )
 
 func newDaemon() *cobra.Command {
@@ -38,22 +39,21 @@ Flags override PHASED_* variables, which override the file.`,
 				return err
 			}
 			if file, err := os.Stat(path); err == nil {
-				claims = append(claims, claim{file, "the configuration"})
+				output.Claim("the configuration", file)
 			}
 			if config.Log != "" {
-				if err := checkUnclaimed(config.Log); err != nil {
+				if err := output.CheckUnclaimed(config.Log); err != nil {
 					return fmt.Errorf("log: %w", err)
 				}
 			}
 			if checkOnly {
 				warn(daemon.Faults(config.Warnings))
-				_, err := fmt.Printf("%s is valid: %s, %s\n", printable.Text(path), plural(len(config.Targets), "target"), plural(len(config.Rules), "rule"))
+				_, err := fmt.Printf("%s is valid: %s, %s\n", event.Printable(path), plural(len(config.Targets), "target"), plural(len(config.Rules), "rule"))
 				return err
 			}
 			ctx, stop := untilSignal(syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
 			refuseSecondSignal()
-			keepToOneCore()
 			return daemon.Run(ctx, config, reload, load, warn)
 		},
 	}

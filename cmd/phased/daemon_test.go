@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"phased/event"
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 // A service is a daemon with a folder of its own. In its configuration, DIR stands for that folder.

@@ -20,7 +20,7 @@ problem. It exits with 1 if phased cannot work, or cannot watch the process that
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
 			report := doctor.Examine(pid)
-			if err := result.print("", report); err != nil || report.Works {
+			if err := result.print(report); err != nil || report.Works {
 				return err
 			}
 			return exitStatus(1)
@@ -28,6 +28,6 @@ problem. It exits with 1 if phased cannot work, or cannot watch the process that
 	}
 	cmd.Flags().IntVarP(&pid, "pid", "p", 0, "check this process too")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("pid", completePID))
-	result.registerFormat(cmd)
+	registerFormat(cmd, &result.Destination)
 	return cmd
 }

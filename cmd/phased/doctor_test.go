@@ -8,7 +8,7 @@ import (
 
 	"phased/event"
 	"phased/internal/doctor"
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 func examine(t *testing.T, cmd *exec.Cmd) (report doctor.Report, find func(name string) doctor.Check) {

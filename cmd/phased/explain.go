@@ -44,11 +44,11 @@ loops as trace trees. With --diff it says how phase B differs from phase A.`,
 			case err != nil:
 				return err
 			case diff:
-				return result.print(args[0], x.Diff(ids[0], ids[1]))
+				return result.print(x.Diff(ids[0], ids[1]))
 			case ids == nil:
 				ids = a.timeline.IDs()
 			}
-			return result.print(args[0], x.Explain(ids))
+			return result.print(x.Explain(ids))
 		},
 	}
 	cmd.Flags().BoolVar(&diff, "diff", false, "compare the two phases whose ids follow")

@@ -15,9 +15,9 @@ import (
 	"testing"
 
 	"phased/event"
-	"phased/internal/explain"
-	"phased/internal/needs"
-	"phased/internal/trees"
+	"phased/internal/analysis/explain"
+	"phased/internal/analysis/trees"
+	"phased/test/needs"
 	"phased/word"
 )
 

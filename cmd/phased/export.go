@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"phased/internal/export"
-	"phased/internal/outfile"
-	"phased/internal/sink"
+	"phased/internal/analysis/export"
+	"phased/internal/output"
+	"phased/internal/output/outfile"
 )
 
 type exporter struct {
@@ -40,7 +40,7 @@ func newExport() *cobra.Command {
 				return misusef("for which tool? Give --format pprof, perfetto, bolt, branches or words")
 			case x.format == "words" && !hasRoomBeside(x.output):
 				return misusef("words come with a second file of methods: give -o FILE")
-			case x.format == "pprof" && x.output == "" && sink.IsTerminal(os.Stdout):
+			case x.format == "pprof" && x.output == "" && output.IsTerminal(os.Stdout):
 				return misusef("a pprof profile is not text: give -o FILE")
 			case x.format != "bolt" && x.object != "":
 				return misusef("--object is for --format bolt: leave it out")
@@ -56,9 +56,9 @@ func newExport() *cobra.Command {
 				}
 			}
 			if x.format == "words" {
-				return writeResults([]string{x.output, x.output + ".methods"}, args[0], func(w []io.Writer) error { return x.writeWords(w[0], w[1], phases) })
+				return output.WriteResults([]string{x.output, x.output + ".methods"}, func(w []io.Writer) error { return x.writeWords(w[0], w[1], phases) })
 			}
-			return writeResult(x.output, args[0], func(w io.Writer) error { return x.write(w, phases) })
+			return output.WriteResult(x.output, func(w io.Writer) error { return x.write(w, phases) })
 		},
 	}
 	choice(cmd, &x.format, "format", "the tool's format", "pprof", "perfetto", "bolt", "branches", "words")

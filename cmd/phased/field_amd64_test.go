@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"phased/internal/needs"
-	"phased/internal/profile"
+	"phased/test/needs"
 	"phased/word"
+	"phased/word/profile"
 )
 
 // Two loops for the target to generate. The second runs through the addresses of the first.

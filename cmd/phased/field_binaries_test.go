@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"phased/event"
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 func TestLinkersAndLanguages(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"phased/event"
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 func TestSeccomp(t *testing.T) {

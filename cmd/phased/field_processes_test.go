@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"phased/event"
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 func TestTargetInAContainer(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 func TestOwnerOfAnUndumpableProcessIsToldWhy(t *testing.T) {

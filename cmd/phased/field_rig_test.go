@@ -12,10 +12,10 @@ import (
 	"github.com/prometheus/procfs"
 
 	"phased/event"
-	"phased/internal/needs"
-	"phased/internal/profile"
-	"phased/internal/trace"
+	"phased/internal/profile/trace"
+	"phased/test/needs"
 	"phased/word"
+	"phased/word/profile"
 )
 
 // openFolder returns a temporary folder that any user can read.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"phased/event"
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 // serveFUSE returns a file system's server, and the path in it of a copy of a file.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"phased/event"
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 func TestShortVisitsHaveTheirOwnFiguresOrNone(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"phased/internal/needs"
-	"phased/internal/profile"
-	"phased/internal/trace"
+	"phased/internal/profile/trace"
+	"phased/test/needs"
+	"phased/word/profile"
 )
 
 // timeCommand reports a command's time and its peak memory.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -11,14 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"phased/collector"
-	"phased/internal/observer"
-	"phased/internal/profile"
-	"phased/internal/setting"
+	"phased/internal/proc"
+	"phased/internal/session"
+	"phased/word/profile"
 )
 
 // choice adds a flag that takes one of a few words, and completes them.
 func choice[T ~string](cmd *cobra.Command, value *T, name, usage string, allowed ...T) {
-	words := setting.OneOf(value, allowed...)
+	words := session.OneOf(value, allowed...)
 	cmd.Flags().Var(words, name, usage)
 	complete(cmd, name, words.Words()...)
 }
@@ -47,7 +46,7 @@ func warnOfFlag(name string, err error) {
 
 // percentFlag keeps a percentage as it was typed too.
 type percentFlag struct {
-	setting.Percent
+	session.Percent
 	typed string
 }
 
@@ -59,13 +58,13 @@ func (f *percentFlag) Set(text string) error {
 // detectorFlags choose the detector.
 type detectorFlags struct {
 	cmd   *cobra.Command
-	given observer.Settings
+	given session.Settings
 }
 
 func (f *detectorFlags) register(cmd *cobra.Command) {
-	f.cmd, f.given = cmd, observer.Defaults()
+	f.cmd, f.given = cmd, session.Defaults()
 	s, flags := &f.given, cmd.Flags()
-	choice(cmd, &s.Detector, "detector", "auto needs no tuning; paper is the published chunk comparison", observer.Auto, observer.Paper)
+	choice(cmd, &s.Detector, "detector", "auto needs no tuning; paper is the published chunk comparison", session.Auto, session.Paper)
 	flags.DurationVar(&s.MinPhase, "min-phase", s.MinPhase, "behaviour shorter than this is not a phase, from 50ms to 1h")
 	flags.IntVar(&s.Paper.ChunkSize, "chunk-size", s.Paper.ChunkSize, "paper: the words in a chunk")
 	flags.Var(&s.Paper.Model, "model", "paper: weighted or unweighted")
@@ -75,7 +74,7 @@ func (f *detectorFlags) register(cmd *cobra.Command) {
 }
 
 // over returns the given settings, with base for those that were not given.
-func (f *detectorFlags) over(base observer.Settings) (observer.Settings, error) {
+func (f *detectorFlags) over(base session.Settings) (session.Settings, error) {
 	changed := f.cmd.Flags().Changed
 	paperFlag := ""
 	for name, take := range map[string]func(){
@@ -97,9 +96,9 @@ func (f *detectorFlags) over(base observer.Settings) (observer.Settings, error) 
 	switch err := base.Validate(); {
 	case err != nil:
 		return base, misuse{err}
-	case paperFlag != "" && base.Detector != observer.Paper:
+	case paperFlag != "" && base.Detector != session.Paper:
 		return base, misusef("--%s is a setting of the paper's detector: add --detector paper", paperFlag)
-	case changed("min-phase") && base.Detector == observer.Paper:
+	case changed("min-phase") && base.Detector == session.Paper:
 		return base, misusef("the paper's detector has no --min-phase: set --chunk-size, or use --detector auto")
 	}
 	return base, nil
@@ -115,7 +114,7 @@ type samplingFlags struct {
 }
 
 func (f *samplingFlags) register(cmd *cobra.Command) {
-	f.source, f.overhead.Percent = profile.Auto, setting.DefaultOverhead
+	f.source, f.overhead.Percent = profile.Auto, session.DefaultOverhead
 	flags := cmd.Flags()
 	choice(cmd, &f.source, "source", "where branches come from", profile.Auto, profile.LBR, profile.Lookahead, profile.Site)
 	flags.Var(&f.overhead, "overhead", "the mean cost to allow, as a share of one core")
@@ -124,31 +123,22 @@ func (f *samplingFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.thread, "thread", "", "sample only the threads whose names match this `glob`")
 }
 
-// limit returns a context that ends when --duration has passed, if it was given.
-func limit(ctx context.Context, duration time.Duration) (context.Context, context.CancelCauseFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	if duration > 0 {
-		time.AfterFunc(duration, func() { cancel(ended("duration")) })
-	}
-	return ctx, cancel
-}
-
 func (f *samplingFlags) spec(cmd *cobra.Command) (collector.Spec, error) {
 	spec := collector.Spec{Thread: f.thread, Budget: f.overhead.Cores(), Rate: f.rate}
-	if err := setting.CheckRate(f.rate); err != nil {
+	if err := session.CheckRate(f.rate); err != nil {
 		return spec, misusef("--rate: %w", err)
 	}
-	if err := setting.CheckPattern(f.thread); err != nil {
+	if err := proc.CheckPattern(f.thread); err != nil {
 		return spec, misusef("--thread: %w", err)
 	}
 	if f.rate != 0 && cmd.Flags().Changed("overhead") {
 		return spec, misusef("--rate fixes the rate and --overhead steers it: give one of them")
 	}
 	if f.rate == 0 && cmd.Flags().Changed("rate") {
-		warnOfFlag("rate", setting.ErrZeroRate)
+		warnOfFlag("rate", session.ErrZeroRate)
 	}
-	warnOfFlag("overhead", setting.SuspectPercent(f.overhead.typed))
-	warnOfFlag("thread", setting.SuspectThread(f.thread))
+	warnOfFlag("overhead", session.SuspectPercent(f.overhead.typed))
+	warnOfFlag("thread", session.SuspectThread(f.thread))
 	return spec, cmp.Or(refuseBlank(cmd, "thread"), checkDuration(cmd, f.duration))
 }
 

@@ -2,20 +2,14 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
-	"phased/detector"
-	"phased/event"
-	"phased/internal/input"
-	"phased/internal/observer"
-	"phased/internal/profile"
-	"phased/internal/progress"
-	"phased/internal/sink"
-	"phased/internal/trace"
+	"phased/internal/output"
+	"phased/internal/profile/input"
+	"phased/internal/ui"
+	"phased/word/profile"
 )
 
 // inputFlags say how to read a saved profile.
@@ -26,16 +20,17 @@ type inputFlags struct {
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
-	f.cmd, f.Format, f.Warn, f.Progress = cmd, input.Auto, warn, progress.On(os.Stderr)
+	f.cmd, f.Format, f.Warn, f.Progress = cmd, input.Auto, warn, ui.NewProgress(os.Stderr)
 	cmd.Flags().IntVarP(&f.pid, "pid", "p", 0, "perf.data: take this process alone")
 	cmd.Flags().StringVar(&f.Sysroot, "sysroot", "", "perf.data: the `folder` that holds the recording machine's programs")
 	choice(cmd, &f.Format, "input", "the kind of file; raw words cannot be recognised", input.Auto, input.Trace, input.Perf, input.Words)
 }
 
 func (f *inputFlags) check(path string) error {
-	if path == "-" && sink.IsTerminal(os.Stdin) {
+	if path == "-" && output.IsTerminal(os.Stdin) {
 		return misusef("standard input is a terminal: pipe a profile in, or give its file")
 	}
+	output.Claim("the profile that is being read", input.Files(path)...)
 	if f.cmd.Flags().Changed("pid") {
 		f.PID = &f.pid
 	}
@@ -45,13 +40,6 @@ func (f *inputFlags) check(path string) error {
 	return nil
 }
 
-func (f *inputFlags) play(ctx context.Context, path string, open input.Opener) error {
-	if err := f.check(path); err != nil {
-		return err
-	}
-	return input.Play(ctx, path, f.Options, open)
-}
-
 func (f *inputFlags) survey(ctx context.Context, path string, open input.Opener) (*input.Profile, profile.Sink, error) {
 	if err := f.check(path); err != nil {
 		return nil, nil, err
@@ -59,24 +47,9 @@ func (f *inputFlags) survey(ctx context.Context, path string, open input.Opener)
 	return input.Survey(ctx, path, f.Options, open)
 }
 
-// observe returns an observer for a saved profile: with the settings that it was recorded with, but
-// for those that the flags change.
-func (f *detectorFlags) observe(recorded trace.Context, send func(*event.Event)) (profile.Sink, error) {
-	settings := observer.Defaults()
-	if recorded.Settings != nil {
-		if err := json.Unmarshal(recorded.Settings, &settings); err != nil {
-			return nil, fmt.Errorf("its detector's settings are damaged: %w", err)
-		}
+func oneFile(_ *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return misusef("give one file: a trace, a perf.data file, or raw words with --input words")
 	}
-	settings, err := f.over(settings)
-	if err != nil {
-		return nil, err
-	}
-	known := new(detector.Library)
-	if recorded.Known != nil {
-		if err := json.Unmarshal(recorded.Known, known); err != nil {
-			return nil, fmt.Errorf("its known phases are damaged: %w", err)
-		}
-	}
-	return observer.New(settings, known, send), nil
+	return nil
 }

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"phased/event"
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

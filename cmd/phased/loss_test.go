@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"phased/event"
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 // floodRings maps memory on each CPU, more often than a ring has room to announce.

@@ -10,8 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"phased/internal/launch"
-	"phased/internal/sink"
+	"phased/internal/output"
+	"phased/internal/proc/launch"
+	"phased/internal/session"
 )
 
 // version is set by the linker in a release.
@@ -19,7 +20,7 @@ var version string
 
 func main() {
 	status := execute(os.Args[1:])
-	sink.Stderr().Flush()
+	output.Stderr().Flush()
 	os.Exit(status)
 }
 
@@ -80,11 +81,11 @@ func execute(args []string) int {
 	case err == nil:
 		return 0
 	case errors.As(err, &end):
-		sink.Stderr().Flush()
+		output.Stderr().Flush()
 		launch.Exit(syscall.WaitStatus(end))
 	case errors.As(err, &passed):
 		return int(passed)
-	case !started || errors.As(err, new(misuse)):
+	case !started || errors.As(err, new(misuse)) || errors.Is(err, session.ErrTerminal):
 		warn(fmt.Errorf("%s (see `%s --help`)", oneLine(err), command.CommandPath()))
 		return 2
 	}

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"phased/event"
-	"phased/internal/needs"
-	"phased/internal/state"
+	"phased/internal/output/state"
+	"phased/test/needs"
 )
 
 func TestTargetThatCannotStartIsListedAndTriedAgain(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 // TestOutputAsRoot runs in a mount namespace, where /dev and a small disk are the test's own.

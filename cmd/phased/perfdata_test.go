@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"phased/event"
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 const twoSpinners = `#include <unistd.h>

@@ -1,22 +1,20 @@
 package main
 
 import (
-	"context"
-	"errors"
+	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"phased/internal/exact"
-	"phased/internal/progress"
+	"phased/internal/ui"
 )
 
 func newRecord() *cobra.Command {
-	s := new(session)
+	s := new(jobFlags)
 	var selector selectorFlags
 	var exactly bool
+	progress := ui.NewProgress(os.Stderr)
 	cmd := &cobra.Command{
 		Use:   "record -o FILE (-p PID | -- COMMAND [ARG...])",
 		Short: "Save a trace of a process or a command",
@@ -28,23 +26,27 @@ and runs some 100,000 times slower.`,
   phased record --exact -o sort.trace -- sort words.txt`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
-			case s.recording.path == "":
+			case s.Trace.Path == "":
 				return misusef("where should the trace go? Give a file with -o FILE")
 			case selector.given() == (len(args) > 0):
 				return misusef("give either a process with -p PID, or a command after --")
 			case exactly && len(args) == 0:
 				return misusef("--exact stops its target at each instruction, so it takes only a command after --")
-			case s.recording.path == "-" && len(args) > 0:
+			case s.Trace.Path == "-" && len(args) > 0:
 				return misusef("standard output is the command's: give -o a file")
 			}
 			if err := s.prepare(cmd); err != nil {
 				return err
 			}
+			s.Trace.Saved = func(words, samples uint64) {
+				progress.Clear()
+				warn(fmt.Errorf("recorded %d words in %d samples to %s", words, samples, s.Trace.Path))
+			}
 			switch {
 			case exactly:
-				return s.recordExactly(cmd, args)
+				return s.recordExactly(cmd, args, progress)
 			case len(args) > 0:
-				return s.launch(args)
+				return endAs(s.Launch(args))
 			}
 			return s.attach(&selector)
 		},
@@ -53,34 +55,19 @@ and runs some 100,000 times slower.`,
 	cmd.Flags().BoolVar(&exactly, "exact", false, "save every branch, by single-stepping")
 	selector.register(cmd)
 	s.register(cmd)
-	s.recording.register(cmd, "output", "o")
+	s.registerTrace(cmd, "output", "o")
 	return cmd
 }
 
-func (s *session) recordExactly(cmd *cobra.Command, args []string) error {
+func (s *jobFlags) recordExactly(cmd *cobra.Command, args []string, progress *ui.Progress) error {
 	for _, flag := range []string{"source", "rate", "overhead", "thread"} {
 		if cmd.Flags().Changed(flag) {
 			return misusef("--exact takes every branch of every thread: leave out --%s", flag)
 		}
 	}
-	ctx, cancel := limit(context.Background(), s.sampling.duration)
-	defer cancel(nil)
-	recording, err := s.recording.open(s.wish.Settings, nil, cancel)
-	if err != nil {
-		return err
-	}
-	command, err := hold(args)
-	if err != nil {
-		return errors.Join(err, recording.close(false))
-	}
-	defer command.Close()
-	line, began := progress.On(os.Stderr), time.Now()
-	status, err := exact.Record(ctx, command, filepath.Base(args[0]), recording, func(words int64) {
-		line.Show("stepping: %d words, %.0f a second", words, float64(words)/time.Since(began).Seconds())
-	})
-	line.Clear()
-	if err = errors.Join(err, recording.close(err == nil && command.Ran()), failure(ctx)); err != nil {
-		warn(err)
-	}
-	return outcome(status, err != nil)
+	began := time.Now()
+	defer progress.Clear()
+	return endAs(s.RecordExactly(args, func(words int64) {
+		progress.Show("stepping: %d words, %.0f a second", words, float64(words)/time.Since(began).Seconds())
+	}))
 }

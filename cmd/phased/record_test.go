@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"phased/event"
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 func TestReplayGivesTheEventsOfTheLiveRun(t *testing.T) {

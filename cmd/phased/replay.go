@@ -10,18 +10,17 @@ import (
 
 	"phased/detector"
 	"phased/event"
-	"phased/internal/input"
-	"phased/internal/observer"
-	"phased/internal/printable"
-	"phased/internal/profile"
-	"phased/internal/sink"
-	"phased/internal/trace"
+	"phased/internal/output"
+	"phased/internal/profile/input"
+	"phased/internal/profile/trace"
+	"phased/internal/session"
+	"phased/word/profile"
 )
 
 type replay struct {
 	input     inputFlags
 	detection detectorFlags
-	output    outputFlags
+	events    output.Destination
 	letters   string
 }
 
@@ -48,37 +47,40 @@ A trace is replayed with the settings that it was recorded with, unless flags ch
 	cmd.Flags().StringVar(&r.letters, "string", "", "a profile in which each of these `letters` is a word")
 	r.input.register(cmd)
 	r.detection.register(cmd)
-	r.output.register(cmd)
+	registerDestination(cmd, &r.events, os.Stdout)
+	registerSocket(cmd, &r.events)
 	return cmd
 }
 
 func (r *replay) playFile(path string) error {
-	claimInput(path)
+	if err := r.input.check(path); err != nil {
+		return err
+	}
 	return r.withOutput(func(ctx context.Context, send func(*event.Event)) error {
-		return r.input.play(ctx, path, func(recorded trace.Context) (profile.Sink, error) {
-			return r.detection.observe(recorded, send)
+		return input.Play(ctx, path, r.input.Options, func(recorded trace.Context) (profile.Sink, error) {
+			return session.Replay(recorded, r.detection.over, send)
 		})
 	})
 }
 
 func (r *replay) playString() error {
-	settings := observer.Defaults()
-	settings.Detector, settings.Paper.ChunkSize = observer.Paper, 3
+	settings := session.Defaults()
+	settings.Detector, settings.Paper.ChunkSize = session.Paper, 3
 	settings, err := r.detection.over(settings)
 	switch {
 	case err != nil:
 		return err
 	case r.letters == "":
 		return misusef("--string is empty: give letters such as aababb")
-	case settings.Detector == observer.Paper && r.output.file+r.output.socket == "" && r.output.formatFor(os.Stdout) == sink.Text:
+	case settings.Detector == session.Paper && r.events.File+r.events.Socket == "" && r.events.FormatFor(os.Stdout) == output.Text:
 		line, err := detector.Brackets(r.letters, settings.Paper)
 		if err == nil {
-			_, err = fmt.Println(printable.Text(line))
+			_, err = fmt.Println(event.Printable(line))
 		}
 		return err
 	}
 	return r.withOutput(func(_ context.Context, send func(*event.Event)) error {
-		input.PlayString(r.letters, observer.New(settings, nil, send))
+		input.PlayString(r.letters, session.New(settings, nil, send))
 		return nil
 	})
 }
@@ -86,8 +88,8 @@ func (r *replay) playString() error {
 func (r *replay) withOutput(play func(context.Context, func(*event.Event)) error) error {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	var out sink.Outlets
-	if err := r.output.open(&out, os.Stdout, nil, cancel); err != nil {
+	var out output.Set
+	if err := r.events.Open(&out, nil, cancel); err != nil {
 		return errors.Join(err, out.Close())
 	}
 	err := play(ctx, func(e *event.Event) {
@@ -95,7 +97,7 @@ func (r *replay) withOutput(play func(context.Context, func(*event.Event)) error
 		out.Send(e)
 	})
 	if ctx.Err() != nil {
-		err = failure(ctx)
+		err = session.Failure(ctx)
 	}
 	return errors.Join(err, out.Close())
 }

@@ -6,16 +6,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"phased/internal/profile"
-	"phased/internal/report"
-	"phased/internal/study"
+	"phased/internal/analysis/study"
+	"phased/internal/output"
+	"phased/internal/ui/report"
+	"phased/word/profile"
 )
 
 func newReport() *cobra.Command {
 	var (
-		a      analysis
-		grid   gridFlags
-		output string
+		a    analysis
+		grid gridFlags
+		path string
 	)
 	cmd := &cobra.Command{
 		Use:   "report FILE -o page.html",
@@ -25,7 +26,7 @@ paper's study of the profile.`,
 		Example: "  phased report redis.trace -o redis.html",
 		Args:    oneFile,
 		RunE: func(_ *cobra.Command, args []string) error {
-			if output == "" {
+			if path == "" {
 				return misusef("where should the page go? Give a file with -o page.html")
 			}
 			if err := grid.Validate(); err != nil {
@@ -35,10 +36,10 @@ paper's study of the profile.`,
 				return err
 			}
 			defer a.close()
-			return writeResult(output, args[0], func(w io.Writer) error { return writeReport(w, &a, &grid) })
+			return output.WriteResult(path, func(w io.Writer) error { return writeReport(w, &a, &grid) })
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "write the page to this `file`")
+	cmd.Flags().StringVarP(&path, "output", "o", "", "write the page to this `file`")
 	a.register(cmd)
 	grid.register(cmd)
 	return cmd

@@ -23,8 +23,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"phased/event"
-	"phased/internal/needs"
-	"phased/internal/testbed"
+	"phased/test/needs"
+	"phased/test/testbed"
 )
 
 // patience is how long a test waits for something that should take a fraction of a second.

@@ -18,7 +18,7 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 // launchers calls test with each command line that runs a command, and the file that it writes.
@@ -27,7 +27,7 @@ func launchers(t *testing.T, test func(t *testing.T, launcher []string, output s
 	program := filepath.Join(bin, "phased-with-entry")
 	if _, err := os.Stat(program); err != nil {
 		t.Setenv("CGO_ENABLED", "0")
-		tool(t, "go", "build", "-ldflags=-s -w -E phased/internal/launch.entry", "-o", program, ".")
+		tool(t, "go", "build", "-ldflags=-s -w -E phased/internal/proc/launch.entry", "-o", program, ".")
 	}
 	for _, words := range []string{"run", "record --exact --force"} {
 		t.Run(words, func(t *testing.T) {

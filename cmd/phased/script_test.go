@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 // TestScripts runs the command line as users type it. Scripts named live_* sample processes.

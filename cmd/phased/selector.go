@@ -1,15 +1,14 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 
-	"github.com/prometheus/procfs"
 	"github.com/spf13/cobra"
 
-	"phased/internal/discover"
-	"phased/internal/printable"
+	"phased/event"
+	"phased/internal/proc"
+	"phased/internal/proc/discover"
 )
 
 // selectorFlags pick running processes.
@@ -33,10 +32,9 @@ func (f *selectorFlags) register(cmd *cobra.Command) {
 
 func completePID(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var pids []cobra.Completion
-	all, _ := procfs.AllProcs()
-	for _, proc := range all {
-		if stat, err := proc.Stat(); err == nil && stat.VSize > 0 {
-			pids = append(pids, cobra.CompletionWithDesc(strconv.Itoa(proc.PID), printable.Text(stat.Comm)))
+	for _, pid := range proc.All() {
+		if stat, err := proc.Stat(pid); err == nil && stat.VSize > 0 {
+			pids = append(pids, cobra.CompletionWithDesc(strconv.Itoa(pid), event.Printable(stat.Comm)))
 		}
 	}
 	return pids, cobra.ShellCompDirectiveNoFileComp
@@ -67,23 +65,5 @@ func (f *selectorFlags) check() error {
 		return misusef("--%s: %w", flag, err)
 	}
 	f.Suspect(warnOfFlag)
-	return f.doubt()
-}
-
-// doubt explains a process that nearly matches, if none does.
-func (f *selectorFlags) doubt() (doubt error) {
-	if f.Name == "" && f.Exe == "" {
-		return nil
-	}
-	selector := f.Normalised()
-	for _, pid := range discover.All() {
-		process := discover.Look(pid)
-		if _, ok := selector.Match(process); ok {
-			return nil
-		}
-		if err := selector.Doubt(process); err != nil {
-			doubt = fmt.Errorf("no running process has %s: %w", f.Selector, err)
-		}
-	}
-	return doubt
+	return nil
 }

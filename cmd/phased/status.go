@@ -4,20 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"strconv"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"phased/client"
 	"phased/event"
-	"phased/internal/printable"
-	"phased/internal/sink"
+	"phased/internal/output"
+	"phased/internal/ui"
 )
 
 // socketFlag is where the daemon's clients find it.
@@ -40,7 +36,7 @@ func (f socketFlag) dial() (*client.Client, error) {
 
 func newStatus() *cobra.Command {
 	var socket socketFlag
-	var output outputFlags
+	var printing output.Destination
 	cmd := &cobra.Command{
 		Use:               "status",
 		Short:             "Show how each of the daemon's targets stands",
@@ -52,14 +48,14 @@ func newStatus() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if output.formatFor(os.Stdout) == sink.JSON {
-				return output.stream(os.Stdout).Write(status)
+			if printing.FormatFor(os.Stdout) == output.JSON {
+				return output.NewStream(os.Stdout, output.JSON).Write(status)
 			}
-			return printStatus(os.Stdout, status)
+			return ui.PrintStatus(os.Stdout, status)
 		},
 	}
 	socket.register(cmd)
-	output.registerFormat(cmd)
+	registerFormat(cmd, &printing)
 	return cmd
 }
 
@@ -78,25 +74,4 @@ func askStatus(socket socketFlag) (e event.Event, err error) {
 		err = fmt.Errorf("the daemon on %s gave no status, as %s: see `journalctl -u phased`", socket, cmp.Or(e.Error, "it did not answer"))
 	}
 	return e, err
-}
-
-func printStatus(w io.Writer, status event.Event) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "TARGET\tPID\tSOURCE\tSTATE\tFOR\tCOST\tLABEL")
-	for _, t := range status.Targets {
-		pid, state, age, cost := "-", t.State, "-", "-"
-		if t.State != event.Waiting {
-			pid, age, cost = strconv.Itoa(t.PID), status.Time.Sub(t.Since.Time).Round(time.Second).String(), fmt.Sprintf("%.2f%%", t.Overhead)
-		}
-		if t.State == event.InPhase {
-			state += " " + strconv.Itoa(t.Phase)
-		}
-		label := t.Label
-		if t.Error != "" {
-			label = strings.TrimSpace(label + " (" + t.Error + ")")
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", printable.Text(t.Target), pid, printable.Text(cmp.Or(t.Source, "-")),
-			printable.Text(state), age, cost, printable.Text(label))
-	}
-	return table.Flush()
 }

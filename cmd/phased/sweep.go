@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"phased/internal/input"
-	"phased/internal/profile"
-	"phased/internal/study"
-	"phased/internal/trace"
+	"phased/internal/analysis/study"
+	"phased/internal/profile/input"
+	"phased/internal/profile/trace"
+	"phased/word/profile"
 )
 
 // gridFlags change the grid of the paper's study.
@@ -75,7 +75,7 @@ thresholds. It says how far they agree, what they agree on, and which comes near
 			if err != nil {
 				return err
 			}
-			return result.print(args[0], sink.Study())
+			return result.print(sink.Study())
 		},
 	}
 	reading.register(cmd)

@@ -12,14 +12,15 @@ import (
 
 	"phased/client"
 	"phased/event"
-	"phased/internal/sink"
-	"phased/internal/top"
+	"phased/internal/output"
+	"phased/internal/session"
+	"phased/internal/ui/top"
 )
 
 func newTop() *cobra.Command {
 	var socket socketFlag
 	var selector selectorFlags
-	s := &session{events: os.Stdout}
+	s := new(jobFlags)
 	cmd := &cobra.Command{
 		Use:   "top [-p PID]",
 		Short: "Show phases live, of a process or of the daemon's targets",
@@ -28,7 +29,7 @@ func newTop() *cobra.Command {
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !sink.IsTerminal(os.Stdout) {
+			if !output.IsTerminal(os.Stdout) {
 				return misusef("top needs a terminal: in a pipe, use `phased watch` or `phased attach`")
 			}
 			ctx, stop := untilSignal()
@@ -42,7 +43,7 @@ func newTop() *cobra.Command {
 			if err := errors.Join(selector.check(), s.prepare(cmd)); err != nil {
 				return err
 			}
-			s.wish.Selector = selector.Selector
+			s.Target.Selector = selector.Selector
 			return s.top(ctx)
 		},
 	}
@@ -53,7 +54,7 @@ func newTop() *cobra.Command {
 }
 
 // top samples a target, and shows it through a socket of its own as it would the daemon.
-func (s *session) top(ctx context.Context) error {
+func (s *jobFlags) top(ctx context.Context) error {
 	dir, err := os.MkdirTemp("", "phased-top-")
 	if err != nil {
 		return err
@@ -61,19 +62,19 @@ func (s *session) top(ctx context.Context) error {
 	defer os.RemoveAll(dir)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	s.output.socket = filepath.Join(dir, "socket")
+	s.Events.Socket = filepath.Join(dir, "socket")
 	shown := make(chan error)
 	attached := false
-	s.attached = func() error {
+	s.Started = func() error {
 		attached = true
 		go func() {
-			err := showTop(ctx, socketFlag(s.output.socket), s.wish.Selector.String(), "Sampling has ended.")
-			cancel(ended("stopped"))
+			err := showTop(ctx, socketFlag(s.Events.Socket), s.Target.Selector.String(), "Sampling has ended.")
+			cancel(session.Ended("stopped"))
 			shown <- err
 		}()
 		return nil
 	}
-	if err = s.run(ctx); attached {
+	if err = s.Attach(ctx); attached {
 		err = errors.Join(err, <-shown)
 	}
 	return err

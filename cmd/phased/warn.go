@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"phased/daemon"
-	"phased/internal/printable"
-	"phased/internal/sink"
+	"phased/event"
+	"phased/internal/output"
 )
 
 // oneLine folds the lines of joined errors, and of cobra's suggestions.
@@ -16,6 +16,6 @@ func warn(err error) {
 	each := daemon.Faults{err}
 	errors.As(err, &each)
 	for _, err := range each {
-		sink.Stderr().Print("phased: " + printable.Text(oneLine(err)))
+		output.Stderr().Print("phased: " + event.Printable(oneLine(err)))
 	}
 }

@@ -14,8 +14,9 @@ import (
 
 	"phased/client"
 	"phased/event"
-	"phased/internal/setting"
-	"phased/internal/sink"
+	"phased/internal/output"
+	"phased/internal/proc"
+	"phased/internal/session"
 )
 
 // eventFilter picks events by their target and kind.
@@ -29,11 +30,11 @@ func (f *eventFilter) check(known []string) error {
 		return misusef("--event is empty: give it a value, or leave it out")
 	}
 	for i := range f.kinds {
-		if err := setting.OneOf(&f.kinds[i], known...).Set(f.kinds[i]); err != nil {
+		if err := session.OneOf(&f.kinds[i], known...).Set(f.kinds[i]); err != nil {
 			return misusef("--event: %w", err)
 		}
 	}
-	if err := setting.CheckPattern(f.target); err != nil {
+	if err := proc.CheckPattern(f.target); err != nil {
 		return misusef("--target: %w", err)
 	}
 	return nil
@@ -49,7 +50,7 @@ func newWatch() *cobra.Command {
 	var (
 		socket   socketFlag
 		filter   eventFilter
-		printing outputFlags
+		printing output.Destination
 		duration time.Duration
 	)
 	kinds := []string{"attach", "phase_start", "phase_end", "idle", "gap", "detach"}
@@ -67,10 +68,10 @@ func newWatch() *cobra.Command {
 			}
 			ctx, stop := untilSignal()
 			defer stop()
-			ctx, cancel := limit(ctx, duration)
+			ctx, cancel := session.WithDuration(ctx, duration)
 			defer cancel(nil)
-			var out sink.Outlets
-			if err := printing.open(&out, os.Stdout, nil, cancel); err != nil {
+			var out output.Set
+			if err := printing.Open(&out, nil, cancel); err != nil {
 				return err
 			}
 			err := relay(ctx, socket, func(e *event.Event) {
@@ -78,11 +79,11 @@ func newWatch() *cobra.Command {
 					out.Send(e)
 				}
 			})
-			return errors.Join(err, out.Close(), failure(ctx))
+			return errors.Join(err, out.Close(), session.Failure(ctx))
 		},
 	}
 	socket.register(cmd)
-	printing.registerStream(cmd)
+	registerDestination(cmd, &printing, os.Stdout)
 	cmd.Flags().StringVar(&filter.target, "target", "", "only the targets whose names match this `glob`")
 	cmd.Flags().StringSliceVar(&filter.kinds, "event", nil, "only these `kinds` of event, such as phase_start,idle")
 	cmd.Flags().DurationVar(&duration, "duration", 0, "stop after this long, such as 30s")

@@ -8,7 +8,7 @@ import (
 	"os"
 	"os/exec"
 
-	"phased/internal/testbed"
+	"phased/test/testbed"
 )
 
 // tuning is all that phased is told: the service gives way while it compacts.

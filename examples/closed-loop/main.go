@@ -16,7 +16,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"phased/internal/testbed"
+	"phased/test/testbed"
 )
 
 // The weights, on the scale of cgroup v2.

@@ -11,7 +11,7 @@ import (
 	"text/tabwriter"
 
 	"phased/collector"
-	"phased/internal/printable"
+	"phased/event"
 )
 
 // The verdicts of a check.
@@ -100,12 +100,12 @@ func quote(word string) string {
 func (r *Report) Print(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, c := range r.Checks {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", c.Status, c.Name, printable.Text(c.Detail))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", c.Status, c.Name, event.Printable(c.Detail))
 		if c.Fix != "" {
-			fmt.Fprintf(table, "\t\tfix: %s\n", printable.Text(c.Fix))
+			fmt.Fprintf(table, "\t\tfix: %s\n", event.Printable(c.Fix))
 		}
 		if c.Command != "" {
-			fmt.Fprintf(table, "\t\t$ %s\n", printable.Text(c.Command))
+			fmt.Fprintf(table, "\t\t$ %s\n", event.Printable(c.Command))
 		}
 	}
 	if r.Works {

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"phased/collector"
-	"phased/internal/profile"
+	"phased/word/profile"
 )
 
 func (r *Report) checkSystem() {

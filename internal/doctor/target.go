@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"phased/collector"
-	"phased/internal/object"
-	"phased/internal/space"
-	"phased/internal/stall"
+	"phased/internal/proc/stall"
+	"phased/internal/symbols/addrspace"
+	"phased/internal/symbols/object"
 	"phased/word"
 )
 
@@ -19,30 +19,30 @@ func (r *Report) checkTarget(id int) {
 	if err == nil && r.Works {
 		_, _, err = sample(pid, 0)
 	}
-	var maps []space.Mapping
+	var maps []addrspace.Mapping
 	if err == nil {
-		maps, _, err = space.ReadMaps(pid)
+		maps, _, err = addrspace.ReadMaps(pid)
 	}
 	if r.attempt("target", err, Failed, fmt.Sprintf("%s (pid %d) can be read", name, pid)); err != nil {
 		return
 	}
-	methods, objects, origin := new(word.Table), object.NewCache(), space.Live(pid)
+	methods, objects, origin := new(word.Table), object.NewCache(), addrspace.Live(pid)
 	defer objects.Close()
-	code := space.New(methods, objects, origin, stall.Unguarded)
+	code := addrspace.New(methods, objects, origin, stall.Unlimited)
 	for _, m := range maps {
 		code.Map(m)
 	}
 	exe, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
-	if i := slices.IndexFunc(maps, func(m space.Mapping) bool { return m.Path == exe }); i >= 0 {
+	if i := slices.IndexFunc(maps, func(m addrspace.Mapping) bool { return m.Path == exe }); i >= 0 {
 		r.checkSymbols(code, methods, maps[i])
 	}
-	if slices.ContainsFunc(maps, func(m space.Mapping) bool { return code.Volatile(m.Start) && m.Path != "[vsyscall]" }) {
+	if slices.ContainsFunc(maps, func(m addrspace.Mapping) bool { return code.Volatile(m.Start) && m.Path != "[vsyscall]" }) {
 		r.checkPerfMap(origin, pid, path.Base(exe))
 	}
 }
 
 // checkSymbols names code all over the program, just as sampling would.
-func (r *Report) checkSymbols(code *space.Space, methods *word.Table, program space.Mapping) {
+func (r *Report) checkSymbols(code *addrspace.Space, methods *word.Table, program addrspace.Mapping) {
 	const probes = 200
 	inFunctions, named := 0, 0
 	var m word.Method
@@ -66,7 +66,7 @@ func (r *Report) checkSymbols(code *space.Space, methods *word.Table, program sp
 	r.add(c)
 }
 
-func (r *Report) checkPerfMap(origin space.Origin, pid int, program string) {
+func (r *Report) checkPerfMap(origin addrspace.Origin, pid int, program string) {
 	if file, err := origin.OpenPerfMap(); err == nil {
 		r.attempt("perf map", file.Close(), Note, "its generated code is named by "+file.Name())
 		return

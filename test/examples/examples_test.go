@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"phased/internal/needs"
-	"phased/internal/testbed"
+	"phased/test/needs"
+	"phased/test/testbed"
 )
 
 const (

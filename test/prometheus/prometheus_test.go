@@ -15,8 +15,8 @@ import (
 	"strings"
 	"testing"
 
-	"phased/internal/needs"
-	"phased/internal/testbed"
+	"phased/test/needs"
+	"phased/test/testbed"
 )
 
 const rules = "../../configs/prometheus-rules.yaml"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 // This one needs no guest, and so runs with the ordinary tests.

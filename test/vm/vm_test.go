@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"phased/internal/needs"
+	"phased/test/needs"
 )
 
 // home is the suite of the guests' own packages. Its kernel gets every test, and the others get
@@ -34,7 +34,7 @@ func TestGuests(t *testing.T) {
 	}
 	payload := t.TempDir()
 	run(t, "go", "test", "-c", "-trimpath", "-tags", "vm", "-o", payload+"/guest.test", "./guest")
-	run(t, "go", "build", "-trimpath", "-o", payload+"/workload", "phased/internal/workload")
+	run(t, "go", "build", "-trimpath", "-o", payload+"/workload", "phased/test/workload")
 	run(t, "cp", packages[0], payload+"/phased.deb")
 
 	for _, suite := range suites {
@@ -62,7 +62,7 @@ func TestBareGuests(t *testing.T) {
 			cpio, dir := needs.Program(t, "cpio"), t.TempDir()
 			t.Setenv("GOARCH", arch)
 			t.Setenv("CGO_ENABLED", "0")
-			run(t, "go", "build", "-trimpath", "-o", dir, "phased/cmd/phased", "phased/internal/workload")
+			run(t, "go", "build", "-trimpath", "-o", dir, "phased/cmd/phased", "phased/test/workload")
 			run(t, "go", "test", "-c", "-trimpath", "-tags", "vm", "-o", dir+"/init", "./bare")
 			run(t, "sh", "-c", `cd "$1" && printf '%s\n' init phased workload | "$0" --create --format newc --file initrd`, cpio, dir)
 			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)

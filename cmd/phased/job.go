@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"syscall"
+
+	"github.com/google/shlex"
+	"github.com/spf13/cobra"
+
+	"phased/internal/output"
+	"phased/internal/output/rules"
+	"phased/internal/proc/launch"
+	"phased/internal/session"
+	"phased/internal/ui"
+)
+
+// jobFlags are the flags of the commands that sample one live target.
+type jobFlags struct {
+	session.Job
+	sampling  samplingFlags
+	detection detectorFlags
+	exec      string
+}
+
+func (f *jobFlags) register(cmd *cobra.Command) {
+	f.sampling.register(cmd)
+	f.detection.register(cmd)
+}
+
+// registerOutputs adds the flags of the commands whose result is events.
+func (f *jobFlags) registerOutputs(cmd *cobra.Command, standard *os.File) {
+	registerDestination(cmd, &f.Events, standard)
+	registerSocket(cmd, &f.Events)
+	f.registerTrace(cmd, "record", "")
+	cmd.Flags().StringVar(&f.StateDir, "state-dir", "", "keep known phases in this `folder`, so that ids last from run to run")
+	cmd.Flags().StringVar(&f.exec, "exec", "", "run this `command` at the start of each phase, with no shell")
+}
+
+func (f *jobFlags) registerTrace(cmd *cobra.Command, name, short string) {
+	cmd.Flags().StringVarP(&f.Trace.Path, name, short, "", "save a trace in this `file`")
+	cmd.Flags().BoolVar(&f.Trace.Force, "force", false, "replace the trace's file if it exists")
+}
+
+// prepare checks the flags, and fills in the job from them.
+func (f *jobFlags) prepare(cmd *cobra.Command) (err error) {
+	if f.Target.Sampling, err = f.sampling.spec(cmd); err != nil {
+		return err
+	}
+	if cmd.Flags().Changed("exec") {
+		words, err := shlex.Split(f.exec)
+		if err != nil || len(words) == 0 {
+			return misusef("--exec needs a command, with each of its quotes closed")
+		}
+		if _, err := launch.Find(words[0]); err != nil {
+			return misusef("--exec: %w", err)
+		}
+		f.Rules = []rules.Rule{{Run: words}}
+	}
+	f.Trace.Streams = cmd.Flags().NArg() > 0
+	if output.IsTerminal(os.Stderr) { // anywhere else it may be carrying JSON
+		f.Observe = (&ui.Hinter{Say: warn}).See
+	}
+	f.Source, f.Duration, f.Warn = f.sampling.source, f.sampling.duration, warn
+	f.Target.Settings, err = f.detection.over(session.Defaults())
+	return err
+}
+
+// attach runs the job on processes that exist already.
+func (f *jobFlags) attach(selector *selectorFlags) error {
+	if err := selector.check(); err != nil {
+		return err
+	}
+	f.Target.Selector = selector.Selector
+	ctx, stop := untilSignal()
+	defer stop()
+	return f.Attach(ctx)
+}
+
+// endAs has phased end as its command did.
+func endAs(status syscall.WaitStatus, err error) error {
+	return cmp.Or[error](err, commandEnded(status))
+}

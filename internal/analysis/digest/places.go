@@ -1,0 +1,73 @@
+package digest
+
+import (
+	"fmt"
+
+	"phased/word"
+)
+
+// A Place is an instruction: a function's index in the upper half, and the offset into it in the
+// lower. Unlike a word, it means the same throughout a profile.
+type Place uint64
+
+// At returns the place at an offset into a function.
+func At(function, offset int) Place { return Place(function)<<32 | Place(uint32(offset)) }
+
+// Function returns the function's index.
+func (p Place) Function() int { return int(p >> 32) }
+
+// Offset returns the distance in bytes from the function's start.
+func (p Place) Offset() int { return int(uint32(p)) }
+
+// Places turns words into places.
+type Places struct {
+	// Functions are those seen so far. None has a Part.
+	Functions []word.Method
+
+	methods  *word.Table
+	named    map[[3]string]bool // by function, path and build id
+	indexes  map[word.Method]int
+	byNumber []numbered
+}
+
+type numbered struct {
+	start   Place
+	version uint32 // plus one
+}
+
+// Reset starts afresh with a profile's table.
+func (ps *Places) Reset(methods *word.Table) {
+	*ps = Places{methods: methods, indexes: map[word.Method]int{}, named: map[[3]string]bool{}, byNumber: make([]numbered, 1<<16)}
+}
+
+// Of returns a word's place.
+func (ps *Places) Of(w word.Word) Place {
+	known := &ps.byNumber[w.Method()]
+	if version := ps.methods.Version(w.Method()) + 1; known.version != version {
+		*known = numbered{ps.start(w.Method()), version}
+	}
+	return known.start + Place(w.Offset())
+}
+
+func (ps *Places) start(number uint16) Place {
+	function := ps.methods.Named(number)
+	part := function.Part
+	function.Part = 0
+	index, known := ps.indexes[function]
+	if !known {
+		index = len(ps.Functions)
+		ps.indexes[function], ps.Functions = index, append(ps.Functions, ps.distinguished(function))
+	}
+	return At(index, part%(1<<16)*word.MethodSize)
+}
+
+// distinguished adds its offset to the name of a function that has a namesake in its file, as
+// overloads do in older traces. Generated code of one name is one function, compiled again.
+func (ps *Places) distinguished(function word.Method) word.Method {
+	key := [3]string{function.Function, function.Path, function.BuildID}
+	if ps.named[key] && function.Path != "" {
+		function.Function += fmt.Sprintf(" [%#x]", function.Start)
+	}
+	ps.named[key] = true
+	return function
+}

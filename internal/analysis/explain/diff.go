@@ -1,0 +1,70 @@
+package explain
+
+import (
+	"math"
+
+	"phased/internal/analysis/digest"
+)
+
+// A Diff says how phase B differs from phase A.
+type Diff struct {
+	A       int     `json:"a"`
+	B       int     `json:"b"`
+	Rose    []Shift `json:"rose"`
+	Fell    []Shift `json:"fell"`
+	Flipped []Flip  `json:"flipped"`
+}
+
+// A Shift is a function's share of each phase's time.
+type Shift struct {
+	Function string  `json:"function"`
+	Object   string  `json:"object"`
+	A        float64 `json:"a"`
+	B        float64 `json:"b"`
+}
+
+// A Flip is a branch that mostly goes one way in A and the other in B, with how often it is taken in each.
+type Flip struct {
+	Site
+	A float64 `json:"a"`
+	B float64 `json:"b"`
+}
+
+const (
+	shownInDiff = 10
+	leastShift  = 0.01
+	// Chance alone must not make a flip.
+	leastSeen = 20
+	leastFlip = 0.3
+)
+
+// Diff compares two phases.
+func (x Explainer) Diff(a, b int) *Diff {
+	inA, inB := x.Tally(a).Shares(), x.Tally(b).Shares()
+	risen := func(from, to map[int]float64) []Shift {
+		gains, shifts := map[int]float64{}, []Shift{}
+		for function, share := range to {
+			if share-from[function] >= leastShift {
+				gains[function] = share - from[function]
+			}
+		}
+		for _, i := range digest.Largest(gains, shownInDiff) {
+			shifts = append(shifts, Shift{x.Functions[i].Function, x.Functions[i].Object, round(inA[i]), round(inB[i])})
+		}
+		return shifts
+	}
+	d := &Diff{A: a, B: b, Rose: risen(inA, inB), Fell: risen(inB, inA), Flipped: []Flip{}}
+
+	before, after, weights := x.Tally(a).Branches(), x.Tally(b).Branches(), map[digest.Place]int64{}
+	for place, was := range before {
+		is := after[place]
+		seen := min(was.Total(), is.Total())
+		if seen >= leastSeen && (was.Bias() > 0.5) != (is.Bias() > 0.5) && math.Abs(was.Bias()-is.Bias()) >= leastFlip {
+			weights[place] = seen
+		}
+	}
+	for _, place := range digest.Largest(weights, 2*shownInDiff) {
+		d.Flipped = append(d.Flipped, Flip{x.site(place), round(before[place].Bias()), round(after[place].Bias())})
+	}
+	return d
+}

@@ -1,0 +1,102 @@
+// Package explain says what each phase of a profile is.
+package explain
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"phased/event"
+	"phased/internal/analysis/digest"
+	"phased/internal/analysis/executable"
+	"phased/internal/analysis/trees"
+)
+
+// An Explanation describes a target's phases, the longest first.
+type Explanation struct {
+	Target      string  `json:"target"`
+	Source      string  `json:"source"`
+	Seconds     float64 `json:"seconds"`
+	Phases      []Phase `json:"phases"`
+	Blacklisted []Site  `json:"blacklisted"`
+}
+
+// A Phase is one phase, over all its visits.
+type Phase struct {
+	Phase     int              `json:"phase"`
+	Label     string           `json:"label"`
+	Share     float64          `json:"share"` // of the profile's time
+	Seconds   float64          `json:"seconds"`
+	Visits    int              `json:"visits"`
+	Resources *event.Resources `json:"resources,omitempty"`
+	Functions []Function       `json:"functions"`
+	Trees     []trees.Tree     `json:"trees"`
+}
+
+// A Function is a hot function. Its line is that of its hottest instruction.
+type Function struct {
+	event.Function
+	Line string `json:"line,omitempty"`
+}
+
+// A Site is an instruction.
+type Site struct {
+	Function string `json:"function"`
+	Object   string `json:"object"`
+	Offset   int    `json:"offset"`
+	Line     string `json:"line,omitempty"`
+	Reason   string `json:"reason,omitempty"` // for which it was blacklisted
+}
+
+// An Explainer explains a digest, with what the programs that are at hand can add.
+type Explainer struct {
+	*digest.Digest
+	Files *executable.Files
+}
+
+const (
+	hotFunctions = 8
+	leastShare   = 0.005
+)
+
+// Explain describes the given phases.
+func (x Explainer) Explain(ids []int) *Explanation {
+	timeline := x.Timeline
+	e := &Explanation{Target: timeline.Attach.Target, Source: timeline.Attach.Source, Seconds: timeline.Length.Seconds(), Phases: []Phase{}, Blacklisted: []Site{}}
+	for _, id := range ids {
+		p, tally := timeline.Phases[id], x.Tally(id)
+		e.Phases = append(e.Phases, Phase{
+			Phase: id, Label: p.Label, Share: round(p.Duration.Seconds() / e.Seconds), Seconds: p.Duration.Seconds(), Visits: p.Visits,
+			Resources: p.Resources, Functions: x.functions(tally), Trees: trees.Grow(x.Digest, tally, x.Files),
+		})
+	}
+	slices.SortStableFunc(e.Phases, func(a, b Phase) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	for _, b := range x.Blacklist {
+		function := x.Functions[b.At.Function()]
+		e.Blacklisted = append(e.Blacklisted, Site{Function: function.Function, Object: function.Object, Offset: b.At.Offset(), Reason: b.Reason})
+	}
+	return e
+}
+
+func (x Explainer) functions(tally *digest.Tally) []Function {
+	shares, counts := tally.Shares(), map[digest.Place]int64{}
+	for place, weight := range tally.Samples {
+		counts[place] = weight.Count
+	}
+	hottest, functions := digest.Largest(counts, len(counts)), []Function{}
+	for _, index := range digest.Largest(shares, hotFunctions) {
+		if shares[index] < leastShare {
+			break
+		}
+		site := x.site(hottest[slices.IndexFunc(hottest, func(p digest.Place) bool { return p.Function() == index })])
+		functions = append(functions, Function{event.Function{Function: site.Function, Object: site.Object, Share: round(shares[index])}, site.Line})
+	}
+	return functions
+}
+
+func (x Explainer) site(p digest.Place) Site {
+	function := x.Functions[p.Function()]
+	return Site{Function: function.Function, Object: function.Object, Offset: p.Offset(), Line: x.Files.Of(function).Line(function.Start + uint64(p.Offset()))}
+}
+
+func round(share float64) float64 { return math.Round(share*1e4) / 1e4 }

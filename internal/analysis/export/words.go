@@ -1,0 +1,95 @@
+package export
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"phased/internal/analysis/digest"
+	"phased/word"
+	"phased/word/profile"
+)
+
+// Words is a sink that writes the raw words of some phases. It numbers their methods afresh, so that
+// no number is ever reused.
+type Words struct {
+	profile.Discard
+	w      io.Writer
+	cursor *digest.Cursor
+	phases []int
+	start  time.Duration
+
+	methods  *word.Table
+	numbers  map[word.Method]uint16
+	ordered  []word.Method
+	renumber [1 << 16]renumbered
+	buffer   []byte
+	err      error
+}
+
+type renumbered struct {
+	version uint32 // plus one
+	number  uint16
+}
+
+// NewWords returns a sink that writes to w. The phases must be in order.
+func NewWords(w io.Writer, timeline *digest.Timeline, phases []int) *Words {
+	return &Words{w: w, cursor: timeline.Cursor(), phases: phases, numbers: map[word.Method]uint16{}}
+}
+
+// Begin takes the header.
+func (x *Words) Begin(h profile.Header) { x.methods, x.start = h.Methods, h.Time }
+
+// Sample writes a sample's words.
+func (x *Words) Sample(s *profile.Sample) {
+	if _, wanted := slices.BinarySearch(x.phases, x.cursor.PhaseAt(s.Time-x.start)); !wanted || x.err != nil {
+		return
+	}
+	x.buffer = x.buffer[:0]
+	for _, w := range s.Words {
+		x.buffer = binary.LittleEndian.AppendUint32(x.buffer, uint32(word.New(x.number(w.Method()), w.Offset(), w.Taken())))
+	}
+	if x.err == nil {
+		_, x.err = x.w.Write(x.buffer)
+	}
+}
+
+func (x *Words) number(old uint16) uint16 {
+	known := &x.renumber[old]
+	if version := x.methods.Version(old) + 1; known.version != version {
+		m := x.methods.Named(old)
+		if _, ok := x.numbers[m]; !ok {
+			if len(x.ordered) == len(x.renumber) {
+				x.err = errors.New("it has more methods than words can number: export one --phase at a time")
+			}
+			x.numbers[m], x.ordered = uint16(len(x.ordered)), append(x.ordered, m)
+		}
+		*known = renumbered{version, x.numbers[m]}
+	}
+	return known.number
+}
+
+// Err returns what went wrong, if anything did.
+func (x *Words) Err() error { return x.err }
+
+// WriteMethods writes a line of JSON for each method.
+func (x *Words) WriteMethods(w io.Writer) error {
+	lines := json.NewEncoder(w)
+	for number, m := range x.ordered {
+		if err := lines.Encode(struct {
+			Method   int    `json:"method"`
+			Function string `json:"function"`
+			Object   string `json:"object"`
+			Path     string `json:"path"`
+			BuildID  string `json:"build_id"`
+			Start    uint64 `json:"start"`
+			Part     int    `json:"part"`
+		}{number, m.Function, m.Object, m.Path, m.BuildID, m.Start, m.Part}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

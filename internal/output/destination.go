@@ -1,0 +1,103 @@
+package output
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"phased/event"
+)
+
+// ErrReaderGone ends a command quietly, as `phased attach | head` expects.
+var ErrReaderGone = errors.New("the reader of the events has gone")
+
+// A Destination says where a command's events go.
+type Destination struct {
+	Format   Format // if empty, it depends on the file
+	File     string
+	Socket   string
+	Standard *os.File // used if there is neither a file nor a socket
+}
+
+// FormatFor returns the format to write to w in.
+func (d Destination) FormatFor(w io.Writer) Format { return cmp.Or(d.Format, FormatFor(w)) }
+
+// Open adds the destination to a set. A failure to write cancels with its cause. If there is a status to
+// give, the events are live and are queued. Otherwise Send waits for the reader.
+func (d Destination) Open(set *Set, status func() event.Report, cancel context.CancelCauseFunc) (err error) {
+	live := status != nil
+	if !live {
+		status = func() event.Report { return event.Report{Targets: []event.TargetStatus{}} }
+	}
+	if d.Socket != "" {
+		if set.Socket, err = Listen(d.Socket, status); err != nil {
+			return fmt.Errorf("--socket: %w", err)
+		}
+	}
+	w, err := d.openFile(set, cancel)
+	if w == nil {
+		return err
+	}
+	failed := func(err error) bool {
+		if errors.Is(err, syscall.EPIPE) {
+			cancel(ErrReaderGone)
+		}
+		cancel(fmt.Errorf("cannot write events: %w", err))
+		return false
+	}
+	if stream := NewStream(w, d.FormatFor(w)); live {
+		set.Queue = NewQueue(stream, failed)
+	} else {
+		set.Direct = func(e *event.Event) {
+			if err := stream.Write(*e); err != nil {
+				failed(err)
+			}
+		}
+	}
+	return nil
+}
+
+// openFile returns nil if the events go only to a socket.
+func (d Destination) openFile(set *Set, cancel context.CancelCauseFunc) (_ io.Writer, err error) {
+	const use = "the stream of events"
+	switch {
+	case d.File == "-":
+		d.Standard = os.Stdout
+	case d.File != "":
+		if err := CheckPath(d.File); err != nil {
+			return nil, err
+		}
+		if set.Log, err = OpenLog(d.File); err != nil {
+			return nil, fmt.Errorf("--output: %w: give a log that you can write to", err)
+		}
+		ClaimFile(set.Log.File(), use)
+		return set.Log, nil
+	case d.Socket != "" || d.Standard == nil:
+		return nil, nil
+	}
+	if d.Standard == os.Stdout {
+		if err := CheckPath("-"); err != nil {
+			return nil, err
+		}
+	}
+	ClaimFile(d.Standard, use)
+	watchPipe(d.Standard, cancel)
+	return d.Standard, nil
+}
+
+// watchPipe cancels when the reader of a pipe leaves. Otherwise the next write would end the program.
+func watchPipe(file *os.File, cancel context.CancelCauseFunc) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if info, err := file.Stat(); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		go func() {
+			if hungUp(file, -1) {
+				cancel(ErrReaderGone)
+			}
+		}()
+	}
+}

@@ -1,0 +1,72 @@
+package output
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"phased/event"
+)
+
+// An Instance names the process tree or cgroup that an event is about.
+type Instance struct {
+	Target string
+	PID    int
+}
+
+// InstanceOf returns the instance that an event is about.
+func InstanceOf(e *event.Event) Instance { return Instance{e.Target, e.PID} }
+
+// A State is what an instance's events have said so far.
+type State struct {
+	Attach  *event.Event
+	Current *event.Event // the phase_start or idle that is in force, or nil
+	Since   event.Time   // when Current began, or ceased to be in force
+}
+
+// Present holds the state of each instance that is being sampled.
+type Present map[Instance]State
+
+// Note takes the next event.
+func (p Present) Note(e *event.Event) {
+	instance := InstanceOf(e)
+	switch attach := p[instance].Attach; e.Kind {
+	case event.Attach:
+		p[instance] = State{Attach: e, Since: e.Time}
+	case event.PhaseStart, event.Idle:
+		p[instance] = State{attach, e, e.Since}
+	case event.PhaseEnd:
+		p[instance] = State{Attach: attach, Since: e.Time}
+	case event.Detach:
+		delete(p, instance)
+	}
+}
+
+// Events returns the events that tell a new reader the present state.
+func (p Present) Events() (events []*event.Event) {
+	byName := func(a, b Instance) int { return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.PID, b.PID)) }
+	for _, instance := range slices.SortedFunc(maps.Keys(p), byName) {
+		for _, e := range []*event.Event{p[instance].Attach, p[instance].Current} {
+			if e != nil {
+				replayed := *e
+				replayed.Replayed = true
+				events = append(events, &replayed)
+			}
+		}
+	}
+	return events
+}
+
+// Status returns the state as a status event gives it, less the figures of sampling.
+func (s State) Status() event.TargetStatus {
+	a := s.Attach
+	status := event.TargetStatus{Target: a.Target, PID: a.PID, Container: a.Container, Pod: a.Pod, Source: a.Source, State: event.Starting, Since: s.Since}
+	switch {
+	case s.Current == nil:
+	case s.Current.Kind == event.Idle:
+		status.State = event.Idling
+	default:
+		status.State, status.Phase, status.Label = event.InPhase, s.Current.Phase, s.Current.Label
+	}
+	return status
+}

@@ -1,0 +1,104 @@
+package output
+
+import (
+	"sync"
+	"time"
+
+	"phased/event"
+)
+
+// backlog is how many events may wait for one reader.
+const backlog = 4096
+
+// A Queue feeds a stream from a goroutine of its own, so that a slow reader holds nobody up. Once
+// the reader is too far behind it loses the oldest events, and is told how many.
+type Queue struct {
+	stream *Stream
+	failed func(error) bool
+	done   chan struct{}
+
+	mu      sync.Mutex
+	changed sync.Cond
+	waiting []*event.Event
+	missed  event.Event // the gap to report next, if Lost is not zero
+	closed  bool
+}
+
+// NewQueue starts a queue. It calls failed when a write fails, and goes on if that reports true.
+func NewQueue(stream *Stream, failed func(error) (goOn bool)) *Queue {
+	q := &Queue{stream: stream, failed: failed, done: make(chan struct{})}
+	q.changed.L = &q.mu
+	go q.run()
+	return q
+}
+
+// Send queues an event, which must not be changed afterwards. It never blocks.
+func (q *Queue) Send(e *event.Event) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.waiting) == backlog {
+		q.miss(q.waiting[0], "slow reader")
+		q.waiting = q.waiting[1:]
+	}
+	q.waiting = append(q.waiting, e)
+	q.changed.Signal()
+}
+
+func (q *Queue) miss(e *event.Event, reason string) {
+	q.missed.Common = event.Common{Kind: event.Gap, Time: e.Time, Lost: q.missed.Lost + 1, Reason: reason}
+}
+
+func (q *Queue) run() {
+	defer close(q.done)
+	for {
+		missed, next := q.take()
+		if next == nil {
+			return
+		}
+		var err error
+		if missed.Lost > 0 {
+			if err = q.stream.Write(missed); err == nil {
+				missed.Lost = 0
+			}
+		}
+		if err == nil {
+			err = q.stream.Write(*next)
+		}
+		if err == nil {
+			continue
+		}
+		if !q.failed(err) {
+			return
+		}
+		q.mu.Lock()
+		q.missed.Lost += missed.Lost
+		q.miss(next, "write failed")
+		q.mu.Unlock()
+	}
+}
+
+// take waits for the next event, and returns it with the gap before it. It gives nil at the end.
+func (q *Queue) take() (missed event.Event, next *event.Event) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for len(q.waiting) == 0 && !q.closed {
+		q.changed.Wait()
+	}
+	if len(q.waiting) > 0 {
+		next, q.waiting = q.waiting[0], q.waiting[1:]
+	}
+	missed, q.missed = q.missed, event.Event{}
+	return missed, next
+}
+
+// Close lets the reader have what is queued, and waits for that until the deadline at most.
+func (q *Queue) Close(deadline time.Time) {
+	q.mu.Lock()
+	q.closed = true
+	q.changed.Signal()
+	q.mu.Unlock()
+	select {
+	case <-q.done:
+	case <-time.After(time.Until(deadline)):
+	}
+}

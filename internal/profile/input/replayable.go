@@ -1,0 +1,124 @@
+package input
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"phased/internal/profile/trace"
+	"phased/word/profile"
+)
+
+// A Profile is one target of a file, which can be played again and again.
+type Profile struct {
+	profile.Header // as it was first played
+	Words          int64
+
+	path    string
+	file    *os.File
+	options Options
+	ordinal int // among the file's targets
+}
+
+// A counter counts one target's words on their way to a sink.
+type counter struct {
+	profile.Sink
+	Profile
+}
+
+func (c *counter) Begin(h profile.Header) {
+	c.Header = h
+	c.Sink.Begin(h)
+}
+
+func (c *counter) Sample(s *profile.Sample) {
+	c.Words += int64(len(s.Words))
+	c.Sink.Sample(s)
+}
+
+// Survey plays a file a first time, and returns the target with the most words and the sink that
+// open gave for it. A pipe is kept in a temporary file.
+func Survey(ctx context.Context, path string, options Options, open Opener) (*Profile, profile.Sink, error) {
+	file, err := openSeekable(path)
+	if err != nil {
+		return nil, nil, explain(path, err)
+	}
+	var all []*counter
+	err = playFile(ctx, path, file, options, func(recorded trace.Context) (profile.Sink, error) {
+		sink, err := open(recorded)
+		all = append(all, &counter{sink, Profile{path: path, file: file, options: options, ordinal: len(all)}})
+		return all[len(all)-1], err
+	})
+	if err != nil {
+		return nil, nil, errors.Join(err, file.Close())
+	}
+	busiest := slices.MaxFunc(all, func(a, b *counter) int { return cmp.Compare(a.Words, b.Words) })
+	if len(all) > 1 {
+		options.Warn(fmt.Errorf("%s has %d processes, of which %s (pid %d) is the busiest: choose another with -p", path, len(all), busiest.Target, busiest.PID))
+	}
+	return &busiest.Profile, busiest.Sink, nil
+}
+
+func openSeekable(path string) (*os.File, error) {
+	file, err := openFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || info.Mode().IsRegular() || info.IsDir() {
+		return file, err
+	}
+	defer file.Close()
+	return spool(file)
+}
+
+// spool copies a pipe to a file that has no name.
+func spool(in io.Reader) (*os.File, error) {
+	file, err := os.CreateTemp("", "phased-")
+	if err != nil {
+		return nil, err
+	}
+	if err = os.Remove(file.Name()); err == nil {
+		_, err = io.Copy(file, in)
+	}
+	if err == nil {
+		_, err = file.Seek(0, io.SeekStart)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// Play plays the target into a sink.
+func (p *Profile) Play(ctx context.Context, sink profile.Sink) error {
+	if _, err := p.file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	options, opened := p.options, 0
+	options.Warn = func(error) {} // all has been said
+	return playFile(ctx, p.path, p.file, options, func(trace.Context) (profile.Sink, error) {
+		if opened++; opened-1 == p.ordinal {
+			return &limiter{Sink: sink, words: p.Words}, nil
+		}
+		return profile.Discard{}, nil
+	})
+}
+
+// A limiter leaves out what has been added to a file that is still being recorded.
+type limiter struct {
+	profile.Sink
+	words int64
+}
+
+func (l *limiter) Sample(s *profile.Sample) {
+	if l.words -= int64(len(s.Words)); l.words >= 0 {
+		l.Sink.Sample(s)
+	}
+}
+
+// Close closes the file.
+func (p *Profile) Close() error { return p.file.Close() }

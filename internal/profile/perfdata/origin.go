@@ -1,0 +1,45 @@
+package perfdata
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"phased/internal/symbols/addrspace"
+)
+
+// origin finds the files of a process that was recorded: in perf's cache, or by path.
+type origin struct {
+	pid     int
+	sysroot string
+}
+
+func (o origin) OpenMapped(m addrspace.Mapping) (*os.File, error) {
+	home, _ := os.UserHomeDir()
+	cache := cmp.Or(os.Getenv("PERF_BUILDID_DIR"), filepath.Join(home, ".debug"))
+	// Old files pad an id of 16 bytes to 20.
+	for _, id := range []string{m.BuildID, strings.TrimSuffix(m.BuildID, "00000000")} {
+		for _, name := range []string{"elf", "vdso"} {
+			if len(id) <= 2 {
+				break
+			}
+			if file, err := addrspace.OpenInRoot(cache, filepath.Join(".build-id", id[:2], id[2:], name)); err == nil {
+				return file, nil
+			}
+		}
+	}
+	return nil, fs.ErrNotExist
+}
+
+func (o origin) Open(path string) (*os.File, error) {
+	return addrspace.OpenInRoot(cmp.Or(o.sysroot, "/"), path)
+}
+
+func (o origin) OpenPerfMap() (*os.File, error) {
+	return o.Open(fmt.Sprintf("/tmp/perf-%d.map", o.pid))
+}
+
+func (origin) ReadMemory(uint64, []byte) int { return 0 }

@@ -1,0 +1,283 @@
+package perfdata
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"phased/internal/isa"
+	"phased/internal/proc/stall"
+	"phased/internal/profile/encode"
+	"phased/internal/profile/record"
+	"phased/internal/symbols/addrspace"
+	"phased/internal/symbols/object"
+	"phased/word"
+	"phased/word/profile"
+)
+
+const (
+	maxFiles     = 1 << 16
+	maxProcesses = 1 << 16 // alive at once
+	maxSinks     = 1 << 13 // open at once; each has a detector of some tens of KiB
+	maxWarnings  = 5       // of missing programs
+	// The kernel still runs for a process after the record of its exit.
+	lingering = time.Second
+	// A sample that has no time and no known period counts for this long.
+	nominalPeriod = time.Millisecond
+)
+
+// processes follows the processes of a file, each of which is a target.
+type processes struct {
+	options Options
+	events  *events
+	open    func() (profile.Sink, error)
+	objects *object.Cache
+	methods *word.Table
+	encoder *encode.Encoder
+
+	buildIDs map[string]string // by path
+	epoch    time.Time
+	missing  map[string]bool
+
+	byPID   map[int]*process
+	exited  []*process // oldest first
+	now     time.Duration
+	lost    uint64
+	targets int
+	sinks   int // of those, how many are open
+	sample  profile.Sample
+}
+
+type process struct {
+	pid         int
+	name        string
+	code        *addrspace.Space
+	sink        profile.Sink // nil until its first sample in user space
+	first, last time.Duration
+	used        time.Duration // of CPU time, if samples have no times
+	hasExited   bool
+	sampledBy   samplers
+	summary     profile.Summary
+}
+
+func newProcesses(events *events, options Options, objects *object.Cache, open func() (profile.Sink, error)) processes {
+	methods := new(word.Table)
+	return processes{
+		options: options, events: events, open: open, objects: objects, methods: methods, encoder: encode.New(methods, options.Paths),
+		buildIDs: map[string]string{}, epoch: time.Unix(0, 0), missing: map[string]bool{}, byPID: map[int]*process{},
+	}
+}
+
+func (ps *processes) handle(e *event, r *record.Record) error {
+	ps.now = max(ps.now, r.Time.Truncate(profile.Resolution))
+	if err := ps.reap(); err != nil {
+		return err
+	}
+	switch {
+	case r.Kind == record.Lost:
+		ps.lost += r.Lost
+	case r.Kind == record.Sample:
+		if ps.options.PID != nil && *ps.options.PID != r.PID {
+			break
+		}
+		if p := ps.process(r.PID); p.sampledBy.admit(e, r.Kernel) {
+			return ps.play(p, e, r)
+		}
+	case r.Kind == record.Map && r.Kernel:
+	case r.Kind == record.Map:
+		ps.mapped(ps.process(r.PID), r)
+	case r.PID != r.TID:
+	case r.Kind == record.Fork:
+		return ps.fork(r)
+	case r.Kind == record.Exec:
+		ps.process(r.PID).code.Exec()
+		fallthrough
+	case r.Kind == record.Name:
+		ps.process(r.PID).name = string(r.Text)
+	case r.Kind == record.Exit:
+		if p := ps.byPID[r.PID]; p != nil && !p.hasExited {
+			p.hasExited, p.last, ps.exited = true, max(p.last, ps.now), append(ps.exited, p)
+		}
+	}
+	return nil
+}
+
+func (ps *processes) process(pid int) *process {
+	p := ps.byPID[pid]
+	if p == nil {
+		p = &process{pid: pid, code: addrspace.New(ps.methods, ps.objects, origin{pid, ps.options.Sysroot}, stall.Unlimited)}
+		ps.byPID[pid] = p
+	}
+	return p
+}
+
+func (ps *processes) fork(r *record.Record) error {
+	// For a process that was there at the start, perf makes up a fork and then lists its mappings.
+	if r.MadeUp || r.PID == r.ParentPID {
+		return nil
+	}
+	parent, child := ps.process(r.ParentPID), ps.byPID[r.PID]
+	switch {
+	case child == nil:
+		child = &process{pid: r.PID}
+	case r.Time > 0:
+		if err := ps.end(child, "exited"); err != nil {
+			return err
+		}
+		child = &process{pid: r.PID}
+	case child.name != "": // records without times are in no order, and its exec came first
+		return nil
+	default:
+		child.code.Close()
+	}
+	child.name, child.code = parent.name, parent.code.Fork(origin{r.PID, ps.options.Sysroot})
+	ps.byPID[r.PID] = child
+	return nil
+}
+
+func (ps *processes) mapped(p *process, r *record.Record) {
+	m := r.Mapping()
+	if !r.Code {
+		p.code.Unmap(m.Start, m.End)
+		return
+	}
+	m.BuildID = cmp.Or(m.BuildID, ps.buildIDs[m.Path])
+	if ps.options.Sysroot != "" {
+		m.Inode = 0 // that of a copy says nothing
+	}
+	p.code.Map(m)
+}
+
+func (ps *processes) play(p *process, e *event, r *record.Record) error {
+	period, now := e.cpuTime(r), max(p.last, ps.now)
+	if !e.hasTimes() { // the CPU time that the process has used is the only clock that there is
+		p.used = max(p.used, p.used+cmp.Or(period, nominalPeriod))
+		now = p.used.Truncate(profile.Resolution)
+	}
+	if p.summary.Samples == 0 {
+		p.first = now
+	}
+	p.last = now
+	p.summary.Samples++
+	p.summary.BranchEntries += uint64(len(r.Branches) / encode.EntrySize)
+	var branches []isa.Branch
+	if e.hasBranches() {
+		branches = ps.encoder.Unstack(p.code, r.Branches)
+	}
+	// The interrupt may have come just after the thread entered the kernel.
+	if r.Kernel && len(branches) > 0 {
+		r.Kernel, r.IP = false, branches[len(branches)-1].To
+	}
+	// Waiting for user space names a target after the program that it execs.
+	if p.sink == nil && r.Kernel {
+		return nil
+	}
+	if err := ps.begin(p); err != nil {
+		return err
+	}
+	s := &ps.sample
+	s.Time, s.Period = now, period
+	if !r.Kernel {
+		ps.noteMissing(p.code.Missing(r.IP))
+	}
+	ps.encoder.Encode(s, p.code, r.Kernel, r.IP, branches)
+	p.sink.Sample(s)
+	return nil
+}
+
+func (ps *processes) noteMissing(path string) {
+	if path == "" || ps.missing[path] || len(ps.missing) == maxFiles {
+		return
+	}
+	if ps.missing[path] = true; len(ps.missing) <= maxWarnings {
+		ps.options.Warn(fmt.Errorf("%s is missing or is another build, so its code has no names and no untaken branches: give its root with --sysroot", path))
+	}
+}
+
+// begin opens a process's sink if it has none, and tells it of what was lost.
+func (ps *processes) begin(p *process) (err error) {
+	if p.sink == nil {
+		if ps.sinks++; ps.sinks > maxSinks {
+			return fmt.Errorf("it has samples of more than %d processes at once: choose one with -p", maxSinks)
+		}
+		if p.sink, err = ps.open(); err != nil {
+			return err
+		}
+		ps.targets++
+		h := profile.Header{
+			Time: p.first, Epoch: ps.epoch, Target: cmp.Or(p.name, "pid "+strconv.Itoa(p.pid)), PID: p.pid,
+			Source: profile.Site, Transport: "perf.data", Methods: ps.methods,
+		}
+		if ps.events.best&withBranches != 0 {
+			h.Source = profile.LBR
+		}
+		p.sink.Begin(h)
+	}
+	if ps.lost > 0 {
+		p.sink.Gap(profile.Gap{Time: p.last, Lost: ps.lost, Reason: "lost by perf"})
+		ps.lost = 0
+	}
+	return nil
+}
+
+// reap ends the processes that have exited and have been quiet since.
+func (ps *processes) reap() error {
+	if len(ps.byPID) > maxProcesses {
+		return fmt.Errorf("it has more than %d processes at once: record fewer", maxProcesses)
+	}
+	for len(ps.exited) > 0 && ps.now-ps.exited[0].summary.Time > lingering {
+		p := ps.exited[0]
+		ps.exited = ps.exited[1:]
+		switch {
+		case ps.byPID[p.pid] != p:
+		case ps.now-p.last <= lingering: // only its first thread has gone, perhaps
+			p.summary.Time, ps.exited = p.last, append(ps.exited, p)
+		default:
+			if err := ps.end(p, "exited"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (ps *processes) end(p *process, reason string) error {
+	delete(ps.byPID, p.pid)
+	p.code.Close()
+	if p.summary.Samples == 0 {
+		return nil
+	}
+	if err := ps.begin(p); err != nil {
+		return err
+	}
+	if p.summary.Time, p.summary.Reason = p.last, reason; p.hasExited {
+		p.summary.Reason = "exited"
+	}
+	p.sink.End(p.summary)
+	ps.sinks--
+	return nil
+}
+
+func (ps *processes) finish() error {
+	for _, pid := range slices.Sorted(maps.Keys(ps.byPID)) {
+		if err := ps.end(ps.byPID[pid], "end of file"); err != nil {
+			return err
+		}
+	}
+	if more := len(ps.missing) - maxWarnings; more > 0 {
+		ps.options.Warn(fmt.Errorf("%d more programs are missing", more))
+	}
+	switch {
+	case ps.targets > 0 && ps.events.best&ofTime == 0:
+		ps.options.Warn(fmt.Errorf("its branch records were sampled by %s, so shares are of that and not of time", ps.events.names(ps.events.best)))
+		return nil
+	case ps.targets > 0:
+		return nil
+	case ps.options.PID != nil:
+		return fmt.Errorf("it has no samples of pid %d: leave out -p to see the pids that it has", *ps.options.PID)
+	}
+	return fmt.Errorf("it has no samples of %s: record for longer, or at a higher rate", cmp.Or(ps.events.names(ps.events.best), "any event"))
+}

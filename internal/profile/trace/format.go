@@ -1,0 +1,99 @@
+// Package trace saves a profile to a file and reads it back. docs/traces.md describes the format.
+package trace
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"hash/crc32"
+	"time"
+
+	"phased/word"
+	"phased/word/profile"
+)
+
+// Magic begins every trace. The version follows it, as one byte.
+const Magic = "PHASED\x00"
+
+const version = 1
+
+// A frame is frameMark, the length and the CRC-32C of its body, and the body.
+const (
+	frameMark   = "\xf5\x9eFr"
+	frameHeader = len(frameMark) + 8
+	// A frame is written once it is this old or its columns this long, so that little is ever unsaved.
+	frameAge  = 700 * time.Millisecond
+	frameSize = 1 << 20
+	maxFrame  = 16 << 20 // a reader refuses more, packed or unpacked
+)
+
+var (
+	order      = binary.LittleEndian
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+// A frame's body is its columns, each compressed alone because each has statistics of its own.
+const (
+	tapeColumn   = iota // a tag for each record, and the rare records' contents
+	timeColumn          // each record's time since the one before
+	stepColumn          // the steps of each sample, by id
+	placeColumn         // where each sample fell
+	defineColumn        // what the ids of steps stand for
+	columns
+)
+
+// The tags of records.
+const (
+	tagDirected = iota // a sample with its path
+	tagSite
+	tagKernel
+	tagPeriod // of the samples that follow
+	tagUsage
+	tagDetail
+	tagEpoch
+	tagMethod
+	tagGap
+	tagHeader
+	tagSummary
+)
+
+// maxSteps bounds the table of steps. When it is full, a new generation of ids begins.
+const maxSteps = 1 << 20
+
+// Context is what a trace keeps of the detector that ran beside it, so that a replay can start alike.
+type Context struct {
+	Settings json.RawMessage `json:"settings,omitempty"`
+	Known    json.RawMessage `json:"known,omitempty"` // the phases known at the start
+}
+
+type header struct {
+	Target    []byte         `json:"target"` // bytes, since a name need not be UTF-8
+	PID       int            `json:"pid"`
+	Container string         `json:"container,omitempty"`
+	Pod       string         `json:"pod,omitempty"`
+	Source    profile.Source `json:"source"`
+	Transport string         `json:"transport"`
+	Context
+}
+
+type gap struct {
+	Lost   uint64 `json:"lost"`
+	Reason string `json:"reason"`
+}
+
+type summary struct {
+	Reason        string        `json:"reason"`
+	Samples       uint64        `json:"samples"`
+	BranchEntries uint64        `json:"branch_entries"`
+	Overhead      float64       `json:"overhead"`
+	Blacklist     []blacklisted `json:"blacklist,omitempty"`
+}
+
+type blacklisted struct {
+	At     word.Word `json:"at"`
+	Reason string    `json:"reason"`
+}
+
+// totals lists the running totals of a reading in detail, in the order in which they are stored.
+func totals(d *profile.Detail) [6]uint64 {
+	return [...]uint64{uint64(d.User), uint64(d.Kernel), d.Faults, d.Switches, d.Instructions, d.Cycles}
+}

@@ -1,0 +1,211 @@
+package trace
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"phased/internal/field"
+	"phased/word"
+	"phased/word/profile"
+)
+
+// maxPath bounds the steps of one sample.
+const maxPath = 1 << 16
+
+var errMalformed = errors.New("a frame is malformed")
+
+// A reader plays a trace into a sink.
+type reader struct {
+	open func(Context) (profile.Sink, error)
+	warn func(error)
+	sink profile.Sink // nil until the header has been read
+
+	methods    word.Table
+	steps      []knownStep
+	generation uint64
+	now        time.Duration
+	epoch      time.Time
+	sample     profile.Sample
+	samples    uint64
+	unreadable uint64 // samples whose steps were defined in frames that are lost
+	ended      bool
+}
+
+type knownStep struct {
+	profile.Step
+	known bool
+}
+
+// Read plays a trace into the sink that open returns. Where the file is damaged or cut short, it
+// plays all that is whole and tells warn.
+func Read(in io.Reader, open func(Context) (profile.Sink, error), warn func(error)) error {
+	buffered := bufio.NewReaderSize(in, 64<<10)
+	var start [len(Magic) + 1]byte
+	if _, err := io.ReadFull(buffered, start[:]); err != nil || string(start[:len(Magic)]) != Magic {
+		return errors.New("it does not begin as a trace does")
+	}
+	if found := start[len(Magic)]; found != version {
+		return fmt.Errorf("it is a trace of version %d, and this phased reads version %d: upgrade phased", found, version)
+	}
+	unpacker, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxFrame))
+	if err != nil {
+		return err
+	}
+	defer unpacker.Close()
+	r := &reader{open: open, warn: warn}
+	return r.play(&frames{in: buffered, unpacker: unpacker})
+}
+
+func (r *reader) play(frames *frames) error {
+	for !r.ended {
+		f, err := frames.next()
+		if errors.Is(err, io.EOF) {
+			return r.endEarly()
+		}
+		if err != nil {
+			return err
+		}
+		if frames.skipped > 0 {
+			r.damaged(fmt.Errorf("%d bytes of the trace are damaged", frames.skipped))
+			frames.skipped = 0
+		}
+		if err := r.playFrame(f); errors.Is(err, errMalformed) {
+			r.damaged(err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) damaged(cause error) {
+	r.warn(fmt.Errorf("%w: going on with what is whole", cause))
+	if r.sink != nil {
+		r.unreadable++
+	}
+}
+
+func (r *reader) endEarly() error {
+	if r.sink == nil {
+		return errors.New("the trace is cut short before its first whole frame: record it again")
+	}
+	r.warn(errors.New("the trace is cut short, as when the recorder is killed or the disk fills: all that is whole was read"))
+	r.sink.End(profile.Summary{Time: r.now, Reason: "truncated", Samples: r.samples})
+	return nil
+}
+
+// frameState is what each frame starts afresh.
+type frameState struct {
+	*frame
+	time, cpu time.Duration
+	detail    *profile.Detail
+}
+
+func (r *reader) playFrame(f *frame) error {
+	if f.generation != r.generation {
+		r.steps, r.generation = r.steps[:0], f.generation
+	}
+	if err := r.defineSteps(&f.column[defineColumn]); err != nil {
+		return err
+	}
+	r.sample.Period = 0
+	state := frameState{frame: f}
+	for tape := &f.column[tapeColumn]; len(tape.Rest) > 0 && !r.ended; {
+		if err := r.playRecord(tape.Uvarint(), tape, &state); err != nil {
+			return err
+		}
+		if tape.Short || f.column[timeColumn].Short || f.column[stepColumn].Short {
+			return errMalformed
+		}
+	}
+	return nil
+}
+
+func (r *reader) playRecord(tag uint64, tape *field.Cursor, f *frameState) error {
+	switch tag {
+	case tagPeriod:
+		r.sample.Period = time.Duration(tape.Uvarint())
+	case tagEpoch:
+		r.epoch = time.Unix(0, int64(tape.Uvarint()))
+	case tagDetail:
+		f.detail = &profile.Detail{
+			User: time.Duration(tape.Uvarint()), Kernel: time.Duration(tape.Uvarint()),
+			Faults: tape.Uvarint(), Switches: tape.Uvarint(), Instructions: tape.Uvarint(), Cycles: tape.Uvarint(),
+		}
+	case tagMethod:
+		r.methods.Define(uint16(tape.Uvarint()), word.Method{
+			Start: tape.Uvarint(), Part: int(uint32(tape.Uvarint())),
+			Function: string(tape.Sized()), Object: string(tape.Sized()), Path: string(tape.Sized()), BuildID: string(tape.Sized()),
+		})
+	default:
+		f.time += time.Duration(f.column[timeColumn].Varint()) * profile.Resolution
+		r.now = max(r.now, f.time)
+		return r.playTimed(tag, tape, f)
+	}
+	return nil
+}
+
+func (r *reader) playTimed(tag uint64, tape *field.Cursor, f *frameState) error {
+	if tag == tagHeader || r.sink == nil {
+		if err := r.begin(tag, tape); err != nil || tag == tagHeader {
+			return err
+		}
+	}
+	switch tag {
+	case tagDirected, tagSite, tagKernel:
+		return r.playSample(tag, f)
+	case tagUsage:
+		f.cpu += time.Duration(f.column[timeColumn].Varint()) * profile.Resolution
+		r.sink.Usage(profile.Usage{Time: r.now, Epoch: r.epoch, CPU: f.cpu, Detail: f.detail})
+		f.detail = nil
+	case tagGap:
+		var g gap
+		if json.Unmarshal(tape.Sized(), &g) != nil {
+			return errMalformed
+		}
+		r.sink.Gap(profile.Gap{Time: r.now, Lost: g.Lost, Reason: g.Reason})
+	case tagSummary:
+		return r.end(tape)
+	default:
+		return errMalformed
+	}
+	return nil
+}
+
+// begin opens the sink at the first header, or without one if both copies are lost.
+func (r *reader) begin(tag uint64, tape *field.Cursor) (err error) {
+	h := header{Target: []byte("unknown"), Source: profile.Words, Transport: "trace"}
+	if tag == tagHeader && json.Unmarshal(tape.Sized(), &h) != nil {
+		return errMalformed
+	}
+	if r.sink != nil {
+		return nil
+	}
+	if r.sink, err = r.open(h.Context); err == nil {
+		r.sink.Begin(profile.Header{
+			Time: r.now, Epoch: r.epoch, Target: string(h.Target), PID: h.PID, Container: h.Container, Pod: h.Pod,
+			Source: h.Source, Transport: h.Transport, Methods: &r.methods,
+		})
+	}
+	return err
+}
+
+func (r *reader) end(tape *field.Cursor) error {
+	var stored summary
+	if json.Unmarshal(tape.Sized(), &stored) != nil {
+		return errMalformed
+	}
+	s := profile.Summary{Time: r.now, Reason: stored.Reason, Samples: stored.Samples, BranchEntries: stored.BranchEntries, Overhead: stored.Overhead}
+	for _, site := range stored.Blacklist {
+		s.Blacklist = append(s.Blacklist, profile.Blacklisted(site))
+	}
+	r.sink.End(s)
+	r.ended = true
+	return nil
+}

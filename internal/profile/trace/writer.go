@@ -1,0 +1,196 @@
+package trace
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"hash/crc32"
+	"io"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"phased/word"
+	"phased/word/profile"
+)
+
+// A Writer is a [profile.Sink] that writes a trace. Its samples must have their paths.
+type Writer struct {
+	w       io.Writer
+	context Context
+	failed  func(error)
+	packer  *zstd.Encoder
+	broken  bool
+	clock   func() time.Time // not the profile's, which may run far slower
+
+	methods *word.Table
+	steps   map[profile.Step]*definition
+	named   []definition // by method number, with the number's version as id
+
+	frame, generation uint32
+	column            [columns][]byte
+	out               []byte
+	flushed           time.Time
+	// Each frame starts these afresh, so that it can be read without the one before.
+	time, period, cpu time.Duration
+	epoch             time.Time
+	lastDefined       definedStep
+}
+
+// A definition is given in the first two frames that use it, so that no one damaged frame takes
+// others with it, and again now and then, so that a longer stretch of damage heals.
+type definition struct {
+	id, frame, given uint32
+}
+
+const redefineAfter = 64 // frames
+
+// due reports whether the definition must be given in this frame, and notes that it has been.
+func (d *definition) due(frame uint32) bool {
+	if d.given > 0 && (d.frame == frame || d.given > 1 && frame-d.frame < redefineAfter) {
+		return false
+	}
+	d.frame = frame
+	d.given++
+	return true
+}
+
+type definedStep struct {
+	id uint32
+	profile.Step
+}
+
+// NewWriter returns a writer. At the first error it calls failed, and writes no more.
+func NewWriter(w io.Writer, context Context, failed func(error)) *Writer {
+	// The options are valid, so there is no error.
+	packer, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true),
+		zstd.WithWindowSize(frameSize), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
+	return &Writer{w: w, context: context, failed: failed, packer: packer, clock: time.Now, steps: map[profile.Step]*definition{}}
+}
+
+// Begin writes the header at once.
+func (w *Writer) Begin(h profile.Header) {
+	w.methods = h.Methods
+	w.out = append([]byte(Magic), version)
+	for range 2 { // like any definition
+		w.setEpoch(h.Epoch)
+		w.record(tagHeader, h.Time)
+		w.json(header{[]byte(h.Target), h.PID, h.Container, h.Pod, h.Source, h.Transport, w.context})
+		w.flush()
+	}
+}
+
+// Sample adds a sample.
+func (w *Writer) Sample(s *profile.Sample) {
+	if len(w.steps) > maxSteps-len(s.Path)-1 {
+		w.flush()
+		clear(w.steps)
+		w.generation++
+	}
+	if s.Period != w.period {
+		w.period = s.Period
+		w.tape(tagPeriod, uint64(s.Period))
+	}
+	switch {
+	case s.Kernel:
+		w.record(tagKernel, s.Time)
+	case s.Directed:
+		w.path(tagDirected, s, s.Path)
+	default:
+		w.path(tagSite, s, []profile.Step{{From: s.Words[0], To: s.Words[0]}})
+	}
+	w.flushIfDue()
+}
+
+// Usage adds a reading of the target's usage.
+func (w *Writer) Usage(u profile.Usage) {
+	w.setEpoch(u.Epoch)
+	if u.Detail != nil {
+		all := totals(u.Detail)
+		w.tape(tagDetail, all[:]...)
+	}
+	w.record(tagUsage, u.Time)
+	w.varint(timeColumn, int64((u.CPU-w.cpu)/profile.Resolution))
+	w.cpu = u.CPU
+	w.flushIfDue()
+}
+
+func (w *Writer) setEpoch(epoch time.Time) {
+	if !epoch.Equal(w.epoch) {
+		w.epoch = epoch
+		w.tape(tagEpoch, uint64(epoch.UnixNano()))
+	}
+}
+
+// Gap adds a gap.
+func (w *Writer) Gap(g profile.Gap) {
+	w.record(tagGap, g.Time)
+	w.json(gap{g.Lost, g.Reason})
+}
+
+// End writes the summary and all that is left.
+func (w *Writer) End(s profile.Summary) {
+	stored := summary{Reason: s.Reason, Samples: s.Samples, BranchEntries: s.BranchEntries, Overhead: s.Overhead}
+	for _, site := range s.Blacklist {
+		w.name(site.At)
+		stored.Blacklist = append(stored.Blacklist, blacklisted(site))
+	}
+	w.record(tagSummary, s.Time)
+	w.json(stored)
+	w.flush()
+}
+
+func (w *Writer) record(tag byte, at time.Duration) {
+	w.tape(tag)
+	w.varint(timeColumn, int64((at-w.time)/profile.Resolution))
+	w.time = at
+}
+
+func (w *Writer) tape(tag byte, values ...uint64) {
+	w.column[tapeColumn] = append(w.column[tapeColumn], tag)
+	for _, value := range values {
+		w.column[tapeColumn] = binary.AppendUvarint(w.column[tapeColumn], value)
+	}
+}
+
+func (w *Writer) text(text string) {
+	w.column[tapeColumn] = append(binary.AppendUvarint(w.column[tapeColumn], uint64(len(text))), text...)
+}
+
+func (w *Writer) json(value any) {
+	text, _ := json.Marshal(value) // the records hold nothing that JSON cannot
+	w.text(string(text))
+}
+
+func (w *Writer) varint(column int, value int64) {
+	w.column[column] = binary.AppendVarint(w.column[column], value)
+}
+
+func (w *Writer) flushIfDue() {
+	if w.clock().Sub(w.flushed) >= frameAge || len(w.column[stepColumn])+len(w.column[tapeColumn]) >= frameSize {
+		w.flush()
+	}
+}
+
+func (w *Writer) flush() {
+	start := len(w.out)
+	w.out = append(append(w.out, frameMark...), make([]byte, 8)...)
+	w.out = binary.AppendUvarint(w.out, uint64(w.generation))
+	for i, column := range w.column {
+		packed := w.packer.EncodeAll(column, nil)
+		w.out = append(binary.AppendUvarint(w.out, uint64(len(packed))), packed...)
+		w.column[i] = column[:0]
+	}
+	body := w.out[start+frameHeader:]
+	order.PutUint32(w.out[start+len(frameMark):], uint32(len(body)))
+	order.PutUint32(w.out[start+len(frameMark)+4:], crc32.Checksum(body, castagnoli))
+	if !w.broken {
+		if _, err := w.w.Write(w.out); err != nil {
+			w.broken = true
+			w.failed(err)
+		}
+	}
+	w.out = w.out[:0]
+	w.frame++
+	w.flushed = w.clock()
+	w.time, w.period, w.cpu, w.epoch, w.lastDefined = 0, 0, 0, time.Time{}, definedStep{}
+}

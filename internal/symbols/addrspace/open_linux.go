@@ -1,0 +1,85 @@
+package addrspace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+var errNotRegular = errors.New("not a regular file")
+
+// OpenInRoot opens a regular file for reading as if root were the root directory: neither ".." nor
+// a symbolic link leads out of it.
+func OpenInRoot(root, path string) (*os.File, error) {
+	handle, err := locateInRoot(root, path)
+	if err != nil {
+		return nil, err
+	}
+	return reopenRegular(handle, path)
+}
+
+// locateInRoot returns an O_PATH descriptor for a file of any kind.
+func locateInRoot(root, path string) (int, error) {
+	dir, err := unix.Open(root, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, &fs.PathError{Op: "open", Path: root, Err: err}
+	}
+	defer unix.Close(dir)
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS}
+	handle, err := unix.Openat2(dir, path, &how)
+	for tries := 0; errors.Is(err, unix.EAGAIN) && tries < 8; tries++ { // a rename raced with ".."
+		handle, err = unix.Openat2(dir, path, &how)
+	}
+	if err != nil {
+		return -1, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return handle, nil
+}
+
+// openLink opens the regular file behind one of the links in /proc.
+func openLink(path string) (*os.File, error) {
+	handle, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return reopenRegular(handle, path)
+}
+
+// reopenRegular trades an O_PATH descriptor for one that reads. Merely opening a device or a FIFO
+// can act on it or block, so the check comes first, and is made on the very file that is opened.
+func reopenRegular(handle int, path string) (*os.File, error) {
+	defer unix.Close(handle)
+	if !isRegular(handle) {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: errNotRegular}
+	}
+	// Without O_NONBLOCK, the holder of a lease could keep us waiting.
+	fd, err := unix.Open("/proc/self/fd/"+strconv.Itoa(handle), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	// With it, Go's poller would ask the file system about the file, and wait for the answer with all else held up.
+	_ = unix.SetNonblock(fd, false) // fails only for a bad descriptor
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+// cachedStat returns what the kernel knows of a file without asking its file system.
+func cachedStat(dir int, path string) (file unix.Statx_t, err error) {
+	err = unix.Statx(dir, path, unix.AT_EMPTY_PATH|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO, &file)
+	return file, err
+}
+
+func isRegular(handle int) bool {
+	var file unix.Stat_t
+	var system unix.Statfs_t
+	if unix.Fstat(handle, &file) != nil || file.Mode&unix.S_IFMT != unix.S_IFREG || unix.Fstatfs(handle, &system) != nil {
+		return false
+	}
+	switch system.Type {
+	case unix.PROC_SUPER_MAGIC, unix.SYSFS_MAGIC, unix.DEBUGFS_MAGIC, unix.TRACEFS_MAGIC:
+		return false // these only look regular
+	}
+	return true
+}

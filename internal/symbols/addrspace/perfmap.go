@@ -1,0 +1,196 @@
+package addrspace
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+	"time"
+
+	"phased/internal/proc/stall"
+	"phased/internal/symbols/object"
+)
+
+const (
+	perfMapInterval = 100 * time.Millisecond // the least time between two looks at the file
+	longestInterval = 4 * time.Second        // the most, reached while looks find nothing new
+	maxPerfMapRead  = 64 << 20               // of more unread bytes than this, the last are read
+	maxJITFunctions = 1 << 18                // beyond this, the older half is forgotten
+)
+
+// A perfMap is the functions that a JIT compiler has listed in /tmp/perf-PID.map, a line for each:
+// start and size in hexadecimal, then the name.
+type perfMap struct {
+	functions  []jitFunction   // in order, and disjoint
+	overloaded map[string]bool // the names that have several lists of parameters
+	lines      uint64          // accepted so far
+
+	file     fs.FileInfo
+	consumed int64 // up to the end of the last whole line
+	nextLook time.Time
+	earliest time.Time // for a look that new code prompts
+	interval time.Duration
+	calls    uint8
+}
+
+type jitFunction struct {
+	object.Function
+	parameters string
+	line       uint64
+}
+
+func (p *perfMap) functionAt(address uint64) (object.Function, bool) {
+	i := sort.Search(len(p.functions), func(i int) bool { return p.functions[i].End > address })
+	if i == len(p.functions) || p.functions[i].Start > address {
+		return object.Function{}, false
+	}
+	f := p.functions[i]
+	if p.overloaded[f.Name] {
+		f.Name += f.parameters
+	}
+	return f.Function, true
+}
+
+// due is true once in a while. It spares a caller on the fast path from reading the clock.
+func (p *perfMap) due() bool {
+	p.calls++
+	return p.calls%64 == 0
+}
+
+// refresh reads what has been added to the file, unless it has looked lately, and reports whether
+// anything changed. For code not met before it looks sooner, or a new phase would get an old name.
+func (p *perfMap) refresh(from source, newCode bool) (changed bool) {
+	if now := time.Now(); now.Before(p.nextLook) && (!newCode || p.file == nil || now.Before(p.earliest)) {
+		return false
+	}
+	began := time.Now()
+	if file, err := from.openPerfMap(); err == nil {
+		changed = p.readNew(file)
+		file.Close()
+	}
+	if p.interval = min(max(2*p.interval, perfMapInterval), longestInterval); changed {
+		p.interval = perfMapInterval
+	}
+	// However the file grows, reading it takes a small share of our time.
+	now, rest := time.Now(), 50*time.Since(began)
+	p.nextLook, p.earliest = now.Add(max(p.interval, rest)), now.Add(max(perfMapInterval, rest))
+	return changed
+}
+
+func (p *perfMap) readNew(file *stall.File) (changed bool) {
+	info := file.Info
+	if p.file != nil && (!os.SameFile(p.file, info) || info.Size() < p.consumed) {
+		p.functions, p.consumed, changed = nil, 0, true
+	}
+	p.file = info
+	if info.Size() == p.consumed {
+		return changed
+	}
+	from, before := max(p.consumed, info.Size()-maxPerfMapRead), p.lines
+	p.consumed = from + p.parse(io.NewSectionReader(file, from, info.Size()-from), from > p.consumed)
+	return changed || p.lines != before
+}
+
+// parse adds the whole lines in r, and returns their length. With midLine it passes over the first.
+func (p *perfMap) parse(r io.Reader, midLine bool) (consumed int64) {
+	var added []jitFunction
+	for lines := bufio.NewReaderSize(r, 32<<10); ; {
+		line, err := lines.ReadSlice('\n')
+		tooLong := errors.Is(err, bufio.ErrBufferFull)
+		if err != nil && !tooLong {
+			break
+		}
+		consumed += int64(len(line))
+		if f, ok := parseJITFunction(line); ok && !midLine {
+			p.lines++
+			f.line = p.lines
+			added = append(added, f)
+		}
+		midLine = tooLong
+		if len(added) == maxJITFunctions/2 {
+			p.merge(added)
+			added = added[:0]
+		}
+	}
+	p.merge(added)
+	p.findOverloads()
+	return consumed
+}
+
+func (p *perfMap) findOverloads() {
+	p.overloaded = map[string]bool{}
+	seen := map[string]string{}
+	for _, f := range p.functions {
+		if f.parameters == "" {
+			continue
+		}
+		if other, ok := seen[f.Name]; ok && other != f.parameters {
+			p.overloaded[f.Name] = true
+		}
+		seen[f.Name] = f.parameters
+	}
+}
+
+func parseJITFunction(line []byte) (jitFunction, bool) {
+	var numbers [2]uint64
+	for i := range numbers {
+		var field []byte
+		field, line, _ = bytes.Cut(bytes.TrimSpace(line), []byte(" "))
+		if len(field) == 0 || len(field) > len("0x0123456789abcdef") {
+			return jitFunction{}, false
+		}
+		var err error
+		if numbers[i], err = strconv.ParseUint(string(bytes.TrimPrefix(field, []byte("0x"))), 16, 64); err != nil {
+			return jitFunction{}, false
+		}
+	}
+	name := bytes.TrimSpace(line)
+	entry := string(name[:min(len(name), object.MaxName)])
+	f := jitFunction{Function: object.Function{Start: numbers[0], End: numbers[0] + numbers[1], Name: jitName(entry)}}
+	if at := strings.Index(entry, f.Name+"("); at >= 0 {
+		f.parameters = entry[at+len(f.Name):]
+	}
+	return f, f.Start < f.End
+}
+
+// merge adds functions. Of two that overlap, the earlier line is dropped: its code was overwritten.
+func (p *perfMap) merge(added []jitFunction) {
+	if len(added) == 0 {
+		return
+	}
+	slices.SortFunc(added, func(a, b jitFunction) int { return cmp.Compare(a.Start, b.Start) })
+
+	// Interleave the two lists from their ends, which needs no third.
+	old := len(p.functions)
+	p.functions = append(p.functions, added...)
+	all := p.functions
+	for left := len(added); left > 0; {
+		if old > 0 && all[old-1].Start > added[left-1].Start {
+			all[old+left-1] = all[old-1]
+			old--
+		} else {
+			all[old+left-1] = added[left-1]
+			left--
+		}
+	}
+
+	kept := all[:0]
+	for _, f := range all {
+		if last := len(kept) - 1; last < 0 || kept[last].End <= f.Start {
+			kept = append(kept, f)
+		} else if kept[last].line < f.line {
+			kept[last] = f
+		}
+	}
+	if len(kept) > maxJITFunctions {
+		kept = slices.DeleteFunc(kept, func(f jitFunction) bool { return f.line+maxJITFunctions/2 <= p.lines })
+	}
+	p.functions = kept
+}

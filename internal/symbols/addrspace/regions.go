@@ -1,0 +1,146 @@
+package addrspace
+
+import (
+	"slices"
+	"sort"
+)
+
+// maxRegions bounds a list that would otherwise grow for ever: no record tells of an munmap.
+const maxRegions = 8192
+
+// Map records a mapping, which takes the place of whatever it overlaps. It reports whether code
+// that was not volatile has been displaced by other code, or has become writable: what was derived
+// from that code is then stale.
+func (s *Space) Map(m Mapping) (replaced bool) {
+	if m.Start >= m.End {
+		return false
+	}
+	r := newRegion(m)
+	s.announced++
+	r.announced = s.announced
+	s.doubtMoved(r.Start, r.End)
+	if known := s.regionAt(r.Start); known != nil && r.End <= known.End && known.joins(&r) {
+		known.announced, known.missing = r.announced, false
+		known.rewritable = r.rewritable || known.rewritable && r.End-r.Start < known.End-known.Start
+		return false
+	}
+	at, replaced := s.vacate(r.Start, r.End, &r)
+	s.regions = slices.Insert(s.regions, at, r)
+	s.joinWithPrevious(at + 1)
+	s.joinWithPrevious(at)
+	if r.backing != anonymous {
+		s.words.clear()
+	}
+	if len(s.regions) > maxRegions {
+		s.forgetOldRegions()
+	}
+	return replaced
+}
+
+// Unmap records that there is no longer code in a range. Its result is that of [Space.Map].
+func (s *Space) Unmap(start, end uint64) (replaced bool) {
+	if start >= end {
+		return false
+	}
+	_, replaced = s.vacate(start, end, nil)
+	if len(s.regions) > maxRegions {
+		s.forgetOldRegions()
+	}
+	return replaced
+}
+
+// vacate empties a range for its successor, if any, and returns the index of the gap.
+func (s *Space) vacate(start, end uint64, successor *region) (at int, replaced bool) {
+	first := s.firstEndingAfter(start)
+	last, hadFile := first, false
+	for ; last < len(s.regions) && s.regions[last].Start < end; last++ {
+		old := &s.regions[last]
+		survives := successor != nil && !successor.Writable && old.sameCode(successor)
+		replaced = replaced || !old.volatile() && !survives
+		if old.backing == diskFile && (successor == nil || !old.sameCode(successor)) {
+			s.moved.addHome(old.within(max(start, old.Start), min(end, old.End)), nil)
+		}
+		hadFile = hadFile || old.backing != anonymous
+	}
+	if first == last {
+		return first, false
+	}
+	s.altered = s.altered || replaced
+	at = first
+	remains := make([]region, 0, 2)
+	if r := &s.regions[first]; r.Start < start {
+		remains = append(remains, r.within(r.Start, start))
+		at++
+	}
+	if r := &s.regions[last-1]; r.End > end {
+		remains = append(remains, r.within(end, r.End))
+	}
+	s.regions = slices.Replace(s.regions, first, last, remains...)
+	if hadFile {
+		s.words.clear()
+		s.releaseUnused(nil)
+	}
+	return at, replaced
+}
+
+func (s *Space) joinWithPrevious(i int) {
+	if i == 0 || i >= len(s.regions) {
+		return
+	}
+	if previous, r := &s.regions[i-1], &s.regions[i]; previous.End == r.Start && previous.joins(r) {
+		previous.End, previous.announced, previous.missing = r.End, s.announced, false
+		previous.rewritable = previous.rewritable || r.rewritable
+		s.regions = slices.Delete(s.regions, i, i+1)
+	}
+}
+
+// forgetOldRegions drops a quarter of the regions: a JIT's before any file's, and the oldest first.
+func (s *Space) forgetOldRegions() {
+	worth := func(r *region) uint64 {
+		if r.volatile() {
+			return r.announced
+		}
+		return r.announced + s.announced
+	}
+	order := make([]*region, len(s.regions))
+	for i := range order {
+		order[i] = &s.regions[i]
+	}
+	sort.Slice(order, func(i, j int) bool { return worth(order[i]) < worth(order[j]) })
+	for _, r := range order[:len(order)/4] {
+		r.End = r.Start
+	}
+	s.regions = slices.DeleteFunc(s.regions, func(r region) bool { return r.End == r.Start })
+	s.releaseUnused(nil)
+	s.words.clear()
+}
+
+// SameCode reports whether two processes have the same files at the same addresses, as a server's
+// workers do. They may differ in anonymous memory.
+func (s *Space) SameCode(other *Space) bool {
+	fromFile := func(regions []region) []region {
+		for len(regions) > 0 && regions[0].backing == anonymous {
+			regions = regions[1:]
+		}
+		return regions
+	}
+	a, b := fromFile(s.regions), fromFile(other.regions)
+	for ; len(a) > 0 && len(b) > 0; a, b = fromFile(a[1:]), fromFile(b[1:]) {
+		if a[0].Start != b[0].Start || a[0].End != b[0].End || a[0].Device != b[0].Device || !a[0].joins(&b[0]) {
+			return false
+		}
+	}
+	return len(a) == 0 && len(b) == 0 && !s.altered && !other.altered
+}
+
+// regionAt returns the region that holds the address, or nil. It is valid until the list changes.
+func (s *Space) regionAt(address uint64) *region {
+	if i := s.firstEndingAfter(address); i < len(s.regions) && s.regions[i].Start <= address {
+		return &s.regions[i]
+	}
+	return nil
+}
+
+func (s *Space) firstEndingAfter(address uint64) int {
+	return sort.Search(len(s.regions), func(i int) bool { return s.regions[i].End > address })
+}

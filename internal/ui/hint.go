@@ -1,0 +1,23 @@
+package ui
+
+import (
+	"errors"
+	"strings"
+
+	"phased/event"
+)
+
+var errNamelessJIT = errors.New("[jit] is generated code with no name: for names, have the runtime write a perf map, " +
+	"as with `node --perf-basic-prof` or `jcmd PID Compiler.perfmap`")
+
+// A Hinter says how to get names for generated code, the first time that a label lacks one. The
+// zero value says nothing.
+type Hinter struct{ Say func(error) }
+
+// See takes the next event.
+func (h *Hinter) See(e *event.Event) {
+	if h.Say != nil && strings.HasPrefix(e.Label, "[jit]+") {
+		h.Say(errNamelessJIT)
+		h.Say = nil
+	}
+}

@@ -1,0 +1,138 @@
+package top
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"phased/event"
+	"phased/internal/ui"
+)
+
+const detailLines = 12
+
+var (
+	bold  = lipgloss.NewStyle().Bold(true)
+	faint = lipgloss.NewStyle().Faint(true)
+)
+
+func chip(phase int, text string) string {
+	return lipgloss.NewStyle().Background(lipgloss.Color(ui.Colour(phase))).Foreground(lipgloss.Color("#000000")).Render(text)
+}
+
+// fit makes text from a target exactly so wide.
+func fit(text string, width int) string {
+	text = ansi.Truncate(event.Printable(text), width, "…")
+	return text + strings.Repeat(" ", max(0, width-ansi.StringWidth(text)))
+}
+
+// View draws the screen. On a small one, the selected target's detail is the first to go.
+func (m *Model) View() tea.View {
+	lines := []string{bold.Render("phased top") + "  " + event.Printable(m.Title)}
+	if m.gone != "" {
+		lines[0] = bold.Render("phased top  " + event.Printable(string(m.gone)))
+	}
+	lines = append(lines, bold.Render(fmt.Sprintf("  %-16s %7s %-9s %6s %6s  %s", "TARGET", "PID", "STATE", "AGE", "COST", "TIMELINE")))
+	rows := max(1, m.height-len(lines)-detailLines-1)
+	first := max(0, m.selected-rows+1)
+	for i := first; i < min(first+rows, len(m.targets)); i++ {
+		lines = append(lines, m.row(i))
+	}
+	if len(m.targets) > 0 {
+		lines = append(append(lines, ""), m.detail(m.targets[m.selected])...)
+	}
+	screen := make([]string, max(1, m.height))
+	copy(screen, lines)
+	screen[len(screen)-1] = faint.Render("q quit   ↑↓ choose   +- zoom")
+	for i, line := range screen {
+		screen[i] = ansi.Truncate(line, m.width, "")
+	}
+	view := tea.NewView(strings.Join(screen, "\n"))
+	view.AltScreen = true
+	return view
+}
+
+func (m *Model) row(i int) string {
+	t, mark := m.targets[i], " "
+	if i == m.selected {
+		mark = ">"
+	}
+	pid, state, age, cost := "-", t.State, "-", "-"
+	if t.State != event.Waiting {
+		pid, age, cost = strconv.Itoa(t.PID), brief(m.now.Sub(t.Since.Time)), fmt.Sprintf("%.2f%%", t.Overhead)
+	}
+	if t.State == event.InPhase {
+		state += " " + strconv.Itoa(t.Phase)
+	}
+	text := fmt.Sprintf("%s %s %7s %s %6s %6s  ", mark, fit(t.Target, 16), pid, fit(state, 9), age, cost)
+	if t.Error != "" {
+		return text + event.Printable(t.Error)
+	}
+	return text + m.timeline(t, m.width-ansi.StringWidth(text))
+}
+
+// timeline shows each phase by the last digit of its id as well as by colour, for terminals with none.
+func (m *Model) timeline(t *target, width int) string {
+	var line strings.Builder
+	end := m.now.Truncate(m.cell)
+	at := func(cell int) int { return t.phaseAt(end.Add(-time.Duration(width-1-cell) * m.cell)) }
+	for cell := 0; cell < width; {
+		phase, run := at(cell), 0
+		for ; cell < width && at(cell) == phase; cell++ {
+			run++
+		}
+		switch phase {
+		case 0:
+			line.WriteString(strings.Repeat(" ", run))
+		case idle:
+			line.WriteString(faint.Render(strings.Repeat(".", run)))
+		default:
+			line.WriteString(chip(phase, strings.Repeat(strconv.Itoa(phase%10), run)))
+		}
+	}
+	return line.String()
+}
+
+func (m *Model) detail(t *target) []string {
+	ago := brief(time.Duration(m.width)*m.cell) + " ago"
+	lines := []string{m.timeline(t, m.width), faint.Render(ago + fmt.Sprintf("%*s", max(0, m.width-len(ago)), "now")), ""}
+	if t.State != event.InPhase {
+		text := event.Printable(strings.TrimSuffix(t.Target+": "+t.State+": "+t.Error, ": "))
+		return append(lines, strings.Split(ansi.Wrap(text, m.width, ""), "\n")...)
+	}
+	start := t.start
+	lines = append(lines, fmt.Sprintf("%s %s  %s", chip(t.Phase, fmt.Sprintf(" phase %d ", t.Phase)), bold.Render(event.Printable(start.Label)),
+		faint.Render(fmt.Sprintf("visit %d, source %s", start.Seen, event.Printable(t.Source)))))
+	if next := start.Next; next != nil {
+		due := "overdue"
+		if wait := start.Time.Add(time.Duration(next.InMS) * time.Millisecond).Sub(m.now); wait > 0 {
+			due = "in " + brief(wait)
+		}
+		lines = append(lines, fmt.Sprintf("next: %s %s, %.0f%% sure", chip(next.Phase, fmt.Sprintf(" phase %d ", next.Phase)), due, 100*next.Confidence))
+	} else {
+		lines = append(lines, faint.Render("next: no pattern yet"))
+	}
+	lines = append(lines, "")
+	for _, f := range start.Top {
+		const full = 16
+		bar := strings.Repeat("█", min(full, max(0, int(f.Share*full+0.5))))
+		lines = append(lines, fmt.Sprintf("%3.0f%% %-*s %s  %s", 100*f.Share, full, bar, event.Printable(f.Function), faint.Render(event.Printable(f.Object))))
+	}
+	return lines
+}
+
+// brief gives a time in six characters or fewer.
+func brief(d time.Duration) string {
+	switch d = max(0, d); {
+	case d < 100*time.Second:
+		return fmt.Sprintf("%.1fs", d.Seconds())
+	case d < 100*time.Minute:
+		return fmt.Sprintf("%.0fm", d.Minutes())
+	}
+	return fmt.Sprintf("%.0fh", d.Hours())
+}
