@@ -7,7 +7,7 @@ import (
 	"phased/word"
 )
 
-// The shortest behaviour that counts as a phase: its default and its bounds.
+// These are the default and the bounds of the shortest time that behaviour must last to be a phase.
 const (
 	DefaultMinPhase  = 75 * time.Millisecond
 	ShortestMinPhase = 50 * time.Millisecond
@@ -16,38 +16,39 @@ const (
 
 // A Change says that a phase has begun, and so that the one before it has ended.
 type Change struct {
-	Time  time.Duration // when it was recognised
-	Since time.Duration // when it began
+	Time  time.Duration // when the change was recognised
+	Since time.Duration // when the phase began
 	Phase int           // from 1; the same each time the behaviour returns
-	Label string        // the function that set it apart when it was new
+	Label string        // the function that set the phase apart when it was first seen
 	Seen  int           // visits so far, this one included
-	// Similarity, from 0 to 1, is to the phase's earlier visits or, if it is new, to the nearest known phase.
+	// Similarity, from 0 to 1, compares this visit with the phase's earlier ones. A new phase is
+	// compared with the nearest known phase.
 	Similarity float64
-	Top        []Share
-	Next       *Prediction // nil where there is no pattern
+	Top        []Share     // the hottest functions
+	Next       *Prediction // nil if the visits so far show no pattern
 }
 
 // Auto is a detector with one setting: how long behaviour must last to be a phase.
 // It is not safe for concurrent use.
 type Auto struct {
-	minPhase  time.Duration
-	brevity   float64
-	functions functions
-	recent    recent
-	known     *Library
-	history   history
-	visit     *visit // nil between phases
+	minPhase    time.Duration
+	marginScale float64
+	functions   functions
+	recent      recent
+	known       *Library
+	history     history
+	visit       *visit // nil between phases
 
 	now            time.Duration
 	suspected      time.Duration // until when a change is suspected
 	suspectedSince time.Duration // when it would have come
 	lead           int           // the scale at which it shows best
-	ripe           time.Duration // when it will have lasted long enough
+	decidableAt    time.Duration // when it will have lasted long enough
 	window         signature     // scratch
 }
 
-// NewAuto returns a detector for words whose methods are in the table, which may grow as it runs.
-// With a nil table, methods are known by their numbers.
+// NewAuto returns a detector for words whose methods are in the table. The table may grow while the
+// detector runs. With a nil table, methods are named after their numbers.
 func NewAuto(minPhase time.Duration, methods *word.Table) (*Auto, error) {
 	if minPhase < ShortestMinPhase || minPhase > LongestMinPhase {
 		return nil, fmt.Errorf("the shortest phase must be from 50ms to 1h, not %v", minPhase)
@@ -55,13 +56,13 @@ func NewAuto(minPhase time.Duration, methods *word.Table) (*Auto, error) {
 	if methods == nil {
 		methods = new(word.Table)
 	}
-	a := &Auto{minPhase: minPhase, brevity: brevityFor(minPhase), functions: functions{methods: methods}, recent: recent{length: minPhase / blocksPerMinPhase}}
+	a := &Auto{minPhase: minPhase, marginScale: marginScaleFor(minPhase), functions: functions{methods: methods}, recent: recent{length: minPhase / blocksPerMinPhase}}
 	a.Use(nil)
 	return a, nil
 }
 
 // Use makes the detector keep its phases in the given library. Call it before the first sample.
-// With nil it has a library of its own.
+// With a nil library, the detector makes its own.
 func (a *Auto) Use(known *Library) {
 	if known == nil {
 		known = new(Library)
@@ -69,7 +70,7 @@ func (a *Auto) Use(known *Library) {
 	a.known, a.functions.known = known, known
 }
 
-// Add takes the next sample. It returns a change if that has shown one, and otherwise nil.
+// Add takes the next sample. It returns a change if a new visit has begun, and otherwise nil.
 func (a *Auto) Add(s Sample) *Change {
 	a.now = s.Time
 	if !a.recent.add(a.functions.point(s)) {
@@ -79,7 +80,7 @@ func (a *Auto) Add(s Sample) *Change {
 		return a.findFirst()
 	}
 	a.visit.take(&a.recent)
-	for _, find := range [...]func(*Auto) *Change{(*Auto).findRival, (*Auto).reconsider, (*Auto).findChange} {
+	for _, find := range [...]func(*Auto) *Change{(*Auto).findCandidate, (*Auto).reconsider, (*Auto).findChange} {
 		if change := find(a); change != nil {
 			return change
 		}
@@ -104,7 +105,7 @@ func (a *Auto) begin(points int, match match) *Change {
 	} else {
 		a.recent.drop(len(all) - points)
 	}
-	hot := heatOf(a.recent.closed())
+	hot := countsOf(a.recent.closed())
 	phase := match.phase.resolve()
 	if phase == nil {
 		phase = a.known.add(hot)
@@ -116,7 +117,7 @@ func (a *Auto) begin(points int, match match) *Change {
 		hot.merge(phase.hot)
 	}
 	a.visit, a.suspected = newVisit(phase, since, &a.window), 0
-	a.visit.rivals = a.known.rivalsOf(phase, &a.visit.signature)
+	a.visit.candidates = a.known.candidatesOf(phase, &a.visit.signature)
 	return &Change{
 		Time: a.now, Since: since, Phase: phase.id, Label: phase.label, Seen: phase.seen,
 		Similarity: min(1, max(0, 1-match.effect)), Top: hot.top(), Next: a.history.enter(phase.id, since, a.now),
@@ -131,7 +132,7 @@ func (a *Auto) leave(points int, at time.Duration) {
 	phase := v.phase.resolve()
 	v.addTo(phase)
 	a.history.leave(at)
-	if retired, survivor := a.known.mergeTwin(phase); retired != 0 {
+	if retired, survivor := a.known.mergeDuplicate(phase); retired != 0 {
 		a.history.rename(retired, survivor)
 	}
 	a.visit = nil

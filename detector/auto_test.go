@@ -203,12 +203,12 @@ func TestOlderPhaseSurvivesAMerge(t *testing.T) {
 	s := simulate(t, DefaultMinPhase, 1000)
 	s.each(time.Second, code(0), code(10))
 	// This visit begins so oddly that it gets an id of its own, and then proves to be the first phase.
-	twin := s.known.add(heat{})
-	s.known.touch(twin)
+	duplicate := s.known.add(counts{})
+	s.known.touch(duplicate)
 	s.leave(len(s.recent.closed()), s.clock)
 	s.recent.clear()
-	s.visit = newVisit(twin, s.clock, new(signature))
-	s.history.enter(twin.id, s.clock, s.clock)
+	s.visit = newVisit(duplicate, s.clock, new(signature))
+	s.history.enter(duplicate.id, s.clock, s.clock)
 	s.each(time.Second, code(0), code(10), code(0))
 	s.want(t, 1, 2, 2, 1)
 	if len(s.known.phases) != 2 {
@@ -227,7 +227,7 @@ func TestLabelSetsAPhaseApart(t *testing.T) {
 	}
 }
 
-func TestAlertness(t *testing.T) {
+func TestStability(t *testing.T) {
 	s := simulate(t, DefaultMinPhase, 500)
 	for _, step := range []struct {
 		b      behaviour
@@ -240,7 +240,7 @@ func TestAlertness(t *testing.T) {
 		{code(10), 10 * time.Second, Stable},
 	} {
 		if s.run(step.b, step.length); s.Stability() != step.want {
-			t.Errorf("at %v the alertness is %d, want %d", s.clock, s.Stability(), step.want)
+			t.Errorf("at %v the stability is %d, want %d", s.clock, s.Stability(), step.want)
 		}
 	}
 }

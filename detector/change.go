@@ -33,9 +33,9 @@ func (a *Auto) length(points []point) float64 {
 	return min(float64(min(a.now-points[0].time, 4*middleHalf))/float64(a.minPhase), float64(len(points))/fewestToDecide)
 }
 
-// patience is how long to wait, in shortest phases, for samples to settle a doubt about which phase
+// maxWait is how long to wait, in shortest phases, for samples to settle which phase
 // has begun. A subtle change needs more of them.
-func patience(effect float64) float64 { return 1 / math.Sqrt(effect) }
+func maxWait(effect float64) float64 { return 1 / math.Sqrt(effect) }
 
 // findChange begins the next visit if the latest points differ from this one, and have for long enough.
 func (a *Auto) findChange() *Change {
@@ -52,20 +52,20 @@ func (a *Auto) findChange() *Change {
 		return nil
 	}
 	a.suspect(points)
-	length, wobble := a.length(points), &a.visit.phase.wobble
-	if a.ripe = points[0].time + a.minPhase; length < 1 {
+	length, variance := a.length(points), &a.visit.phase.variance
+	if a.decidableAt = points[0].time + a.minPhase; length < 1 {
 		return nil
 	}
 	c := a.against(points)
 	d := c.difference(sure)
-	if d.effect < wobble.threshold(length, a.brevity*toKnown) || !persists(points, c, d, 1) {
+	if d.effect < variance.threshold(length, a.marginScale*toKnown) || !persists(points, c, d, 1) {
 		return nil
 	}
 	match := a.known.nearest(&a.window, a.visit.phase, d.effect)
 	switch {
 	case match.phase != nil && a.favour(points, d, match.phase) < decisive,
-		match.phase == nil && d.atLeast(sure) < wobble.threshold(length, a.brevity*toNew),
-		match.doubtful && length < patience(d.effect):
+		match.phase == nil && d.atLeast(sure) < variance.threshold(length, a.marginScale*toNew),
+		match.uncertain && length < maxWait(d.effect):
 		return nil
 	}
 	match.effect = min(match.effect, d.effect)

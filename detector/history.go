@@ -9,7 +9,7 @@ import (
 // A Prediction is the phase that is expected next.
 type Prediction struct {
 	Phase      int
-	In         time.Duration // from the time of the change that it came with
+	In         time.Duration // counted from the Time of the Change that holds the prediction
 	Confidence float64       // the chance that Phase is right
 }
 
@@ -28,14 +28,14 @@ type forecaster struct {
 	odds   map[int]float64 // for the next phase; under 0, for each that it has not named
 }
 
-var doubts = [...]float64{0.03, 0.7, 8} // from the strict to the lax, in occurrences
+var pseudocounts = [...]float64{0.03, 0.7, 8} // from the strict to the lax, in occurrences
 
 // history predicts the next phase from the visits so far. It weighs its forecasters by how well
 // each has done, which is what calibrates the confidence: on a random sequence the lax ones win, and
 // they promise little.
 type history struct {
 	stays       []stay // the last is the present one
-	forecasters [longestOrder + 1][len(doubts)]forecaster
+	forecasters [longestOrder + 1][len(pseudocounts)]forecaster
 	expected    time.Duration // when the next change is due, if the timing has been regular
 }
 
@@ -115,13 +115,13 @@ func (h *history) forecast(matched []int) (next int, confidence float64) {
 				}
 			}
 		}
-		for i, doubt := range doubts {
+		for i, pseudocount := range pseudocounts {
 			f := &h.forecasters[order][i]
-			f.odds = map[int]float64{0: doubt / choices / (total + doubt)}
+			f.odds = map[int]float64{0: pseudocount / choices / (total + pseudocount)}
 			weight := math.Exp(f.record) / float64((order+1)*(order+1))
 			weights += weight
 			for phase, count := range counts {
-				f.odds[phase] = count / (total + doubt)
+				f.odds[phase] = count / (total + pseudocount)
 				combined[phase] += weight * (f.odds[phase] + f.odds[0])
 			}
 		}

@@ -12,8 +12,8 @@ type phase struct {
 	seen      int
 	lastSeen  int // in visits of any phase
 	signature signature
-	hot       heat
-	wobble    wobble
+	hot       counts
+	variance  variance
 	mergedTo  *phase
 	rebuilt   bool // its code has been rebuilt since it was seen
 }
@@ -46,10 +46,10 @@ type Library struct {
 
 // A match is the known phase that some samples belong to, if any.
 type match struct {
-	phase    *phase
-	effect   float64 // of the difference from the nearest
-	clear    bool    // no other known phase is nearly as near
-	doubtful bool    // more samples might give another answer
+	phase     *phase
+	effect    float64 // of the difference from the nearest
+	clear     bool    // no other known phase is nearly as near
+	uncertain bool    // more samples might give another answer
 }
 
 // nearest finds the phase of samples that have left another, and differ from it by the given effect.
@@ -67,11 +67,11 @@ func (l *Library) nearest(s *signature, left *phase, apart float64) match {
 	}
 	m, limit := match{effect: best.effect}, min(alike, nearer*apart)
 	if best.atLeast(1) >= limit {
-		m.doubtful = best.atLeast(sure) < 2.5*limit
+		m.uncertain = best.atLeast(sure) < 2.5*limit
 		return m
 	}
 	m.phase, m.clear = found, second-best.effect > 2*best.noise
-	m.doubtful = best.effect > limit || !m.clear
+	m.uncertain = best.effect > limit || !m.clear
 	if found.rebuilt && second < limit { // their functions do not tell the two apart
 		m.phase = nil
 	}
@@ -88,7 +88,7 @@ func (p *phase) resolve() *phase {
 
 // add makes a new phase. If the library is full it forgets one, by preference one that never
 // returned, so that a program that seldom repeats does not push out what does.
-func (l *Library) add(hot heat) *phase {
+func (l *Library) add(hot counts) *phase {
 	if len(l.phases) == maxPhases {
 		worth := func(p *phase) int { return p.lastSeen + 4*maxPhases*min(p.seen-1, 4) }
 		l.remove(slices.MinFunc(l.phases, func(a, b *phase) int { return cmp.Compare(worth(a), worth(b)) }))
@@ -98,7 +98,7 @@ func (l *Library) add(hot heat) *phase {
 	} else {
 		l.lastID++
 	}
-	p := &phase{id: l.lastID, label: hot.label(l.phases), hot: heat{}}
+	p := &phase{id: l.lastID, label: hot.label(l.phases), hot: counts{}}
 	l.phases = append(l.phases, p)
 	return p
 }
@@ -115,8 +115,8 @@ func (l *Library) touch(p *phase) {
 	p.seen, p.lastSeen = p.seen+1, l.visits
 }
 
-// mergeTwin makes one of p and any phase that has proved to be the same. The older survives.
-func (l *Library) mergeTwin(p *phase) (retired, survivor int) {
+// mergeDuplicate makes one of p and any phase that has proved to be the same. The older survives.
+func (l *Library) mergeDuplicate(p *phase) (retired, survivor int) {
 	for _, other := range l.phases {
 		if other == p || other.rebuilt || min(p.signature.samples, other.signature.samples) < wellKnown ||
 			(contrast{x: &p.signature, y: &other.signature}).difference(1).atLeast(1) > identical {

@@ -8,72 +8,73 @@ import (
 )
 
 // A MultiScale finds the paper's similarities for both models at several chunk sizes, in one pass. A size
-// that is a multiple of a smaller one is summed from that one's counts, so it costs next to nothing.
+// that is a multiple of a smaller one is summed from the smaller one's counts, so it costs very little.
 type MultiScale struct {
-	rungs []*rung
+	levels []*level
 }
 
-type rung struct {
+// A level holds the counts and the similarities of one chunk size.
+type level struct {
 	size, filled int
 	counts       chunkCounts
 	chunks       int
 	fromWords    bool
-	above        []*rung
+	above        []*level
 	similarities [2][]float64 // by model
 }
 
-// NewMultiScale returns a ladder for chunk sizes above 1, given in any order.
+// NewMultiScale returns a MultiScale for chunk sizes above 1, given in any order.
 func NewMultiScale(sizes []int) (*MultiScale, error) {
-	l := new(MultiScale)
+	m := new(MultiScale)
 	for _, size := range slices.Compact(slices.Sorted(slices.Values(sizes))) {
 		if size < 2 {
 			return nil, errors.New("a chunk must have at least 2 words")
 		}
-		r := &rung{size: size, counts: newChunkCounts(), fromWords: true}
-		for _, below := range slices.Backward(l.rungs) {
+		l := &level{size: size, counts: newChunkCounts(), fromWords: true}
+		for _, below := range slices.Backward(m.levels) {
 			if size%below.size == 0 {
-				below.above, r.fromWords = append(below.above, r), false
+				below.above, l.fromWords = append(below.above, l), false
 				break
 			}
 		}
-		l.rungs = append(l.rungs, r)
+		m.levels = append(m.levels, l)
 	}
-	return l, nil
+	return m, nil
 }
 
 // Write takes the next words of the profile.
-func (l *MultiScale) Write(words []word.Word) {
-	for _, r := range l.rungs {
-		for rest := words; r.fromWords && len(rest) > 0; {
-			n := min(len(rest), r.size-r.filled)
-			r.counts.add(rest[:n])
-			r.advance(n)
+func (m *MultiScale) Write(words []word.Word) {
+	for _, l := range m.levels {
+		for rest := words; l.fromWords && len(rest) > 0; {
+			n := min(len(rest), l.size-l.filled)
+			l.counts.add(rest[:n])
+			l.advance(n)
 			rest = rest[n:]
 		}
 	}
 }
 
-func (r *rung) advance(words int) {
-	if r.filled += words; r.filled < r.size {
+func (l *level) advance(words int) {
+	if l.filled += words; l.filled < l.size {
 		return
 	}
-	for _, above := range r.above {
-		above.counts.addPresent(&r.counts)
-		above.advance(r.size)
+	for _, above := range l.above {
+		above.counts.addPresent(&l.counts)
+		above.advance(l.size)
 	}
-	overlap := r.counts.endChunk()
-	if r.filled, r.chunks = 0, r.chunks+1; r.chunks > 1 {
+	overlap := l.counts.endChunk()
+	if l.filled, l.chunks = 0, l.chunks+1; l.chunks > 1 {
 		for _, model := range [...]Model{Weighted, Unweighted} {
-			r.similarities[model] = append(r.similarities[model], overlap.similarity(model, r.size))
+			l.similarities[model] = append(l.similarities[model], overlap.similarity(model, l.size))
 		}
 	}
 }
 
-// Similarities returns that of each whole chunk, from the second, to the one before it.
-func (l *MultiScale) Similarities(size int, model Model) []float64 {
-	for _, r := range l.rungs {
-		if r.size == size && (model == Weighted || model == Unweighted) {
-			return r.similarities[model]
+// Similarities returns the similarity of each whole chunk, from the second on, to the chunk before it.
+func (m *MultiScale) Similarities(size int, model Model) []float64 {
+	for _, l := range m.levels {
+		if l.size == size && (model == Weighted || model == Unweighted) {
+			return l.similarities[model]
 		}
 	}
 	return nil

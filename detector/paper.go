@@ -6,7 +6,7 @@ import "phased/word"
 //
 // When Changed is set, a phase has either begun at the start of S1 or ended at the end of S1.
 type Decision struct {
-	Words      int64   // seen so far: the end of S2
+	Words      int64   // the number seen so far, which is the end of S2
 	Similarity float64 // from 0 to 1
 	InPhase    bool    // the similarity reached the threshold
 	Changed    bool    // InPhase differs from the decision before; a profile begins outside a phase
@@ -33,7 +33,7 @@ func NewPaper(c PaperConfig) (*Paper, error) {
 }
 
 // Write takes the next words of the profile, and calls decided for each chunk that they complete,
-// save the very first. How the profile is cut into calls makes no difference.
+// except the very first. How the profile is cut into calls makes no difference.
 func (p *Paper) Write(words []word.Word, decided func(Decision)) {
 	for len(words) > 0 {
 		n := min(len(words), p.lacking)

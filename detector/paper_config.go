@@ -106,6 +106,6 @@ func (t Threshold) reachedBy(similarity, mean float64) bool {
 	return Reaches(similarity, float64(t))
 }
 
-// Reaches reports whether a similarity makes a phase. A tie does, though rounding may have left a
-// computed threshold a little high.
+// Reaches reports whether a similarity is high enough to make a phase. A tie counts, even if
+// rounding has left a computed threshold a little too high.
 func Reaches(similarity, threshold float64) bool { return similarity >= threshold-1e-12 }

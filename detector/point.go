@@ -12,8 +12,8 @@ import (
 // A Sample is what was seen at one moment of a program's run.
 type Sample struct {
 	Time time.Duration // on any clock that does not run backwards
-	At   word.Word     // the instruction that was running; the first branch will do
-	// Words are the branches executed next to it. Leave them out if their directions are not known.
+	At   word.Word     // the instruction that was running; if that is not known, the first of Words
+	// Words are the branches executed just before or after At. Leave them out if their directions are not known.
 	Words []word.Word
 }
 

@@ -23,15 +23,15 @@ type savedLibrary[Column any] struct {
 }
 
 type savedPhase[Column any] struct {
-	ID       int         `json:"id"`
-	Label    string      `json:"label"`
-	Seen     int         `json:"seen"`
-	Age      int         `json:"age"` // in visits of other phases
-	Rebuilt  bool        `json:"rebuilt,omitempty"`
-	Hot      []savedHeat `json:"hot"`
-	Wobble   wobble      `json:"wobble"`
-	Samples  float32     `json:"samples"`
-	Features [6]Column   `json:"features"` // the signature's columns, less their zeros
+	ID       int          `json:"id"`
+	Label    string       `json:"label"`
+	Seen     int          `json:"seen"`
+	Age      int          `json:"age"` // in visits of other phases
+	Rebuilt  bool         `json:"rebuilt,omitempty"`
+	Hot      []savedCount `json:"hot"`
+	Variance variance     `json:"wobble"`
+	Samples  float32      `json:"samples"`
+	Features [6]Column    `json:"features"` // the signature's columns, less their zeros
 }
 
 // sparse is a column that is written as an object of the buckets that are not empty.
@@ -49,15 +49,15 @@ func (c sparse) MarshalJSON() ([]byte, error) {
 	return slices.Concat([]byte("{"), text[min(1, len(text)):], []byte("}")), nil
 }
 
-type savedHeat struct {
+type savedCount struct {
 	Function string  `json:"function"`
 	Object   string  `json:"object"`
 	Samples  float64 `json:"samples"`
 }
 
-// Snapshot returns a copy of the library that includes the present visits of the given detectors, and
-// that skips some ids. A copy that is saved while they go on needs that, or after a crash an id that
-// was announced later could come to mean something else.
+// Snapshot returns a copy of the library that includes the present visits of the running detectors.
+// The copy treats the next skip ids as used. The detectors may announce those ids after the copy is
+// saved, and a restart from the copy must not give them to other phases.
 func (l *Library) Snapshot(skip int, running ...*Auto) *Library {
 	snapshot := &Library{lastID: l.lastID + skip, visits: l.visits, builds: maps.Clone(l.builds)}
 	for _, p := range l.phases {
@@ -76,8 +76,8 @@ func (l *Library) Snapshot(skip int, running ...*Auto) *Library {
 // LastID returns the highest id that has been given out.
 func (l *Library) LastID() int { return l.lastID }
 
-// ControlIDs is for a caller that keeps its own record of ids. Those up to used count as given out.
-// From now on next chooses the id of each new phase, which must be higher than the last.
+// ControlIDs is for a caller that keeps its own record of ids. The ids up to used count as given out.
+// The function next chooses the id of each new phase, and must return one that is higher than last.
 func (l *Library) ControlIDs(used int, next func(last int) int) {
 	l.lastID, l.nextID = max(l.lastID, used), next
 }
@@ -86,9 +86,9 @@ func (l *Library) ControlIDs(used int, next func(last int) int) {
 func (l *Library) MarshalJSON() ([]byte, error) {
 	saved := savedLibrary[sparse]{Version: savedVersion, LastID: l.lastID, Builds: l.builds}
 	for _, p := range l.phases {
-		s := savedPhase[sparse]{ID: p.id, Label: p.label, Seen: p.seen, Age: l.visits - p.lastSeen, Rebuilt: p.rebuilt, Wobble: p.wobble, Samples: p.signature.samples}
+		s := savedPhase[sparse]{ID: p.id, Label: p.label, Seen: p.seen, Age: l.visits - p.lastSeen, Rebuilt: p.rebuilt, Variance: p.variance, Samples: p.signature.samples}
 		for _, n := range slices.SortedFunc(maps.Keys(p.hot), name.compare) {
-			s.Hot = append(s.Hot, savedHeat{n.Function, n.Object, p.hot[n]})
+			s.Hot = append(s.Hot, savedCount{n.Function, n.Object, p.hot[n]})
 		}
 		for i, column := range p.signature.columns() {
 			s.Features[i] = column
@@ -128,9 +128,9 @@ func (l *Library) UnmarshalJSON(text []byte) error {
 
 func restorePhase(s *savedPhase[map[uint16]float32]) (*phase, error) {
 	const most = 1e9 // of any count
-	p := &phase{id: s.ID, label: s.Label, seen: s.Seen, lastSeen: -s.Age, rebuilt: s.Rebuilt, wobble: s.Wobble, hot: heat{}}
+	p := &phase{id: s.ID, label: s.Label, seen: s.Seen, lastSeen: -s.Age, rebuilt: s.Rebuilt, variance: s.Variance, hot: counts{}}
 	p.signature.samples = s.Samples
-	inRange := s.Seen > 0 && s.Samples >= 0 && s.Samples < most && slices.Min(append(s.Wobble.Squares[:], s.Wobble.Count[:]...)) >= 0
+	inRange := s.Seen > 0 && s.Samples >= 0 && s.Samples < most && slices.Min(append(s.Variance.Squares[:], s.Variance.Count[:]...)) >= 0
 	for _, h := range s.Hot {
 		p.hot[name{h.Function, h.Object}] = h.Samples
 		inRange = inRange && h.Samples > 0 && h.Samples < most

@@ -2,20 +2,20 @@ package detector
 
 import "time"
 
-// Stability says how closely a program should be watched for now.
+// Stability says how likely a program's phase is to change soon.
 type Stability int
 
-// The degrees of alertness.
+// The degrees of stability, from the highest to the lowest.
 const (
 	Stable          Stability = iota // the phase has held for long
-	RecentlyChanged                  // it changed not long ago
-	ChangeSuspected                  // it may be changing, or is expected to
+	RecentlyChanged                  // the phase changed not long ago
+	ChangeSuspected                  // the phase may be changing, or is expected to
 )
 
 // settling is how long a phase must hold to be steady, in shortest phases.
 const settling = 60
 
-// Stability tells whoever takes the samples when more of them are worth their cost.
+// Stability returns the present stability, from which a sampler can tell when a higher rate is worth its cost.
 func (a *Auto) Stability() Stability {
 	switch {
 	case a.visit == nil, a.now < a.suspected, a.now-a.visit.since < 2*a.minPhase, a.history.expectsChange(a.now, 2*a.minPhase):
@@ -26,13 +26,13 @@ func (a *Auto) Stability() Stability {
 	return Stable
 }
 
-// TimeToDecision returns how long it will be until a suspected change can be announced. Reading samples just
-// then, and seldom before, gives the earliest event for the fewest wakes. It is 0 if there is none.
+// TimeToDecision returns how long it will be until a suspected change can be announced. It returns 0
+// if no change is suspected. A reader that sleeps for this time gets the earliest event for the fewest wake-ups.
 func (a *Auto) TimeToDecision() time.Duration {
-	if a.now >= a.suspected || a.now >= a.ripe {
+	if a.now >= a.suspected || a.now >= a.decidableAt {
 		return 0
 	}
-	return a.ripe - a.now + a.recent.length*3/4
+	return a.decidableAt - a.now + a.recent.length*3/4
 }
 
 // ChangesOften reports whether the program has been changing phase every few seconds.

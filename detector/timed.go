@@ -38,8 +38,8 @@ func NewTimedPaper(config PaperConfig, methods *word.Table) (*TimedPaper, error)
 	}, nil
 }
 
-// Write takes the words of a sample, and calls changed when a phase begins. When one ends it does so
-// too, with a Phase of 0 and the end in Since. Changed may be nil.
+// Write takes the words of a sample, and calls changed when a phase begins. When a phase ends, it
+// calls changed with a Phase of 0 and the time of the end in Since. The function may be nil.
 func (t *TimedPaper) Write(now time.Duration, words []word.Word, changed func(*Change)) {
 	for len(words) > 0 {
 		part := words[:min(len(words), t.config.ChunkSize-t.filled)]
@@ -67,7 +67,7 @@ func (t *TimedPaper) describe(now time.Duration, d Decision) *Change {
 	if !d.InPhase {
 		return &Change{Time: now, Since: t.chunks[1].since}
 	}
-	hot := heat{}
+	hot := counts{}
 	for _, chunk := range t.chunks {
 		for number, count := range chunk.methods {
 			hot[nameOf(t.methods, number)] += count
@@ -80,7 +80,7 @@ func (t *TimedPaper) describe(now time.Duration, d Decision) *Change {
 	}
 }
 
-// Pause starts afresh, outside any phase, because the program has gone idle.
+// Pause restarts the detector, outside any phase, because the program has gone idle.
 func (t *TimedPaper) Pause() {
 	t.paper, _ = NewPaper(t.config) // the configuration has been checked
 	t.filled = 0

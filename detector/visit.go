@@ -4,15 +4,15 @@ import "time"
 
 // A visit is one stay in a phase.
 type visit struct {
-	phase     *phase
-	since     time.Duration
-	signature signature // of the visit, the recent points included; the distant past fades
-	counted   signature // the part of that which the phase has too
-	hot       heat      // of the points that are no longer recent
-	blocks    int
-	reach     int // the longest window, in blocks
-	rivals    []rival
-	unproven  []excesses // seen at each recent block, and not yet known to be harmless
+	phase      *phase
+	since      time.Duration
+	signature  signature // of the visit, the recent points included; the distant past fades
+	counted    signature // the part of that which the phase has too
+	hot        counts    // of the points that are no longer recent
+	blocks     int
+	reach      int // the longest window, in blocks
+	candidates []candidate
+	unproven   []excesses // seen at each recent block, and not yet known to be harmless
 }
 
 const (
@@ -24,7 +24,7 @@ const (
 )
 
 func newVisit(p *phase, since time.Duration, first *signature) *visit {
-	v := &visit{phase: p, since: since, signature: *first, hot: heat{}, reach: usualReach}
+	v := &visit{phase: p, since: since, signature: *first, hot: counts{}, reach: usualReach}
 	v.counted.blend(&p.signature, min(1, priorSamples/max(1, p.signature.samples)))
 	v.signature.blend(&v.counted, 1)
 	return v
@@ -61,7 +61,7 @@ func (v *visit) retire(r *recent, points int) {
 	r.drop(points)
 	harmless := max(0, len(v.unproven)-len(r.starts))
 	for _, seen := range v.unproven[:harmless] {
-		v.phase.wobble.learn(seen)
+		v.phase.variance.learn(seen)
 	}
 	v.unproven = append(v.unproven[:0], v.unproven[harmless:]...)
 }

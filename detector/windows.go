@@ -29,7 +29,7 @@ func (a *Auto) scan() (suspect []point, in difference) {
 		d := c.difference(sure)
 		seen[scale] = float32(max(0, d.atLeast(1)))
 		length := max(1, float64(blocks)/blocksPerMinPhase)
-		if d.atLeast(suspicious) > v.phase.wobble.threshold(length, a.brevity*toKnown)/2 && d.effect/d.noise > best {
+		if d.atLeast(suspicious) > v.phase.variance.threshold(length, a.marginScale*toKnown)/2 && d.effect/d.noise > best {
 			suspect, in, best, a.lead = window, d, d.effect/d.noise, scale
 		}
 		if blocks >= usualReach {

@@ -19,51 +19,51 @@ const (
 
 	// A large program always has some function that a sample or two fell on by chance, so a label's
 	// lead is cut by this many standard errors.
-	labelDoubt = 1.5
+	labelErrors = 1.5
 )
 
-// heat counts samples by function. Those too cold to keep are counted under the empty name.
-type heat map[name]float64
+// counts holds the number of samples in each function. Functions too cold to keep share the empty name.
+type counts map[name]float64
 
-func heatOf(points []point) heat {
-	h := heat{}
-	h.add(points)
-	return h
+func countsOf(points []point) counts {
+	c := counts{}
+	c.add(points)
+	return c
 }
 
-func (h heat) add(points []point) {
+func (c counts) add(points []point) {
 	for i := range points {
-		h[points[i].function.name]++
+		c[points[i].function.name]++
 	}
-	h.trim(8 * keptHot)
+	c.trim(8 * keptHot)
 }
 
-func (h heat) merge(other heat) {
+func (c counts) merge(other counts) {
 	for n, count := range other {
-		h[n] += count
+		c[n] += count
 	}
-	h.trim(keptHot + 1)
+	c.trim(keptHot + 1)
 }
 
-func (h heat) trim(limit int) {
-	if len(h) <= limit {
+func (c counts) trim(limit int) {
+	if len(c) <= limit {
 		return
 	}
-	for _, cold := range h.shares()[keptHot:] {
+	for _, cold := range c.shares()[keptHot:] {
 		n := name{cold.Function, cold.Object}
-		h[name{}] += h[n]
-		delete(h, n)
+		c[name{}] += c[n]
+		delete(c, n)
 	}
 }
 
 // shares returns the functions, hottest first.
-func (h heat) shares() []Share {
+func (c counts) shares() []Share {
 	total := 0.0
-	for _, count := range h {
+	for _, count := range c {
 		total += count
 	}
-	shares := make([]Share, 0, len(h))
-	for n, count := range h {
+	shares := make([]Share, 0, len(c))
+	for n, count := range c {
 		if n != (name{}) {
 			shares = append(shares, Share{n.Function, n.Object, count / total})
 		}
@@ -74,24 +74,24 @@ func (h heat) shares() []Share {
 	return shares
 }
 
-func (h heat) top() []Share {
-	shares := h.shares()
+func (c counts) top() []Share {
+	shares := c.shares()
 	return shares[:min(len(shares), topFunctions)]
 }
 
 // label returns the function whose share most surely exceeds its share in any known phase, or the
 // hottest if none does. A name tells the reader more than an address, and a label that is not yet
 // taken more than one that is.
-func (h heat) label(known []*phase) string {
+func (c counts) label(known []*phase) string {
 	label, best := "", 0.0
-	for _, s := range h.shares() {
+	for _, s := range c.shares() {
 		n, elsewhere, taken := name{s.Function, s.Object}, 0.0, false
 		bucket := n.bucket()
 		for _, p := range known {
 			elsewhere = max(elsewhere, float64(p.signature.functions[bucket]/max(1, p.signature.samples)))
 			taken = taken || p.label == s.Function
 		}
-		lead := s.Share - elsewhere - labelDoubt*s.Share/math.Sqrt(h[n])
+		lead := s.Share - elsewhere - labelErrors*s.Share/math.Sqrt(c[n])
 		if nameless := strings.HasPrefix(s.Function, s.Object+"+0x"); taken || nameless && len(known) > 0 {
 			lead /= 2
 		}

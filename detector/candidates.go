@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// A rival is a known phase that runs much the same functions as the present one. Such a change is too
+// A candidate is a known phase that runs much the same functions as the present one. Such a change is too
 // subtle for a window to show soon, but knowing both sides makes each sample count for more.
-type rival struct {
+type candidate struct {
 	phase  *phase
 	apart  float64
 	odds   float64 // the best sum of log odds over any run of the latest points
@@ -15,34 +15,34 @@ type rival struct {
 }
 
 const (
-	maxRivals     = 3
-	nearestRival  = 0.04 // in effect
-	furthestRival = 0.8
-	rivalOdds     = 8
+	maxCandidates     = 3
+	nearestCandidate  = 0.04 // in effect
+	furthestCandidate = 0.8
+	candidateOdds     = 8
 	// The best run tends to reach back before the change, so it must be longer than a shortest phase.
-	rivalLength = 1.25
+	candidateLength = 1.25
 
 	reconsiderAt = 3 * blocksPerMinPhase // and again at twice that
 )
 
-func (l *Library) rivalsOf(p *phase, s *signature) []rival {
-	var rivals []rival
+func (l *Library) candidatesOf(p *phase, s *signature) []candidate {
+	var candidates []candidate
 	for _, other := range l.phases {
 		c := contrast{x: &other.signature, y: s}
-		if d := c.places(byFunction, c.x.functions[:], c.y.functions[:]); other != p && !other.rebuilt && d.effect < furthestRival && d.atLeast(1) > nearestRival {
-			rivals = append(rivals, rival{phase: other, apart: d.effect})
+		if d := c.places(byFunction, c.x.functions[:], c.y.functions[:]); other != p && !other.rebuilt && d.effect < furthestCandidate && d.atLeast(1) > nearestCandidate {
+			candidates = append(candidates, candidate{phase: other, apart: d.effect})
 		}
 	}
-	slices.SortFunc(rivals, func(a, b rival) int { return cmp.Compare(a.apart, b.apart) })
-	return rivals[:min(len(rivals), maxRivals)]
+	slices.SortFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.apart, b.apart) })
+	return candidates[:min(len(candidates), maxCandidates)]
 }
 
-// findRival begins a visit to a rival, if the latest points have come to favour one decisively.
-func (a *Auto) findRival() *Change {
+// findCandidate begins a visit to a candidate, if the latest points have come to favour one decisively.
+func (a *Auto) findCandidate() *Change {
 	v, all, in := a.visit, a.recent.closed(), difference{view: byFunction}
-	var best *rival
-	for i := range v.rivals {
-		r := &v.rivals[i]
+	var best *candidate
+	for i := range v.candidates {
+		r := &v.candidates[i]
 		c, block := contrast{x: &r.phase.signature, y: &v.signature}, a.recent.last(1)
 		for j := range block {
 			if r.odds, r.points = r.odds+c.odds(&block[j], in, 0), r.points+1; r.odds <= 0 {
@@ -53,7 +53,7 @@ func (a *Auto) findRival() *Change {
 			best = r
 		}
 	}
-	if best == nil || best.odds < rivalOdds/2 {
+	if best == nil || best.odds < candidateOdds/2 {
 		return nil
 	}
 	points := all[max(a.earliestChange(), len(all)-best.points):]
@@ -62,12 +62,12 @@ func (a *Auto) findRival() *Change {
 	}
 	a.suspect(points)
 	length := a.length(points)
-	if best.odds < rivalOdds || length < rivalLength || !persists(points, contrast{x: &best.phase.signature, y: &v.signature}, in, 0) {
+	if best.odds < candidateOdds || length < candidateLength || !persists(points, contrast{x: &best.phase.signature, y: &v.signature}, in, 0) {
 		return nil
 	}
 	a.tally(points)
 	match := a.known.nearest(&a.window, v.phase, best.apart)
-	if match.phase != best.phase || !match.clear && length < patience(best.apart) {
+	if match.phase != best.phase || !match.clear && length < maxWait(best.apart) {
 		return nil
 	}
 	return a.begin(len(points), match)
@@ -82,14 +82,14 @@ func (a *Auto) reconsider() *Change {
 	}
 	points := a.recent.closed()
 	a.tally(points)
-	v.rivals = a.known.rivalsOf(v.phase, &v.signature)
+	v.candidates = a.known.candidatesOf(v.phase, &v.signature)
 	if v.phase.signature.samples < wellKnown {
 		return nil
 	}
 	const mistaken = 0.05
 	c := contrast{x: &a.window, y: &v.phase.signature}
 	d := c.difference(sure)
-	if d.atLeast(suspicious) < mistaken+v.phase.wobble.margin(usualReach/blocksPerMinPhase) || !persists(points, c, d, 1) {
+	if d.atLeast(suspicious) < mistaken+v.phase.variance.margin(usualReach/blocksPerMinPhase) || !persists(points, c, d, 1) {
 		return nil
 	}
 	return a.begin(len(points), a.known.nearest(&a.window, v.phase, d.effect))

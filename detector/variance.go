@@ -16,9 +16,9 @@ const (
 	established = 12 // the length past which it needs no less
 )
 
-// brevityFor scales those margins. They are there for collections, compilations and the scheduler,
+// marginScaleFor scales those margins. They are there for collections, compilations and the scheduler,
 // which count for less in a longer time.
-func brevityFor(minPhase time.Duration) float64 {
+func marginScaleFor(minPhase time.Duration) float64 {
 	return min(1, max(0.3, math.Sqrt(float64(DefaultMinPhase)/float64(minPhase))))
 }
 
@@ -27,30 +27,30 @@ type excesses [scales]float32
 
 const untried = -1
 
-// wobble is a phase's own variability: the mean square of the excesses that proved to be no change.
-type wobble struct {
+// variance is a phase's own variability: the mean square of the excesses that proved to be no change.
+type variance struct {
 	Squares [scales]float32 `json:"squares"`
 	Count   [scales]float32 `json:"count"`
 }
 
-func (w *wobble) learn(seen excesses) {
+func (v *variance) learn(seen excesses) {
 	const memory = 200 // windows
 	for scale, excess := range seen {
 		if excess != untried {
-			w.Count[scale] = min(w.Count[scale]+1, memory)
-			w.Squares[scale] += (excess*excess - w.Squares[scale]) / w.Count[scale]
+			v.Count[scale] = min(v.Count[scale]+1, memory)
+			v.Squares[scale] += (excess*excess - v.Squares[scale]) / v.Count[scale]
 		}
 	}
 }
 
 // margin returns the effect that the phase's own windows seldom pass, at the scale nearest a length.
-func (w *wobble) margin(length float64) float64 {
+func (v *variance) margin(length float64) float64 {
 	scale := min(max(int(math.Log2(length)+1.5), 0), scales-1)
-	return 2 * math.Sqrt(float64(w.Squares[scale]))
+	return 2 * math.Sqrt(float64(v.Squares[scale]))
 }
 
 // threshold returns the effect that behaviour of the given length, in shortest phases, must have to
 // be another phase.
-func (w *wobble) threshold(length, brevity float64) float64 {
-	return leastEffect + brevity/min(length, established) + w.margin(length)
+func (v *variance) threshold(length, margin float64) float64 {
+	return leastEffect + margin/min(length, established) + v.margin(length)
 }
