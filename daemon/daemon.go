@@ -131,7 +131,7 @@ func (d *daemon) apply(config *Config) {
 	}
 	for _, t := range config.Targets {
 		if !running[t.Name] {
-			d.monitor.Keep(t.spec())
+			d.monitor.AddWithRetry(t.spec())
 		}
 	}
 	d.monitor.Sort(func(a, b *session.Target) int { return place(a) - place(b) })

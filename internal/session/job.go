@@ -30,13 +30,13 @@ type Job struct {
 	Events   output.Destination
 	Trace    TraceFile
 	Warn     func(error)
-	Observe  func(*event.Event) // if set, it sees each event
-	Started  func() error       // if set, it is called once sampling has begun
+	Observe  func(*event.Event) // optional; called with each event
+	Started  func() error       // optional; called once sampling has begun
 
 	command *launch.Command // nil unless the job started it
 }
 
-// Ended is a reason to stop that is no failure. It becomes the reason in the detach event.
+// Ended is the cause of a normal stop. It becomes the reason in the detach event.
 type Ended string
 
 func (e Ended) Error() string { return string(e) }
@@ -50,7 +50,7 @@ func Failure(ctx context.Context) error {
 	return cause
 }
 
-// WithDuration returns a context that ends after the duration, unless that is zero.
+// WithDuration returns a context that is cancelled after the duration. Zero means no limit.
 func WithDuration(ctx context.Context, duration time.Duration) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	if duration > 0 {
@@ -102,7 +102,8 @@ func (j *Job) Attach(ctx context.Context) (err error) {
 	defer stop(nil)
 	err = m.Run(limited, func() bool { return target.Instances() > 0 })
 	if errors.As(context.Cause(limited), &reason); err == nil && reason == launch.LeftRunning {
-		// The command's exit may be unread. One more round ends its instance if no process is left.
+		// The collector may not have read the command's exit yet. One more round does, and ends the
+		// instance if it has no process left.
 		read := false
 		m.Do(func() { read = true })
 		err = m.Run(context.Background(), func() bool { return !read })
@@ -132,8 +133,8 @@ func (j *Job) find() (_ []match, err error) {
 	return nil, fmt.Errorf("no running process has %s: check with `ps -eo pid,comm,cgroup`, or have `phased daemon` wait for one", selector)
 }
 
-// Launch runs the job on a new command, and returns how the command ended. It waits for that even if
-// sampling ends first.
+// Launch runs the job on a new command, and returns the command's wait status. It waits for the command
+// even if sampling ends first.
 func (j *Job) Launch(args []string) (syscall.WaitStatus, error) {
 	command, err := launch.StandIn(args)
 	if err != nil {
@@ -174,8 +175,8 @@ func (j *Job) RecordExactly(args []string, progress func(words int64)) (syscall.
 	return j.outcome(func() syscall.WaitStatus { return status }, errors.Join(err, trace.close(command), Failure(ctx))), nil
 }
 
-// outcome returns the command's own status, unless it succeeded and the job did not. It warns first,
-// since the command may run on for long.
+// outcome returns the command's status, or a failure if the command succeeded and the job did not.
+// It reports err before it waits, since the command may keep running for a long time.
 func (j *Job) outcome(wait func() syscall.WaitStatus, err error) syscall.WaitStatus {
 	if err == nil {
 		return wait()

@@ -16,78 +16,77 @@ import (
 	"phased/word/profile"
 )
 
-// A Monitor samples the processes that match its targets, as they come and go. Only Status, Ask and Do
-// may be called from another goroutine than Run's.
+// A Monitor samples the processes that match its targets, as they start and exit. Only Status, Ask and Do
+// are safe to call from other goroutines while Run is running.
 type Monitor struct {
 	*collector.Collector // nil until Start
 	Outputs              output.Set
 	Rules                *rules.Engine
 	Present              output.Present
 
-	warn     func(error)
-	observe  func(*event.Event)
-	state    *state.Folder
-	targets  []*Target
-	appeared map[int]bool // since the last round
-	again    []int        // to look at once more
-	activity *discover.Activity
-	nextScan time.Time
-	nextPoll time.Time
-	alarm    *time.Timer // for the next poll; nil if none is wanted
+	warn      func(error)
+	observe   func(*event.Event)
+	state     *state.Folder
+	targets   []*Target
+	appeared  map[int]bool // the pids that the collector has announced since the last round
+	recheck   []int        // the pids to match again at the next poll
+	activity  *discover.Activity
+	nextScan  time.Time
+	nextPoll  time.Time
+	pollTimer *time.Timer // wakes Run at nextPoll; nil if no poll is due
 }
 
-// NewMonitor returns a monitor with no outputs, rules or targets. Observe, unless it is nil, sees each
-// event before Present does.
+// NewMonitor returns a monitor with no outputs, rules or targets. If observe is not nil, it is called
+// with each event before Present is updated.
 func NewMonitor(dryRun bool, warn func(error), observe func(*event.Event)) *Monitor {
 	return &Monitor{Rules: rules.Start(dryRun, warn), Present: output.Present{}, warn: warn, observe: observe, appeared: map[int]bool{}}
 }
 
-// Start opens the collector. Targets keep their phases in the folder, unless that is nil.
-func (w *Monitor) Start(source profile.Source, folder *state.Folder) (err error) {
-	w.state = folder
-	w.Collector, err = collector.New(collector.Options{Source: source, Warn: w.warn, Appeared: func(pid int) { w.appeared[pid] = true }})
+// Start opens the collector. Targets save their phases in folder, which may be nil.
+func (m *Monitor) Start(source profile.Source, folder *state.Folder) (err error) {
+	m.state = folder
+	m.Collector, err = collector.New(collector.Options{Source: source, Warn: m.warn, Appeared: func(pid int) { m.appeared[pid] = true }})
 	return err
 }
 
-func (w *Monitor) send(e *event.Event) {
-	if w.observe != nil {
-		w.observe(e)
+func (m *Monitor) send(e *event.Event) {
+	if m.observe != nil {
+		m.observe(e)
 	}
-	w.Present.Note(e)
-	w.Outputs.Send(e)
-	w.Rules.Send(e)
+	m.Present.Note(e)
+	m.Outputs.Send(e)
+	m.Rules.Send(e)
 }
 
 // Targets returns the targets, in the order in which they were added.
-func (w *Monitor) Targets() []*Target { return w.targets }
+func (m *Monitor) Targets() []*Target { return m.targets }
 
-// Add adds a target, or fails if its saved phases cannot be opened. Its processes are looked for at
-// the next [Monitor.Scan].
-func (w *Monitor) Add(spec TargetSpec) (*Target, error) {
-	t := newTarget(spec, w)
-	if err := t.openPhases(); err != nil {
+// Add adds a target, or fails if its saved phases cannot be opened. The next [Monitor.Scan] finds its processes.
+func (m *Monitor) Add(spec TargetSpec) (_ *Target, err error) {
+	t := newTarget(spec, m)
+	if t.phases, err = m.state.Phases(spec.Sampling.Name); err != nil {
 		return nil, err
 	}
-	w.targets = append(w.targets, t)
+	m.targets = append(m.targets, t)
 	return t, nil
 }
 
-// Keep is like [Monitor.Add], but keeps a target that cannot start, and tries it again until it can.
-func (w *Monitor) Keep(spec TargetSpec) {
-	t := newTarget(spec, w)
+// AddWithRetry is like [Monitor.Add], but if the saved phases cannot be opened it warns and keeps trying.
+func (m *Monitor) AddWithRetry(spec TargetSpec) {
+	t := newTarget(spec, m)
 	t.start(time.Now())
-	w.targets = append(w.targets, t)
+	m.targets = append(m.targets, t)
 }
 
-// Sort orders the targets. A process goes to the first that matches it.
-func (w *Monitor) Sort(compare func(a, b *Target) int) { slices.SortStableFunc(w.targets, compare) }
+// Sort orders the targets. A process belongs to the first target that matches it.
+func (m *Monitor) Sort(compare func(a, b *Target) int) { slices.SortStableFunc(m.targets, compare) }
 
 // Remove detaches from a target's processes, and saves its phases.
-func (w *Monitor) Remove(t *Target, reason string) error {
-	for _, i := range t.instances {
-		i.sampled.Detach(reason)
+func (m *Monitor) Remove(t *Target, reason string) error {
+	for _, in := range t.instances {
+		in.sampled.Detach(reason)
 	}
-	w.targets = slices.DeleteFunc(w.targets, func(other *Target) bool { return other == t })
+	m.targets = slices.DeleteFunc(m.targets, func(other *Target) bool { return other == t })
 	if t.phases == nil {
 		return nil
 	}
@@ -95,20 +94,20 @@ func (w *Monitor) Remove(t *Target, reason string) error {
 }
 
 // Run samples until ctx ends, or until more reports false.
-func (w *Monitor) Run(ctx context.Context, more func() bool) error {
-	// Sampling needs a hundredth of a core. With more than one, the Go runtime wakes a second thread for
-	// each goroutine that starts, and keeps memory for each core.
+func (m *Monitor) Run(ctx context.Context, more func() bool) error {
+	// Sampling needs about a hundredth of a core. Given more than one core, the Go runtime wakes a second
+	// thread for each goroutine that starts, and keeps memory for each core.
 	runtime.GOMAXPROCS(1)
-	return w.Collector.Run(ctx, func() bool {
+	return m.Collector.Run(ctx, func() bool {
 		now, looking := time.Now(), false
-		for _, t := range w.targets {
-			t.tend(now)
+		for _, t := range m.targets {
+			t.update(now)
 			looking = looking || t.isOpen()
 		}
-		if w.LookOut(looking); looking {
-			w.search(now)
+		if m.LookOut(looking); looking {
+			m.search(now)
 		}
-		clear(w.appeared)
+		clear(m.appeared)
 		return more()
 	})
 }
@@ -116,13 +115,13 @@ func (w *Monitor) Run(ctx context.Context, more func() bool) error {
 // ErrStuck is what to report when [Monitor.Ask] fails.
 var ErrStuck = errors.New("the sampling loop does not answer")
 
-// Ask runs f on Run's goroutine, and reports whether that happened in time. If not, it never will.
-func (w *Monitor) Ask(f func()) bool {
-	const patience = 5 * time.Second
+// Ask runs f on Run's goroutine and waits for it. If f cannot start in time, Ask returns false and f never runs.
+func (m *Monitor) Ask(f func()) bool {
+	const timeout = 5 * time.Second
 	started, done := make(chan struct{}), make(chan struct{})
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	w.Do(func() {
+	m.Do(func() {
 		select {
 		case started <- struct{}{}:
 			f()
@@ -139,11 +138,11 @@ func (w *Monitor) Ask(f func()) bool {
 	}
 }
 
-// Status says how each target stands.
-func (w *Monitor) Status() event.Report {
+// Status returns the status of every target.
+func (m *Monitor) Status() event.Report {
 	report := event.Report{Targets: []event.TargetStatus{}}
-	answered := w.Ask(func() {
-		for _, t := range w.targets {
+	answered := m.Ask(func() {
+		for _, t := range m.targets {
 			report.Targets = append(report.Targets, t.Status()...)
 		}
 	})
@@ -154,12 +153,12 @@ func (w *Monitor) Status() event.Report {
 }
 
 // Close detaches from all targets, undoes the rules, and closes the outputs.
-func (w *Monitor) Close(reason string) (err error) {
-	for len(w.targets) > 0 {
-		err = errors.Join(err, w.Remove(w.targets[0], reason))
+func (m *Monitor) Close(reason string) (err error) {
+	for len(m.targets) > 0 {
+		err = errors.Join(err, m.Remove(m.targets[0], reason))
 	}
-	if w.Collector != nil {
-		err = errors.Join(err, w.Collector.Close())
+	if m.Collector != nil {
+		err = errors.Join(err, m.Collector.Close())
 	}
-	return errors.Join(err, w.Rules.Close(), w.Outputs.Close())
+	return errors.Join(err, m.Rules.Close(), m.Outputs.Close())
 }

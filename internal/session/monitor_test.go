@@ -36,16 +36,16 @@ func TestWorkerFoundBeforeItsForkIsReadIsNoNewInstance(t *testing.T) {
 	answers := bufio.NewScanner(out)
 	answers.Scan()
 
-	w := NewMonitor(false, func(err error) { t.Error(err) }, nil)
-	check(t, w.Start(profile.Site, nil))
-	defer func() { check(t, w.Close("done")) }()
-	target, err := w.Add(TargetSpec{Selector: discover.Selector{Exe: server.Path}, Sampling: collector.Spec{Budget: 0.01}, Settings: Defaults()})
+	m := NewMonitor(false, func(err error) { t.Error(err) }, nil)
+	check(t, m.Start(profile.Site, nil))
+	defer func() { check(t, m.Close("done")) }()
+	target, err := m.Add(TargetSpec{Selector: discover.Selector{Exe: server.Path}, Sampling: collector.Spec{Budget: 0.01}, Settings: Defaults()})
 	check(t, err)
-	w.Scan()
+	m.Scan()
 	_, err = io.WriteString(orders, "fork\n")
 	check(t, err)
 	answers.Scan()
-	if w.Scan(); target.Instances() != 1 {
+	if m.Scan(); target.Instances() != 1 {
 		t.Errorf("one server is %d instances", target.Instances())
 	}
 }

@@ -9,39 +9,39 @@ import (
 	"phased/word/profile"
 )
 
-// paces are what each degree of alertness asks for: a multiple of the budget, samples a second at the
-// default shortest phase, and reads in the time of one.
+// paces gives, for each degree of the detector's stability, a multiple of the budget, the samples a
+// second at the default shortest phase, and how often samples are read during one shortest phase.
 var paces = [...]struct{ effort, rate, reads float64 }{
 	detector.Stable:          {effort: 0.85, rate: 450, reads: 1},
 	detector.RecentlyChanged: {effort: 1.7, rate: 930, reads: 1.5},
 	detector.ChangeSuspected: {effort: 3.5, rate: 1870, reads: 3},
 }
 
-// These keep a very long shortest phase from resting on a handful of samples.
+// These lower bounds keep enough samples coming when the shortest phase is very long.
 const (
-	slowestRate = 5
-	leastThrift = 0.3
+	slowestRate    = 5
+	minBudgetScale = 0.3
 )
 
-// Pace returns how closely the target should be watched for now.
-func (o *Session) Pace() profile.Pace {
-	level := o.finder.Stability()
-	if o.activity.idle {
+// Pace returns how closely the instance should be sampled now.
+func (s *Session) Pace() profile.Pace {
+	level := s.detector.Stability()
+	if s.idleness.idle {
 		level = detector.RecentlyChanged
 	}
-	wanted, minPhase := paces[level], o.settings.MinPhase
-	// A longer phase is sampled more slowly and for less, and yet is judged on more samples.
+	wanted, minPhase := paces[level], s.settings.MinPhase
+	// A longer shortest phase lowers the rate and the budget, but by so little that each phase gets more samples.
 	slower := math.Sqrt(float64(detector.DefaultMinPhase) / float64(minPhase))
-	thrift := min(1, max(leastThrift, math.Sqrt(slower)))
+	budgetScale := min(1, max(minBudgetScale, math.Sqrt(slower)))
 	pace := profile.Pace{
 		Rate:    max(slowestRate, wanted.rate*slower),
-		Latency: cmp.Or(o.finder.TimeToDecision(), time.Duration(float64(minPhase)/wanted.reads)),
-		Effort:  thrift * wanted.effort,
-		Limit:   thrift,
-		Idle:    o.activity.idle,
-		Detail:  o.phase != nil && o.spending.wantsDetail(o.sampled),
+		Latency: cmp.Or(s.detector.TimeToDecision(), time.Duration(float64(minPhase)/wanted.reads)),
+		Effort:  budgetScale * wanted.effort,
+		Limit:   budgetScale,
+		Idle:    s.idleness.idle,
+		Detail:  s.phase != nil && s.resources.wantsDetail(s.sampled),
 	}
-	if o.finder.ChangesOften() {
+	if s.detector.ChangesOften() {
 		pace.Limit *= 2
 	}
 	return pace

@@ -21,17 +21,17 @@ import (
 type TraceFile struct {
 	Path  string // empty for none
 	Force bool   // replace the file if it exists
-	// Streams says that a command uses standard input and output, so the trace must be neither.
+	// Streams says that a command uses standard input and output, so the trace must not go to either.
 	Streams bool
 	// Saved, if set, is called once the whole trace has been written.
 	Saved func(words, samples uint64)
 }
 
-// ErrTerminal is the refusal to write a trace to a terminal.
+// ErrTerminal is returned when the trace would be written to a terminal.
 var ErrTerminal = errors.New("a trace is not text: send it to a file or a pipe")
 
-// A recording is a trace on its way to a file. An earlier file is replaced, and a new one kept, only
-// once sampling has worked.
+// A recording is a sink that writes a trace to a file. The file is committed only once sampling has
+// worked, so a failed start neither replaces an old file nor leaves a new one.
 type recording struct {
 	*trace.Writer
 	file           *outfile.File
@@ -43,8 +43,8 @@ type recording struct {
 	settled        bool // the file is committed, or never will be
 }
 
-// open prepares a trace that only its owner can read, or returns nil if none is wanted. A failure to
-// write it cancels with its cause.
+// open prepares a trace that only its owner can read, or returns nil if f has no path. If a write fails
+// later, cancel is called with the error.
 func (f TraceFile) open(settings Settings, known *detector.Library, cancel context.CancelCauseFunc) (*recording, error) {
 	if f.Path == "" {
 		return nil, nil
@@ -116,7 +116,8 @@ func (r *recording) Begin(h profile.Header) {
 	r.began = h.Time
 }
 
-// Usage commits the trace of an idle target. A command that cannot be run has failed by then.
+// Usage commits the trace after half a second even without samples, since the instance may be idle.
+// A command that cannot be run fails sooner than that.
 func (r *recording) Usage(u profile.Usage) {
 	if r.Writer.Usage(u); u.Time-r.began > 500*time.Millisecond {
 		r.commit()
@@ -128,7 +129,7 @@ func (r *recording) End(s profile.Summary) {
 	r.whole, r.samples = s.Reason != "error", s.Samples
 }
 
-// close keeps a trace with no samples only if its command, if it had one, could be run.
+// close closes the file. A trace with no samples is kept only if it is complete and its command, if any, ran.
 func (r *recording) close(command *launch.Command) error {
 	if r == nil {
 		return nil

@@ -12,56 +12,57 @@ import (
 // pollInterval finds a process that lives 300 ms while half of its life is still ahead.
 const pollInterval = 150 * time.Millisecond
 
-// search looks at the processes that may have come to match since the last round.
-func (w *Monitor) search(now time.Time) {
-	pids := slices.Collect(maps.Keys(w.appeared))
-	polling := w.needsPolling()
+// search matches the processes that may have started to match since the last round.
+func (m *Monitor) search(now time.Time) {
+	pids := slices.Collect(maps.Keys(m.appeared))
+	polling := m.needsPolling()
 	if !polling {
-		w.activity = nil
-	} else if w.activity == nil {
-		w.activity, w.nextScan = discover.NewActivity(), now
+		m.activity = nil
+	} else if m.activity == nil {
+		m.activity, m.nextScan = discover.NewActivity(), now
 	}
-	if w.alarm != nil && !now.Before(w.nextPoll) {
-		pids, w.again, w.alarm = append(pids, w.again...), nil, nil
+	if m.pollTimer != nil && !now.Before(m.nextPoll) {
+		pids, m.recheck, m.pollTimer = append(pids, m.recheck...), nil, nil
 		if polling {
-			pids = append(pids, w.activity.Since()...)
+			pids = append(pids, m.activity.Since()...)
 		}
 	}
-	// An exec is announced before its arguments are set, and a link may have moved just before it.
-	w.again = slices.AppendSeq(w.again, maps.Keys(w.appeared))
-	if w.alarm == nil && (polling || len(w.again) > 0) {
-		w.nextPoll, w.alarm = now.Add(pollInterval), time.AfterFunc(pollInterval, func() { w.Do(func() {}) })
+	// Match each new process a second time, because an exec is announced before its arguments are set,
+	// and the cached destination of a symbolic link may be out of date.
+	m.recheck = slices.AppendSeq(m.recheck, maps.Keys(m.appeared))
+	if m.pollTimer == nil && (polling || len(m.recheck) > 0) {
+		m.nextPoll, m.pollTimer = now.Add(pollInterval), time.AfterFunc(pollInterval, func() { m.Do(func() {}) })
 	}
-	if now.Before(w.nextScan) {
+	if now.Before(m.nextScan) {
 		slices.Sort(pids)
-		w.consider(slices.Compact(pids))
+		m.consider(slices.Compact(pids))
 	} else {
-		w.Scan()
+		m.Scan()
 	}
 }
 
-// needsPolling reports whether a process could come to match unannounced. Nothing announces a move
-// into a cgroup, and without BPF nothing announces an exec or a rename either.
-func (w *Monitor) needsPolling() bool {
-	return !w.SeesHost() || slices.ContainsFunc(w.targets, func(t *Target) bool { return t.selector.Cgroup != "" || t.selector.Unit != "" })
+// needsPolling reports whether a process could start to match without the collector announcing it. A move
+// into a cgroup is never announced, and an exec or a rename only with BPF.
+func (m *Monitor) needsPolling() bool {
+	return !m.SeesHost() || slices.ContainsFunc(m.targets, func(t *Target) bool { return t.selector.Cgroup != "" || t.selector.Unit != "" })
 }
 
-// Scan looks at all processes. Run does this now and then, for those that came to match while they
-// slept, and those that could not be sampled.
-func (w *Monitor) Scan() {
+// Scan matches all processes. Run calls it periodically, to find those that started to match while they
+// slept, and to retry those that could not be sampled.
+func (m *Monitor) Scan() {
 	began, soonest := time.Now(), time.Second
-	for _, t := range w.targets {
+	for _, t := range m.targets {
 		t.forgetFailures()
 	}
-	w.consider(proc.All())
-	if w.SeesHost() {
+	m.consider(proc.All())
+	if m.SeesHost() {
 		soonest = 5 * time.Second
 	}
-	w.nextScan = time.Now().Add(min(time.Minute, max(soonest, 500*time.Since(began))))
+	m.nextScan = time.Now().Add(min(time.Minute, max(soonest, 500*time.Since(began))))
 }
 
-func (w *Monitor) consider(pids []int) {
-	for _, found := range matchProcesses(slices.DeleteFunc(pids, w.Has), w.targets) {
+func (m *Monitor) consider(pids []int) {
+	for _, found := range matchProcesses(slices.DeleteFunc(pids, m.Has), m.targets) {
 		found.target.take(found)
 	}
 }

@@ -14,185 +14,185 @@ import (
 	"phased/word/profile"
 )
 
-// A Session is a [profile.Sink] that runs a detector. It goes by the profile's own times, so it decides
-// in a replay exactly as it did live.
+// A Session is a [profile.Sink] that runs a detector. It uses only the times in the profile, so a replay
+// gives exactly the events of the live run.
 type Session struct {
 	settings Settings
 	known    *detector.Library
 	send     func(*event.Event)
-	finder   finder
-	changed  func(*detector.Change)
+	detector phaseDetector
+	changed  func(*detector.Change) // s.change, bound once so that a sample allocates nothing
 	header   profile.Header
 
-	phase     *detector.Change // the present one
-	silence   [2]time.Duration // its start and its end
-	previous  int
-	ended     time.Duration // when the last one did
-	sampled   time.Duration // the time of the latest sample
-	heard     time.Duration // of the latest sample or reading
+	phase     *detector.Change // the start of the present phase, or nil
+	unsampled [2]time.Duration // the start and end of the latest long stretch without samples
+	previous  int              // the id of the previous phase
+	ended     time.Duration    // when the previous phase ended
+	sampled   time.Duration    // the time of the latest sample
+	lastInput time.Duration    // the time of the latest sample or reading
 	idleSince time.Duration
-	held      time.Duration // how long the present phase or idleness has surely lasted
-	activity  activity
-	spending  spending
+	held      time.Duration // see Held
+	idleness  idleTracker
+	resources resourceMeter
 	counts    event.Detached
 }
 
-// New returns an observer that gives its events to send. The settings must be valid. It keeps its
-// phases in known, unless that is nil.
+// New returns a session that passes its events to send. The settings must be valid. Phases are looked up
+// in and added to known, which may be nil.
 func New(settings Settings, known *detector.Library, send func(*event.Event)) *Session {
-	o := &Session{settings: settings, known: known, send: send, activity: activity{window: max(time.Second, settings.MinPhase)}}
-	o.changed = o.change
-	o.finder, _ = settings.open(nil, nil) // sets the pace until there is a profile
-	return o
+	s := &Session{settings: settings, known: known, send: send, idleness: idleTracker{window: max(time.Second, settings.MinPhase)}}
+	s.changed = s.change
+	s.detector, _ = settings.open(nil, nil) // Pace needs a detector before Begin
+	return s
 }
 
 // Begin sends the attach event.
-func (o *Session) Begin(h profile.Header) {
-	o.header, o.sampled, o.heard = h, h.Time, h.Time
-	o.finder, _ = o.settings.open(h.Methods, o.known)
-	e := o.event(event.Attach, h.Time)
-	e.Attached = event.Attached{Source: string(h.Source), Transport: h.Transport, Detector: o.settings.Detector}
-	o.send(e)
+func (s *Session) Begin(h profile.Header) {
+	s.header, s.sampled, s.lastInput = h, h.Time, h.Time
+	s.detector, _ = s.settings.open(h.Methods, s.known)
+	e := s.event(event.Attach, h.Time)
+	e.Attached = event.Attached{Source: string(h.Source), Transport: h.Transport, Detector: s.settings.Detector}
+	s.send(e)
 }
 
 // Sample gives a sample to the detector.
-func (o *Session) Sample(s *profile.Sample) {
-	o.hear(s.Time, s.Period)
-	o.noteSilence(s.Time)
-	if o.sampled = s.Time; s.Kernel {
+func (s *Session) Sample(sample *profile.Sample) {
+	s.noteInput(sample.Time, sample.Period)
+	s.noteUnsampled(sample.Time)
+	if s.sampled = sample.Time; sample.Kernel {
 		return
 	}
-	o.counts.Words += uint64(len(s.Words))
-	if !s.Directed {
-		o.counts.SiteWords += uint64(len(s.Words))
+	s.counts.Words += uint64(len(sample.Words))
+	if !sample.Directed {
+		s.counts.SiteWords += uint64(len(sample.Words))
 	}
-	o.finder.add(s, o.changed)
+	s.detector.add(sample, s.changed)
 }
 
-// hear ends the phase if the target has given no sample for longer than makes it idle, and there was no
-// reading to show that: the profile has none, or phased was not running.
-func (o *Session) hear(now, period time.Duration) {
-	if now-o.heard > max(o.activity.window*3/2, 10*period) {
-		o.interrupt(now, o.sampled)
+// noteInput ends the phase if neither a sample nor a reading has come for long enough to mean idleness.
+// That happens when the profile has no readings, or when phased itself was not running.
+func (s *Session) noteInput(now, period time.Duration) {
+	if now-s.lastInput > max(s.idleness.window*3/2, 10*period) {
+		s.interrupt(now, s.sampled)
 	}
-	o.heard = now
+	s.lastInput = now
 }
 
-// noteSilence remembers the latest stretch without samples in which a phase could have come and gone.
-func (o *Session) noteSilence(now time.Duration) {
-	if now-o.sampled >= o.settings.MinPhase {
-		o.silence = [2]time.Duration{o.sampled, now}
+// noteUnsampled remembers the latest stretch without samples that was long enough to hide a phase.
+func (s *Session) noteUnsampled(now time.Duration) {
+	if now-s.sampled >= s.settings.MinPhase {
+		s.unsampled = [2]time.Duration{s.sampled, now}
 	}
 }
 
-// interrupt ends the present phase, if there is one, and has the detector start afresh. A phase ends no
-// earlier than the sample that showed it.
-func (o *Session) interrupt(now, end time.Duration) {
-	if o.phase != nil {
-		end = max(end, o.phase.Time)
+// interrupt ends the present phase, if there is one, and restarts the detection. A phase ends no earlier
+// than the sample at which it was recognised.
+func (s *Session) interrupt(now, end time.Duration) {
+	if s.phase != nil {
+		end = max(end, s.phase.Time)
 	}
-	o.finder.pause(end)
-	o.endPhase(now, end)
+	s.detector.pause(end)
+	s.endPhase(now, end)
 }
 
-// Held returns how long the present phase or idleness has surely lasted. That trails the clock, since a
-// change is recognised some time after it comes.
-func (o *Session) Held() time.Duration { return o.held }
+// Held returns how long the present phase or idleness has certainly lasted. That is less than the time
+// since it began, because a change is recognised some time after it happens.
+func (s *Session) Held() time.Duration { return s.held }
 
-func (o *Session) change(c *detector.Change) {
-	o.endPhase(c.Time, c.Since)
+func (s *Session) change(c *detector.Change) {
+	s.endPhase(c.Time, c.Since)
 	if c.Phase == 0 {
 		return
 	}
-	e := o.event(event.PhaseStart, c.Time)
-	e.Since, e.Phase, e.Label = o.date(c.Since), c.Phase, c.Label
-	e.Started = event.Started{Previous: o.previous, Seen: c.Seen, Similarity: round(c.Similarity, 2)}
+	e := s.event(event.PhaseStart, c.Time)
+	e.Since, e.Phase, e.Label = s.date(c.Since), c.Phase, c.Label
+	e.Started = event.Started{Previous: s.previous, Seen: c.Seen, Similarity: round(c.Similarity, 2)}
 	for _, share := range c.Top {
 		e.Top = append(e.Top, event.Function{Function: share.Function, Object: share.Object, Share: round(share.Share, 3)})
 	}
 	if next := c.Next; next != nil {
 		e.Next = &event.Next{Phase: next.Phase, InMS: next.In.Milliseconds(), Confidence: min(0.99, round(next.Confidence, 2))}
 	}
-	o.phase, o.activity.announced, o.held = c, false, min(c.Time-c.Since, o.settings.MinPhase)
-	o.spending.begin(c.Since)
-	o.send(e)
+	s.phase, s.idleness.announced, s.held = c, false, min(c.Time-c.Since, s.settings.MinPhase)
+	s.resources.begin(c.Since)
+	s.send(e)
 }
 
 // endPhase ends the present phase, if there is one.
-func (o *Session) endPhase(now, end time.Duration) {
-	if o.phase == nil {
+func (s *Session) endPhase(now, end time.Duration) {
+	if s.phase == nil {
 		return
 	}
-	end = max(end, o.phase.Since)
-	e := o.event(event.PhaseEnd, now)
-	e.Phase, e.Label = o.phase.Phase, o.phase.Label
-	e.Ended = event.Ended{DurationMS: (end - o.phase.Since).Milliseconds(), Resources: o.spending.during(o.phase.Since, end)}
-	o.phase, o.previous, o.ended, o.held = nil, o.phase.Phase, end, 0
-	o.send(e)
+	end = max(end, s.phase.Since)
+	e := s.event(event.PhaseEnd, now)
+	e.Phase, e.Label = s.phase.Phase, s.phase.Label
+	e.Ended = event.Ended{DurationMS: (end - s.phase.Since).Milliseconds(), Resources: s.resources.during(s.phase.Since, end)}
+	s.phase, s.previous, s.ended, s.held = nil, s.phase.Phase, end, 0
+	s.send(e)
 }
 
-// Usage notes what the target has used, and whether it has gone idle.
-func (o *Session) Usage(u profile.Usage) {
-	o.hear(u.Time, 0)
-	o.header.Epoch = u.Epoch
-	o.spending.add(u)
-	since, idle := o.activity.add(u, o.sampled)
+// Usage records what the instance has used, and sends an idle event if it has gone idle.
+func (s *Session) Usage(u profile.Usage) {
+	s.noteInput(u.Time, 0)
+	s.header.Epoch = u.Epoch
+	s.resources.add(u)
+	since, idle := s.idleness.add(u, s.sampled)
 	if !idle {
-		if o.phase != nil {
-			o.held = max(o.held, min(o.finder.Confirmed(), o.activity.busyUntil())-o.phase.Since)
+		if s.phase != nil {
+			s.held = max(s.held, min(s.detector.Confirmed(), s.idleness.busyUntil())-s.phase.Since)
 		}
 		return
 	}
 	// The few samples of an idle program must not add up to a phase.
-	o.interrupt(u.Time, since)
-	if !o.activity.announced {
-		o.activity.announced, o.idleSince = true, max(since, o.ended)
-		e := o.event(event.Idle, u.Time)
-		e.Since = o.date(o.idleSince)
-		defer o.send(e)
+	s.interrupt(u.Time, since)
+	if !s.idleness.announced {
+		s.idleness.announced, s.idleSince = true, max(since, s.ended)
+		e := s.event(event.Idle, u.Time)
+		e.Since = s.date(s.idleSince)
+		defer s.send(e)
 	}
-	o.held = u.Time - o.idleSince
+	s.held = u.Time - s.idleSince
 }
 
-// Gap reports what was lost. If a phase could have come and gone unseen, the time is part of no phase.
-func (o *Session) Gap(g profile.Gap) {
-	e := o.event(event.Gap, g.Time)
+// Gap sends a gap event. If the gap was long enough to hide a phase, it also ends the present phase.
+func (s *Session) Gap(g profile.Gap) {
+	e := s.event(event.Gap, g.Time)
 	e.Lost, e.Reason = g.Lost, g.Reason
 	if g.Reason == profile.Suspended {
-		o.silence = [2]time.Duration{o.sampled, g.Time}
+		s.unsampled = [2]time.Duration{s.sampled, g.Time}
 	} else if g.Lost > 0 {
-		o.noteSilence(g.Time)
+		s.noteUnsampled(g.Time)
 	}
 	// The kernel can report a loss just after the first sample that follows it.
-	if since, until := o.silence[0], o.silence[1]; until != 0 && g.Time-until < o.settings.MinPhase/4 {
-		o.interrupt(g.Time, since)
-		e.Since, o.silence = o.date(max(since, o.ended)), [2]time.Duration{}
+	if since, until := s.unsampled[0], s.unsampled[1]; until != 0 && g.Time-until < s.settings.MinPhase/4 {
+		s.interrupt(g.Time, since)
+		e.Since, s.unsampled = s.date(max(since, s.ended)), [2]time.Duration{}
 	}
-	o.send(e)
+	s.send(e)
 }
 
 // End closes the present phase and sends the detach event.
-func (o *Session) End(s profile.Summary) {
-	o.hear(s.Time, 0)
-	o.interrupt(s.Time, s.Time)
-	e := o.event(event.Detach, s.Time)
-	e.Reason, e.Detached = s.Reason, o.counts
-	e.Samples, e.BranchEntries, e.Overhead = s.Samples, s.BranchEntries, round(100*s.Overhead, 2)
-	o.send(e)
+func (s *Session) End(summary profile.Summary) {
+	s.noteInput(summary.Time, 0)
+	s.interrupt(summary.Time, summary.Time)
+	e := s.event(event.Detach, summary.Time)
+	e.Reason, e.Detached = summary.Reason, s.counts
+	e.Samples, e.BranchEntries, e.Overhead = summary.Samples, summary.BranchEntries, round(100*summary.Overhead, 2)
+	s.send(e)
 }
 
 // Detector returns the auto detector, or nil if it is not the one in use.
-func (o *Session) Detector() *detector.Auto {
-	auto, _ := o.finder.(autoFinder)
+func (s *Session) Detector() *detector.Auto {
+	auto, _ := s.detector.(autoAdapter)
 	return auto.Auto
 }
 
-func (o *Session) event(kind event.Kind, at time.Duration) *event.Event {
-	h := &o.header
-	return &event.Event{Common: event.Common{Kind: kind, Time: o.date(at), Target: h.Target, PID: h.PID, Container: h.Container, Pod: h.Pod}}
+func (s *Session) event(kind event.Kind, at time.Duration) *event.Event {
+	h := &s.header
+	return &event.Event{Common: event.Common{Kind: kind, Time: s.date(at), Target: h.Target, PID: h.PID, Container: h.Container, Pod: h.Pod}}
 }
 
-func (o *Session) date(at time.Duration) event.Time { return event.Time{Time: o.header.Epoch.Add(at)} }
+func (s *Session) date(at time.Duration) event.Time { return event.Time{Time: s.header.Epoch.Add(at)} }
 
 func round(x float64, decimals int) float64 {
 	scale := math.Pow10(decimals)

@@ -12,7 +12,7 @@ import (
 	"phased/word/profile"
 )
 
-// A play feeds an observer a made-up target, with a reading of its usage every 50 ms.
+// A play feeds a session a made-up instance, with a reading of its usage every 50 ms.
 type play struct {
 	*Session
 	usage  profile.Usage
@@ -27,7 +27,7 @@ func begin(settings Settings) *play {
 	return p
 }
 
-// run spends so many cores in a method, with so many faults a second.
+// run spends the given cores in a method, with the given faults a second.
 func (p *play) run(length time.Duration, method uint16, cores float64, faults uint64) {
 	const round = 50 * time.Millisecond
 	for range length / round {

@@ -1,12 +1,13 @@
 package session
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
 	"phased/detector"
-	"phased/word"
-	"phased/word/profile"
+	"phased/event"
+	"phased/internal/profile/trace"
 )
 
 // The detectors' names.
@@ -37,54 +38,23 @@ func (s Settings) Validate() error {
 	return err
 }
 
-// A finder is either detector.
-type finder interface {
-	add(s *profile.Sample, changed func(*detector.Change))
-	pause(since time.Duration)
-	Stability() detector.Stability
-	ChangesOften() bool
-	TimeToDecision() time.Duration
-	Confirmed() time.Duration
-}
-
-func (s Settings) open(methods *word.Table, known *detector.Library) (finder, error) {
-	switch s.Detector {
-	case Auto:
-		auto, err := detector.NewAuto(s.MinPhase, methods)
-		if err == nil && known != nil {
-			auto.Use(known)
+// Replay returns a session for a saved profile, with the settings and the known phases that the profile
+// was recorded with. The caller can change those settings in adjust.
+func Replay(recorded trace.Context, adjust func(Settings) (Settings, error), send func(*event.Event)) (*Session, error) {
+	settings, known := Defaults(), new(detector.Library)
+	if recorded.Settings != nil {
+		if err := json.Unmarshal(recorded.Settings, &settings); err != nil {
+			return nil, fmt.Errorf("its detector's settings are damaged: %w", err)
 		}
-		return autoFinder{auto}, err
-	case Paper:
-		paper, err := detector.NewTimedPaper(s.Paper, methods)
-		return paperFinder{paper}, err
 	}
-	return nil, fmt.Errorf("there is no detector %q: use auto or paper", s.Detector)
-}
-
-type autoFinder struct{ *detector.Auto }
-
-func (f autoFinder) add(s *profile.Sample, changed func(*detector.Change)) {
-	sample := detector.Sample{Time: s.Time, At: s.At}
-	if s.Directed {
-		sample.Words = s.Words
+	settings, err := adjust(settings)
+	if err != nil {
+		return nil, err
 	}
-	if change := f.Add(sample); change != nil {
-		changed(change)
+	if recorded.Known != nil {
+		if err := json.Unmarshal(recorded.Known, known); err != nil {
+			return nil, fmt.Errorf("its known phases are damaged: %w", err)
+		}
 	}
+	return New(settings, known, send), nil
 }
-
-func (f autoFinder) pause(since time.Duration) { f.Pause(since) }
-
-type paperFinder struct{ *detector.TimedPaper }
-
-func (f paperFinder) add(s *profile.Sample, changed func(*detector.Change)) {
-	f.Write(s.Time, s.Words, changed)
-}
-
-func (f paperFinder) pause(time.Duration) { f.Pause() }
-
-// The paper's chunks are counted in words, so it is best served by an even rate.
-func (paperFinder) Stability() detector.Stability { return detector.Stable }
-func (paperFinder) ChangesOften() bool            { return false }
-func (paperFinder) TimeToDecision() time.Duration { return 0 }

@@ -25,42 +25,42 @@ type TargetSpec struct {
 	Settings Settings
 }
 
-// A Target has an instance for each cgroup or process tree that matches it. They are sampled apart and
-// share their phases, so an id means the same in all of them.
+// A Target has an instance for each cgroup or process tree that matches it. The instances are sampled
+// separately but share their phases, so a phase id means the same in all of them.
 type Target struct {
 	TargetSpec
 
-	closed    bool // it takes no new instances, though those that it has still take new processes
+	closed    bool // no new instances are made, though existing ones still gain processes
 	monitor   *Monitor
 	selector  discover.Selector
 	phases    *state.Phases // nil until they can be opened
 	instances []*instance
 
-	failure   error             // why it cannot start, or the last process could not be sampled
-	nextStart time.Time         // when to try its phases again
+	failure   error             // why the phases could not be opened, or the latest process could not be sampled
+	nextStart time.Time         // when to try again to open the phases
 	refused   map[int]time.Time // when each process last failed to be sampled
-	nearMiss  error             // about a process that nearly matches
-	warned    bool              // it has warned of one
+	nearMiss  error             // why a process that may be the intended one does not match
+	warned    bool              // a near miss has been reported
 }
 
-// retryInterval is the least time between tries of what has failed.
+// retryInterval is the least time before a failed step is tried again.
 const retryInterval = time.Second
 
-// An instance is the sink of one sampled target.
+// An instance is the sink of one [collector.Instance]. It feeds a session and, optionally, a recording.
 type instance struct {
 	profile.Tee
 	session *Session
 	sampled *collector.Instance
-	group   string
+	group   string // see match
 	name    output.Instance
 }
 
-// recordingLatency keeps what a killed recorder loses under a second.
+// recordingLatency limits what is lost to under a second if phased is killed while it records.
 const recordingLatency = 250 * time.Millisecond
 
-func (i *instance) Pace() profile.Pace {
-	pace := i.session.Pace()
-	if len(i.Tee) > 1 {
+func (in *instance) Pace() profile.Pace {
+	pace := in.session.Pace()
+	if len(in.Tee) > 1 {
 		pace.Latency = min(pace.Latency, recordingLatency)
 	}
 	return pace
@@ -70,18 +70,11 @@ func newTarget(spec TargetSpec, monitor *Monitor) *Target {
 	return &Target{TargetSpec: spec, monitor: monitor, selector: spec.Selector.Normalised(), refused: map[int]time.Time{}}
 }
 
-func (t *Target) openPhases() error {
-	phases, err := t.monitor.state.Phases(t.Sampling.Name)
-	if err == nil {
-		t.phases = phases
-	}
-	return err
-}
-
-// start opens the target's phases, and has its processes looked for if it could.
+// start tries to open the target's phases. If that works, it schedules a scan for the target's processes.
 func (t *Target) start(now time.Time) {
-	t.nextStart = now.Add(retryInterval)
-	if t.setFailure(t.openPhases()); t.phases != nil {
+	phases, err := t.monitor.state.Phases(t.Sampling.Name)
+	t.phases, t.nextStart = phases, now.Add(retryInterval)
+	if t.setFailure(err); err == nil {
 		t.monitor.nextScan = now
 	}
 }
@@ -94,7 +87,8 @@ func (t *Target) setFailure(err error) {
 	t.failure = err
 }
 
-// noteNearMiss keeps a target from waiting in silence for a process that is there, but cannot be matched.
+// noteNearMiss warns, once, of a process that may be the intended one but does not match. Otherwise the
+// target would wait for it with no explanation.
 func (t *Target) noteNearMiss(p *discover.Process) {
 	if t.nearMiss != nil || len(t.instances) > 0 {
 		return
@@ -105,12 +99,12 @@ func (t *Target) noteNearMiss(p *discover.Process) {
 	}
 }
 
-// Instances returns how many are being sampled.
+// Instances returns the number of instances that are being sampled.
 func (t *Target) Instances() int { return len(t.instances) }
 
-// isOpen reports whether any process could be of interest.
+// isOpen reports whether the target can still take a process.
 func (t *Target) isOpen() bool {
-	return !t.closed || slices.ContainsFunc(t.instances, func(i *instance) bool { return i.group != "" })
+	return !t.closed || slices.ContainsFunc(t.instances, func(in *instance) bool { return in.group != "" })
 }
 
 // takeOnly starts to sample the given processes, and closes the target to others.
@@ -136,7 +130,7 @@ func (t *Target) take(p match) {
 		return
 	}
 	var err error
-	if at := slices.IndexFunc(t.instances, func(i *instance) bool { return p.group != "" && i.group == p.group }); at >= 0 {
+	if at := slices.IndexFunc(t.instances, func(in *instance) bool { return p.group != "" && in.group == p.group }); at >= 0 {
 		err = t.instances[at].sampled.Add([]int{p.PID})
 	} else if !t.closed {
 		err = t.attach(p, nil)
@@ -155,7 +149,8 @@ func (t *Target) take(p match) {
 	}
 }
 
-// forgetFailures drops what a scan is about to find again, and the processes that no longer need a try.
+// forgetFailures prepares for a scan. It clears the near miss, which the scan will find again, and
+// forgets the refused processes that have exited or are now sampled.
 func (t *Target) forgetFailures() {
 	t.nearMiss = nil
 	maps.DeleteFunc(t.refused, func(pid int, _ time.Time) bool { return t.monitor.Has(pid) || !discover.Look(pid).IsRunning() })
@@ -164,39 +159,41 @@ func (t *Target) forgetFailures() {
 	}
 }
 
-// hasAncestorOf reports whether a process will join an instance as soon as its fork is heard of.
+// hasAncestorOf reports whether an instance holds an ancestor of p. If so, p will join that instance
+// when the collector reads its fork.
 func (t *Target) hasAncestorOf(p *discover.Process) bool {
 	for pid := p.Parent(); pid != 0 && pid != os.Getpid(); pid = discover.Look(pid).Parent() {
-		if slices.ContainsFunc(t.instances, func(i *instance) bool { return i.sampled.Has(pid) }) {
+		if slices.ContainsFunc(t.instances, func(in *instance) bool { return in.sampled.Has(pid) }) {
 			return true
 		}
 	}
 	return false
 }
 
-// attach makes an instance of a process. Its profile also goes to the trace, unless that is nil.
+// attach starts a new instance for a process. If trace is not nil, the profile is also written to it.
 func (t *Target) attach(p match, trace *recording) (err error) {
-	i := &instance{group: p.group, name: output.Instance{Target: t.Sampling.Name, PID: p.PID}}
-	i.session = New(t.Settings, t.phases.Library, func(e *event.Event) {
+	in := &instance{group: p.group, name: output.Instance{Target: t.Sampling.Name, PID: p.PID}}
+	in.session = New(t.Settings, t.phases.Library, func(e *event.Event) {
 		t.phases.Touch()
 		t.monitor.send(e)
 	})
-	if i.Tee = (profile.Tee{i.session}); trace != nil {
-		i.Tee = append(i.Tee, trace)
+	if in.Tee = (profile.Tee{in.session}); trace != nil {
+		in.Tee = append(in.Tee, trace)
 	}
 	spec := t.Sampling
 	spec.PIDs, spec.Paths = []int{p.PID}, trace != nil
 	spec.Container, spec.Pod = p.Container()
-	if i.sampled, err = t.monitor.Attach(spec, i); err == nil {
-		t.instances = append(t.instances, i)
+	if in.sampled, err = t.monitor.Attach(spec, in); err == nil {
+		t.instances = append(t.instances, in)
 	}
 	return err
 }
 
-func (t *Target) tend(now time.Time) {
-	t.instances = slices.DeleteFunc(t.instances, func(i *instance) bool { return i.sampled.Ended() })
-	for _, i := range t.instances {
-		t.monitor.Rules.Advance(i.name.Target, i.name.PID, i.session.Held())
+// update runs once a round. It drops ended instances, advances the rules, and opens or saves the phases.
+func (t *Target) update(now time.Time) {
+	t.instances = slices.DeleteFunc(t.instances, func(in *instance) bool { return in.sampled.Ended() })
+	for _, in := range t.instances {
+		t.monitor.Rules.Advance(in.name.Target, in.name.PID, in.session.Held())
 	}
 	if t.phases == nil && now.After(t.nextStart) {
 		t.start(now)
@@ -205,22 +202,22 @@ func (t *Target) tend(now time.Time) {
 		return
 	}
 	var running []*detector.Auto
-	for _, i := range t.instances {
-		if auto := i.session.Detector(); auto != nil {
+	for _, in := range t.instances {
+		if auto := in.session.Detector(); auto != nil {
 			running = append(running, auto)
 		}
 	}
 	t.phases.Save(now, running)
 }
 
-// Status says how each instance stands, or that there is none.
+// Status returns the status of each instance, or a single waiting status if there is none.
 func (t *Target) Status() (all []event.TargetStatus) {
-	for _, i := range t.instances {
-		if i.sampled.Ended() {
+	for _, in := range t.instances {
+		if in.sampled.Ended() {
 			continue
 		}
-		samples, cost := i.sampled.Progress()
-		status := t.monitor.Present[i.name].Status()
+		samples, cost := in.sampled.Progress()
+		status := t.monitor.Present[in.name].Status()
 		status.Samples, status.Overhead = samples, math.Round(cost*1e4)/100
 		all = append(all, status)
 	}

@@ -75,18 +75,18 @@ func (c Choice[T]) Set(text string) error {
 	return nil
 }
 
-// MaxRate is the highest fixed rate, in samples a second.
-const MaxRate = 20_000
+// maxRate is the highest fixed rate, in samples a second.
+const maxRate = 20_000
 
 // ErrZeroRate is the warning for a rate that was given as zero.
 var ErrZeroRate = errors.New("0 does not stop sampling, but leaves the rate to the overhead: leave it out")
 
 // CheckRate returns what is wrong with a fixed rate. Zero stands for none.
 func CheckRate(rate float64) error {
-	if rate == 0 || rate >= 1 && rate <= MaxRate {
+	if rate == 0 || rate >= 1 && rate <= maxRate {
 		return nil
 	}
-	return fmt.Errorf("give from 1 to %d samples a second, not %v", MaxRate, rate)
+	return fmt.Errorf("give from 1 to %d samples a second, not %v", maxRate, rate)
 }
 
 // SuspectThread warns of a glob that asks for more of a thread's name than the kernel keeps.

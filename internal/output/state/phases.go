@@ -44,7 +44,7 @@ func (f *Folder) Phases(target string) (*Phases, error) {
 	}
 	var err error
 	if p.file, err = f.Claim(name, p.Library); err != nil {
-		return p, err
+		return nil, err
 	}
 	if p.ids, err = openIDs(p.file, p.Library); err != nil {
 		return nil, errors.Join(err, p.file.Close())

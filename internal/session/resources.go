@@ -8,14 +8,14 @@ import (
 	"phased/word/profile"
 )
 
-// spending works out what a target used during a visit, from the readings that were taken within it.
-type spending struct {
+// A resourceMeter works out what an instance used during a visit, from the readings taken within the visit.
+type resourceMeter struct {
 	cpu, detail series
-	uncounted   int // readings so far that missed some context switches
+	uncounted   int // how many readings so far have missed some context switches
 }
 
 const (
-	// keptReadings reach back as far as a visit's start can lie when it is recognised.
+	// keptReadings is enough to reach back to the start of a visit at the time it is recognised.
 	keptReadings = 256
 
 	// The CPU time of a running thread is up to a scheduler tick old, and the kernel splits it into user
@@ -23,15 +23,16 @@ const (
 	shortestSpan = 50 * time.Millisecond
 	leastToSplit = 100 * time.Millisecond
 
-	// A change is placed only to within a few samples, so a reading this near may be the neighbour's.
+	// The time of a change is known only to within a few samples, so a reading this close to it may
+	// belong to the neighbouring visit.
 	changeError = 10 * time.Millisecond
 )
 
-// A series is the latest readings of running totals, and the first of the present visit.
+// A series holds the latest readings of running totals, and the first reading of the present visit.
 type series struct {
 	latest []reading
 	first  reading
-	begun  bool // there is a first
+	begun  bool // first is set
 }
 
 type reading struct {
@@ -40,15 +41,15 @@ type reading struct {
 	uncounted int
 }
 
-func (s *spending) add(u profile.Usage) {
-	s.cpu.add(reading{time: u.Time, cpu: u.CPU})
+func (rm *resourceMeter) add(u profile.Usage) {
+	rm.cpu.add(reading{time: u.Time, cpu: u.CPU})
 	if u.Detail == nil {
 		return
 	}
 	if u.Detail.Switches == profile.Uncounted {
-		s.uncounted++
+		rm.uncounted++
 	}
-	s.detail.add(reading{u.Time, u.CPU, *u.Detail, s.uncounted})
+	rm.detail.add(reading{u.Time, u.CPU, *u.Detail, rm.uncounted})
 }
 
 func (s *series) add(r reading) {
@@ -58,8 +59,8 @@ func (s *series) add(r reading) {
 	}
 }
 
-func (s *spending) begin(since time.Duration) {
-	for _, series := range []*series{&s.cpu, &s.detail} {
+func (rm *resourceMeter) begin(since time.Duration) {
+	for _, series := range []*series{&rm.cpu, &rm.detail} {
 		i := slices.IndexFunc(series.latest, func(r reading) bool { return r.time >= since+changeError })
 		if series.begun = i >= 0; series.begun {
 			series.first = series.latest[i]
@@ -67,9 +68,10 @@ func (s *spending) begin(since time.Duration) {
 	}
 }
 
-// wantsDetail spaces readings by a third of the visit so far, so that they span most of it whenever it ends.
-func (s *spending) wantsDetail(now time.Duration) bool {
-	d := &s.detail
+// wantsDetail reports whether a detailed reading is due. They are spaced by a third of the visit so far,
+// so that they span most of the visit whenever it ends.
+func (rm *resourceMeter) wantsDetail(now time.Duration) bool {
+	d := &rm.detail
 	if !d.begun {
 		return true
 	}
@@ -87,12 +89,12 @@ func (s *series) span(since, end time.Duration) (from, to reading, ok bool) {
 	return from, to, false
 }
 
-// during returns the figures of a visit that could be measured, or nil if none could.
-func (s *spending) during(since, end time.Duration) *event.Resources {
-	from, to, detailed := s.detail.span(since, end)
+// during returns those figures of a visit that could be measured, or nil if there are none.
+func (rm *resourceMeter) during(since, end time.Duration) *event.Resources {
+	from, to, detailed := rm.detail.span(since, end)
 	if !detailed {
 		var ok bool
-		if from, to, ok = s.cpu.span(since, end); !ok {
+		if from, to, ok = rm.cpu.span(since, end); !ok {
 			return nil
 		}
 	}
