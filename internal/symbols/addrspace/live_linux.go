@@ -17,23 +17,23 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// trustedFor is how long a pid is taken to mean the same process without another look.
-const trustedFor = 500 * time.Millisecond
+// recheckInterval is how long a pid is assumed to mean the same process before it is checked again.
+const recheckInterval = 500 * time.Millisecond
 
 var errGone = errors.New("the process has ended")
 
 // live is the origin of a process on this machine.
 type live struct {
 	pid       int
-	started   uint64 // tells it from a later process with its pid
-	inOurRoot bool   // so that its files can still be found once it has ended
-	contained bool   // it is known to be in another mount namespace
+	started   uint64 // the start time, which tells the process from a later one with the same pid
+	inOurRoot bool   // the process shares phased's root, so its files can be found after it ends
+	contained bool   // the process is known to be in another mount namespace
 
-	thread  int // through which it is reached; zero once it has ended
+	thread  int // the thread through which the process is reached; zero once the process has ended
 	checked time.Time
-	entry   uint64 // the inode of its folder in /proc, then
+	entry   uint64 // the inode of the process's folder in /proc at the last check
 
-	innerPID, user uint64 // for its perf map; innerPID is zero until they are known
+	innerPID, user uint64 // used to find and check the perf map; innerPID is zero until both are known
 }
 
 // Live returns the origin of the process that has the pid now. It holds no descriptors, and never
@@ -65,7 +65,8 @@ func (p *live) OpenMapped(m Mapping) (*os.File, error) {
 	return file, err
 }
 
-// openMappedAt serves where the kernel has since split or joined the mapping.
+// openMappedAt opens the file that is mapped at an address. It works even if the kernel has split or merged the
+// mapping since announcing it.
 func (p *live) openMappedAt(address uint64) (*os.File, error) {
 	links, err := os.ReadDir(p.path("map_files"))
 	if err != nil {
@@ -103,7 +104,7 @@ func privileged() bool {
 	return err != nil || os.Geteuid() == 0 || sets[0].Effective|sets[1].Effective != 0
 }
 
-// ownRoot is an origin with no process, and with phased's root.
+// ownRoot is an origin that has no process and opens files in phased's own root.
 type ownRoot struct {
 	*live
 	byBuildIDOnly bool // a container must not choose which of the host's files are opened with privilege
@@ -140,10 +141,10 @@ func (p *live) besideCode() (beside []Mapping) {
 	for _, m := range code {
 		at, isFile := slices.BinarySearchFunc(files, m, byStart)
 		end := at + 1
-		if isFile { // which may be a copy on hugetlbfs
+		if isFile { // The file may be a copy on hugetlbfs, so look past it.
 			end++
 		}
-		// A file's own code has more of that file beside it.
+		// Code that is mapped from its own file has another mapping of that file beside it.
 		neighbours := files[max(0, at-1):min(end, len(files))]
 		others := slices.DeleteFunc(slices.Clone(neighbours), func(f Mapping) bool { return f.Path == m.Path })
 		if len(neighbours)-len(others) <= 1 && !strings.HasPrefix(m.Path, "[v") {
@@ -160,13 +161,13 @@ func (p *live) OpenPerfMap() (*os.File, error) {
 	}
 	path := fmt.Sprintf("/tmp/perf-%d.map", p.innerPID)
 	file, err := p.Open(path)
-	if err != nil && p.innerPID == uint64(p.pid) { // it may have opened the file before it changed its root
+	if err != nil && p.innerPID == uint64(p.pid) { // The process may have opened the file before changing its root.
 		file, err = p.ownRoot().Open(path)
 	}
 	if err != nil {
 		return nil, err
 	}
-	// Anyone may write to /tmp.
+	// Anyone may write to /tmp, so the file must belong to root or to the process's user.
 	var stat unix.Stat_t
 	if unix.Fstat(int(file.Fd()), &stat) != nil || stat.Uid != 0 && uint64(stat.Uid) != p.user {
 		return nil, errors.Join(fmt.Errorf("%s belongs to another user", file.Name()), file.Close())
@@ -205,18 +206,18 @@ func (p *live) ReadMemory(address uint64, buf []byte) int {
 }
 
 func (p *live) running() bool {
-	if p.thread == 0 || time.Since(p.checked) < trustedFor {
+	if p.thread == 0 || time.Since(p.checked) < recheckInterval {
 		return p.thread != 0
 	}
-	// A later process with the pid would have another folder, and asking for that is cheap.
+	// A later process with the same pid would have a folder with another inode, which is cheap to check.
 	before := p.entry
 	folder, err := cachedStat(unix.AT_FDCWD, p.path(""))
 	p.checked, p.entry = time.Now(), folder.Ino
 	return err == nil && p.entry == before || p.recheck()
 }
 
-// recheck reports whether the process still runs, and finds a thread of it that does: the first may
-// end before the others.
+// recheck reports whether the process still runs. It also picks a live thread, because the main thread may end
+// before the others.
 func (p *live) recheck() bool {
 	p.checked = time.Now()
 	stat, err := proc.Stat(p.pid)
@@ -225,7 +226,7 @@ func (p *live) recheck() bool {
 		p.thread = 0
 	case err != nil:
 		p.entry = 0
-		return false // for now: we may be out of descriptors
+		return false // The error may be temporary, such as a lack of descriptors.
 	case stat.Starttime != p.started:
 		p.thread = 0
 	default:
@@ -236,8 +237,8 @@ func (p *live) recheck() bool {
 
 func (p *live) path(entry string) string { return "/proc/" + strconv.Itoa(p.thread) + "/" + entry }
 
-// shares reports whether an entry in /proc leads to the same place for the process as for us. It
-// does not wait for a file system.
+// shares reports whether an entry in /proc leads to the same place for the process as for phased. It never waits
+// for a file system.
 func (p *live) shares(entry string) bool {
 	theirs, theirErr := cachedStat(unix.AT_FDCWD, p.path(entry))
 	ours, ourErr := cachedStat(unix.AT_FDCWD, "/proc/self/"+entry)
@@ -245,6 +246,6 @@ func (p *live) shares(entry string) bool {
 }
 
 func (p *live) linksTo(entry, path string) bool {
-	target, err := os.Readlink(p.path(entry))
-	return err == nil && strings.TrimSuffix(target, deletedSuffix) == path
+	linked, err := os.Readlink(p.path(entry))
+	return err == nil && strings.TrimSuffix(linked, deletedSuffix) == path
 }

@@ -97,7 +97,7 @@ func TestLiveProcess(t *testing.T) {
 				t.Errorf("bounds %#x-%#x, %v", start, end, ok)
 			}
 			again := start(t, exec.Command(path))
-			if again.mapInto(New(s.table, s.objects, Live(again.pid), s.source.guard)).Word(again.small) != s.Word(p.small) {
+			if again.mapInto(New(s.table, s.objects, Live(again.pid), s.chain.limiter)).Word(again.small) != s.Word(p.small) {
 				t.Error("a second run has other words")
 			}
 

@@ -9,8 +9,8 @@ import (
 
 // A Mapping is a range of executable memory, as /proc/PID/maps or a perf record describes it.
 //
-// A file is taken for the mapped one only if it has the BuildID or, lacking that, the Inode. Leave
-// Inode out where files are copies, as under a sysroot.
+// A file is accepted as the mapped one only if it has the same BuildID or, if that is absent, the same Inode.
+// Leave Inode zero where files are copies, as under a sysroot.
 type Mapping struct {
 	Start, End, Offset uint64
 	Path               string // may end in " (deleted)"; "", "//anon" and the like mean no file
@@ -19,7 +19,7 @@ type Mapping struct {
 	Writable           bool
 }
 
-// bias is what turns a file offset into an address.
+// bias returns the number to add to a file offset to get its address.
 func (m *Mapping) bias() uint64 { return m.Start - m.Offset }
 
 // A backing is what holds the bytes of a mapping.
@@ -27,7 +27,7 @@ type backing uint8
 
 const (
 	anonymous  backing = iota
-	diskFile           // or what may be one
+	diskFile           // any path that none of the other cases matches
 	memoryFile         // a program run from a memfd, or a JIT's second view of its heap
 	jitFile            // one function, which perf inject saved
 	vdso
@@ -53,14 +53,14 @@ func backingOf(name string) backing {
 type region struct {
 	Mapping
 	backing   backing
-	announced uint64 // when
+	announced uint64 // the value of Space.announced when the region was last mapped
 
 	file    *object.File // nil until it is needed
-	missing bool         // the file was looked for in vain
+	missing bool         // the file was looked for and not found
 	isELF   bool
-	object  string // empty until it is needed
+	object  string // the result of Space.objectName; empty until it is needed
 
-	rewritable bool // some of it may be written to; unlike Writable, this is kept for anonymous memory
+	rewritable bool // part of the region is writable; unlike Writable, this is kept for anonymous memory
 }
 
 const deletedSuffix = " (deleted)"
@@ -69,7 +69,7 @@ func newRegion(m Mapping) region {
 	m.Path = strings.TrimSuffix(m.Path, deletedSuffix)
 	r := region{Mapping: m, backing: backingOf(m.Path), rewritable: m.Writable}
 	if r.backing == anonymous {
-		// All anonymous memory is alike, so that a JIT's many mappings join up.
+		// Drop the details of anonymous memory, so that a JIT's many mappings can be merged.
 		r.Mapping = Mapping{Start: m.Start, End: m.End, Offset: m.Start}
 	}
 	return r
@@ -82,8 +82,8 @@ func (r *region) generated() bool {
 
 func (r *region) volatile() bool { return r.Writable || r.generated() || r.backing == jitFile }
 
-// sameCode reports whether nothing shows that two regions have different bytes at any address.
-// Records name a file by build id or by inode, so two of one file may have only its path in common.
+// sameCode reports whether two regions appear to have the same bytes at the same addresses. A perf record
+// identifies a file either by build id or by inode, so two records of one file may share only the path.
 func (r *region) sameCode(other *region) bool {
 	switch {
 	case r.backing != other.backing || r.bias() != other.bias():
@@ -96,7 +96,7 @@ func (r *region) sameCode(other *region) bool {
 	return r.Path == other.Path
 }
 
-// joins reports whether two regions that touch can be held as one.
+// joins reports whether two adjacent regions can be merged into one.
 func (r *region) joins(other *region) bool {
 	identified := r.BuildID != "" && other.BuildID != "" || r.Inode == other.Inode
 	return identified && r.Writable == other.Writable && r.sameCode(other)
@@ -105,7 +105,7 @@ func (r *region) joins(other *region) bool {
 // SameBuildID compares two ids. It allows for perf, which pads short ids with zeros.
 func SameBuildID(a, b string) bool { return strings.TrimRight(a, "0") == strings.TrimRight(b, "0") }
 
-// within returns the region with other bounds.
+// within returns a copy of the region with the given bounds.
 func (r *region) within(start, end uint64) region {
 	part := *r
 	part.Start, part.End, part.Offset = start, end, start-r.bias()

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ReadMaps returns the mappings of a process: those that are executable, and the rest. It keeps
-// the white space in their paths, which procfs does not.
+// ReadMaps returns a process's executable mappings and its other mappings. Unlike package procfs, it keeps the
+// white space in their paths.
 func ReadMaps(pid int) (code, data []Mapping, err error) {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/maps", pid))
 	if err != nil {
@@ -53,7 +53,7 @@ func parseMapping(line string) (m Mapping, executable bool, err error) {
 	return m, strings.Contains(access, "x"), err
 }
 
-// MayMapDevice reports whether a load from a process's memory could reach a device. In doubt, it could.
+// MayMapDevice reports whether reading a process's memory could touch a device. It reports true if it cannot tell.
 func MayMapDevice(pid int) bool {
 	code, data, err := ReadMaps(pid)
 	var last Mapping
@@ -67,7 +67,8 @@ func MayMapDevice(pid int) bool {
 	return err != nil
 }
 
-// isDevice does not open the file. It decides as is_device in bpf/members.h does.
+// isDevice reports whether m may map a device, without opening the file. Its rules match is_device in
+// bpf/members.h.
 func isDevice(pid int, m Mapping) bool {
 	under := func(prefixes ...string) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(m.Path, prefix) })
@@ -81,7 +82,7 @@ func isDevice(pid int, m Mapping) bool {
 		return false
 	}
 	file, err := cachedStat(unix.AT_FDCWD, fmt.Sprintf("/proc/%d/map_files/%x-%x", pid, m.Start, m.End))
-	if err != nil { // the link needs privilege, and goes when the mapping is split
+	if err != nil { // The link needs privilege, and disappears when the mapping is split.
 		if under("/memfd:", "/SYSV", "/anon_hugepage", "/[aio]") {
 			return false
 		}

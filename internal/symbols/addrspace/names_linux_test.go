@@ -50,7 +50,7 @@ func TestMovedCode(t *testing.T) {
 		check(t, err)
 		_, err = fmt.Fscanln(output, &moved)
 		check(t, err)
-		time.Sleep(comparedFor)
+		time.Sleep(comparisonTTL)
 		for _, s := range []*Space{attachedLate, attachedEarly, p.space(t)} {
 			if got := method(s, moved+8); got.Object == "mover" {
 				t.Errorf("%s: other code is taken for %+v", memory, got)
@@ -93,16 +93,16 @@ func TestSharedFileOutlivesTheTargetThatOpenedIt(t *testing.T) {
 	expectName(t, second, p.small, "small")
 
 	release := make(chan bool)
-	_, _ = stall.Call(first.source.guard, func() bool { return <-release }, func(bool) {})
+	_, _ = stall.Call(first.chain.limiter, func() bool { return <-release }, func(bool) {})
 	first.Word(p.large)
 	expectName(t, second, p.large, "large")
 	close(release)
 
-	guard := weak.Make(first.source.guard)
+	limiter := weak.Make(first.chain.limiter)
 	first.Close()
-	for tries := 0; guard.Value() != nil; tries++ { // the call that was given up must end first
+	for tries := 0; limiter.Value() != nil; tries++ { // the call that was given up must end first
 		if runtime.GC(); tries == 1000 {
-			t.Fatal("the cache keeps its guard")
+			t.Fatal("the cache keeps its limiter")
 		}
 	}
 	runtime.KeepAlive(second)
@@ -130,7 +130,7 @@ func TestContainerCannotHaveTheHostsFilesOpened(t *testing.T) {
 	path := build(t, "-static")
 	cmd := exec.Command("/a target")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Chroot: filepath.Dir(path), Cloneflags: syscall.CLONE_NEWNS}
-	for file := range start(t, cmd).space(t).source.OpenAll(path) {
+	for file := range start(t, cmd).space(t).chain.OpenAll(path) {
 		file.Close()
 		t.Errorf("%s was opened", path)
 	}

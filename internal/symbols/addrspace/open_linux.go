@@ -48,8 +48,9 @@ func openLink(path string) (*os.File, error) {
 	return reopenRegular(handle, path)
 }
 
-// reopenRegular trades an O_PATH descriptor for one that reads. Merely opening a device or a FIFO
-// can act on it or block, so the check comes first, and is made on the very file that is opened.
+// reopenRegular closes an O_PATH descriptor and returns the same file open for reading, if it is a regular file.
+// Merely opening a device or a FIFO can have effects or block, so the type is checked first, through the
+// descriptor so that the file cannot be swapped.
 func reopenRegular(handle int, path string) (*os.File, error) {
 	defer unix.Close(handle)
 	if !isRegular(handle) {
@@ -60,7 +61,8 @@ func reopenRegular(handle int, path string) (*os.File, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	// With it, Go's poller would ask the file system about the file, and wait for the answer with all else held up.
+	// If O_NONBLOCK stayed set, Go would add the file to its poller, which can wait on the file system and hold up
+	// all other I/O.
 	_ = unix.SetNonblock(fd, false) // fails only for a bad descriptor
 	return os.NewFile(uintptr(fd), path), nil
 }
@@ -79,7 +81,7 @@ func isRegular(handle int) bool {
 	}
 	switch system.Type {
 	case unix.PROC_SUPER_MAGIC, unix.SYSFS_MAGIC, unix.DEBUGFS_MAGIC, unix.TRACEFS_MAGIC:
-		return false // these only look regular
+		return false // Files of these kernel file systems only look regular.
 	}
 	return true
 }

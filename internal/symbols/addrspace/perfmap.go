@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	perfMapInterval = 100 * time.Millisecond // the least time between two looks at the file
-	longestInterval = 4 * time.Second        // the most, reached while looks find nothing new
-	maxPerfMapRead  = 64 << 20               // of more unread bytes than this, the last are read
+	perfMapInterval = 100 * time.Millisecond // the shortest time between two checks of the file
+	longestInterval = 4 * time.Second        // the longest, reached while checks find nothing new
+	maxPerfMapRead  = 64 << 20               // if more bytes than this are unread, the older ones are skipped
 	maxJITFunctions = 1 << 18                // beyond this, the older half is forgotten
 )
 
@@ -32,12 +32,12 @@ type perfMap struct {
 	overloaded map[string]bool // the names that have several lists of parameters
 	lines      uint64          // accepted so far
 
-	file     fs.FileInfo
-	consumed int64 // up to the end of the last whole line
-	nextLook time.Time
-	earliest time.Time // for a look that new code prompts
-	interval time.Duration
-	calls    uint8
+	file      fs.FileInfo
+	consumed  int64 // up to the end of the last whole line
+	nextCheck time.Time
+	earliest  time.Time // the earliest time for a check that new code prompts
+	interval  time.Duration
+	calls     uint8
 }
 
 type jitFunction struct {
@@ -58,16 +58,16 @@ func (p *perfMap) functionAt(address uint64) (object.Function, bool) {
 	return f.Function, true
 }
 
-// due is true once in a while. It spares a caller on the fast path from reading the clock.
+// due reports true on every 64th call, so that the hot path seldom has to read the clock.
 func (p *perfMap) due() bool {
 	p.calls++
 	return p.calls%64 == 0
 }
 
-// refresh reads what has been added to the file, unless it has looked lately, and reports whether
-// anything changed. For code not met before it looks sooner, or a new phase would get an old name.
-func (p *perfMap) refresh(from source, newCode bool) (changed bool) {
-	if now := time.Now(); now.Before(p.nextLook) && (!newCode || p.file == nil || now.Before(p.earliest)) {
+// refresh reads what has been added to the file, unless it was checked recently, and reports whether anything
+// changed. With newCode it checks sooner, because otherwise a new phase would get an outdated name.
+func (p *perfMap) refresh(from originChain, newCode bool) (changed bool) {
+	if now := time.Now(); now.Before(p.nextCheck) && (!newCode || p.file == nil || now.Before(p.earliest)) {
 		return false
 	}
 	began := time.Now()
@@ -78,9 +78,10 @@ func (p *perfMap) refresh(from source, newCode bool) (changed bool) {
 	if p.interval = min(max(2*p.interval, perfMapInterval), longestInterval); changed {
 		p.interval = perfMapInterval
 	}
-	// However the file grows, reading it takes a small share of our time.
+	// Wait in proportion to the time spent, so that reading stays a small share of phased's time however the file
+	// grows.
 	now, rest := time.Now(), 50*time.Since(began)
-	p.nextLook, p.earliest = now.Add(max(p.interval, rest)), now.Add(max(perfMapInterval, rest))
+	p.nextCheck, p.earliest = now.Add(max(p.interval, rest)), now.Add(max(perfMapInterval, rest))
 	return changed
 }
 
@@ -98,7 +99,8 @@ func (p *perfMap) readNew(file *stall.File) (changed bool) {
 	return changed || p.lines != before
 }
 
-// parse adds the whole lines in r, and returns their length. With midLine it passes over the first.
+// parse adds the functions on the complete lines in r, and returns the bytes consumed. With midLine, it skips the
+// first line.
 func (p *perfMap) parse(r io.Reader, midLine bool) (consumed int64) {
 	var added []jitFunction
 	for lines := bufio.NewReaderSize(r, 32<<10); ; {
@@ -167,7 +169,7 @@ func (p *perfMap) merge(added []jitFunction) {
 	}
 	slices.SortFunc(added, func(a, b jitFunction) int { return cmp.Compare(a.Start, b.Start) })
 
-	// Interleave the two lists from their ends, which needs no third.
+	// Merge the two sorted lists from their ends, which needs no extra buffer.
 	old := len(p.functions)
 	p.functions = append(p.functions, added...)
 	all := p.functions
@@ -193,4 +195,23 @@ func (p *perfMap) merge(added []jitFunction) {
 		kept = slices.DeleteFunc(kept, func(f jitFunction) bool { return f.line+maxJITFunctions/2 <= p.lines })
 	}
 	p.functions = kept
+}
+
+// jitName reduces an entry of a perf map to the bare function name, like the names of native code. The result
+// stays the same when the function is recompiled at another tier.
+func jitName(entry string) string {
+	// V8: "JS:*fib app.js:2:13", where the star is the tier.
+	switch kind, rest, _ := strings.Cut(entry, ":"); kind {
+	case "JS", "LazyCompile", "Function":
+		if name := strings.TrimLeft(rest, "~^+*' "); name != "" {
+			return name
+		}
+	}
+	// HotSpot: "int java.lang.String.indexOf(int, int)".
+	if head, _, ok := strings.Cut(entry, "("); ok && strings.HasSuffix(entry, ")") {
+		if _, name, _ := strings.Cut(head, " "); strings.Contains(name, ".") && !strings.Contains(name, " ") && !strings.Contains(head, ":") {
+			return name
+		}
+	}
+	return entry
 }

@@ -5,12 +5,11 @@ import (
 	"sort"
 )
 
-// maxRegions bounds a list that would otherwise grow for ever: no record tells of an munmap.
+// maxRegions bounds the list of regions, which would otherwise grow for ever because perf does not report munmap.
 const maxRegions = 8192
 
-// Map records a mapping, which takes the place of whatever it overlaps. It reports whether code
-// that was not volatile has been displaced by other code, or has become writable: what was derived
-// from that code is then stale.
+// Map records a mapping, which replaces whatever it overlaps. It reports whether non-volatile code was replaced or
+// became writable, in which case anything derived from that code is stale.
 func (s *Space) Map(m Mapping) (replaced bool) {
 	if m.Start >= m.End {
 		return false
@@ -18,7 +17,7 @@ func (s *Space) Map(m Mapping) (replaced bool) {
 	r := newRegion(m)
 	s.announced++
 	r.announced = s.announced
-	s.doubtMoved(r.Start, r.End)
+	s.invalidateComparisons(r.Start, r.End)
 	if known := s.regionAt(r.Start); known != nil && r.End <= known.End && known.joins(&r) {
 		known.announced, known.missing = r.announced, false
 		known.rewritable = r.rewritable || known.rewritable && r.End-r.Start < known.End-known.Start
@@ -31,9 +30,7 @@ func (s *Space) Map(m Mapping) (replaced bool) {
 	if r.backing != anonymous {
 		s.words.clear()
 	}
-	if len(s.regions) > maxRegions {
-		s.forgetOldRegions()
-	}
+	s.trimRegions()
 	return replaced
 }
 
@@ -43,13 +40,12 @@ func (s *Space) Unmap(start, end uint64) (replaced bool) {
 		return false
 	}
 	_, replaced = s.vacate(start, end, nil)
-	if len(s.regions) > maxRegions {
-		s.forgetOldRegions()
-	}
+	s.trimRegions()
 	return replaced
 }
 
-// vacate empties a range for its successor, if any, and returns the index of the gap.
+// vacate removes the regions in a range to make room for successor, which may be nil. It returns the index of the
+// gap.
 func (s *Space) vacate(start, end uint64, successor *region) (at int, replaced bool) {
 	first := s.firstEndingAfter(start)
 	last, hadFile := first, false
@@ -58,7 +54,7 @@ func (s *Space) vacate(start, end uint64, successor *region) (at int, replaced b
 		survives := successor != nil && !successor.Writable && old.sameCode(successor)
 		replaced = replaced || !old.volatile() && !survives
 		if old.backing == diskFile && (successor == nil || !old.sameCode(successor)) {
-			s.moved.addHome(old.within(max(start, old.Start), min(end, old.End)), nil)
+			s.moved.addOriginal(old.within(max(start, old.Start), min(end, old.End)), nil)
 		}
 		hadFile = hadFile || old.backing != anonymous
 	}
@@ -94,9 +90,13 @@ func (s *Space) joinWithPrevious(i int) {
 	}
 }
 
-// forgetOldRegions drops a quarter of the regions: a JIT's before any file's, and the oldest first.
-func (s *Space) forgetOldRegions() {
-	worth := func(r *region) uint64 {
+// trimRegions drops a quarter of the regions if there are too many. Volatile regions go before the others, and
+// older ones before newer.
+func (s *Space) trimRegions() {
+	if len(s.regions) <= maxRegions {
+		return
+	}
+	priority := func(r *region) uint64 {
 		if r.volatile() {
 			return r.announced
 		}
@@ -106,7 +106,7 @@ func (s *Space) forgetOldRegions() {
 	for i := range order {
 		order[i] = &s.regions[i]
 	}
-	sort.Slice(order, func(i, j int) bool { return worth(order[i]) < worth(order[j]) })
+	sort.Slice(order, func(i, j int) bool { return priority(order[i]) < priority(order[j]) })
 	for _, r := range order[:len(order)/4] {
 		r.End = r.Start
 	}

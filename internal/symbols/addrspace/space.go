@@ -16,7 +16,7 @@ import (
 type Space struct {
 	table   *word.Table
 	objects *object.Cache
-	source  source
+	chain   originChain
 
 	regions   []region // in order, and disjoint
 	announced uint64   // counts calls of Map
@@ -28,21 +28,20 @@ type Space struct {
 	held      []*object.File
 }
 
-// New returns an empty space that numbers its methods in table. All that it asks of the origin goes
-// through the guard.
-func New(table *word.Table, objects *object.Cache, origin Origin, guard *stall.Limiter) *Space {
-	return &Space{table: table, objects: objects, source: source{guard, []Origin{origin}}}
+// New returns an empty space that numbers its methods in table. Every call to the origin goes through the limiter.
+func New(table *word.Table, objects *object.Cache, origin Origin, limiter *stall.Limiter) *Space {
+	return &Space{table: table, objects: objects, chain: originChain{limiter, []Origin{origin}}}
 }
 
 // Fork returns a copy of the space for a child process. If the child is gone by the time that its
 // files are needed, they are looked for through its ancestors.
 func (s *Space) Fork(origin Origin) *Space {
-	child := &Space{table: s.table, objects: s.objects, source: s.source.inheritedBy(origin)}
+	child := &Space{table: s.table, objects: s.objects, chain: s.chain.inheritedBy(origin)}
 	child.regions, child.announced, child.altered, child.machine = slices.Clone(s.regions), s.announced, s.altered, s.machine
-	child.moved = movedCode{homes: slices.Clone(s.moved.homes), searched: s.moved.searched}
+	child.moved = movedCode{originals: slices.Clone(s.moved.originals), searched: s.moved.searched}
 	child.held = slices.Clone(s.held)
 	for _, file := range child.held {
-		file.Hold(s.source.guard)
+		file.Hold(s.chain.limiter)
 	}
 	return child
 }
@@ -88,7 +87,7 @@ func (s *Space) Read(address uint64, buf []byte) int {
 		return 0
 	}
 	buf = buf[:min(uint64(len(buf)), r.End-address)]
-	if n := s.source.readMemory(address, buf); n > 0 {
+	if n := s.chain.readMemory(address, buf); n > 0 {
 		return n
 	}
 	if file := s.file(r); file != nil {

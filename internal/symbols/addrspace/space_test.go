@@ -119,8 +119,8 @@ func TestForkAndExec(t *testing.T) {
 	for range 10 {
 		child = child.Fork(recorded(""))
 	}
-	if child.Word(page) != parent.Word(page) || len(child.source.origins) > 4 {
-		t.Errorf("a descendant has another word, or %d roots", len(child.source.origins))
+	if child.Word(page) != parent.Word(page) || len(child.chain.origins) > 4 {
+		t.Errorf("a descendant has another word, or %d roots", len(child.chain.origins))
 	}
 	child.Exec()
 	expectName(t, child, page, "[unknown]+0x1000")
@@ -187,7 +187,7 @@ func TestPerfMap(t *testing.T) {
 	write := func(more string) {
 		content += more
 		check(t, os.WriteFile(path, []byte(content), 0o600))
-		s.jit.nextLook = time.Time{}
+		s.jit.nextCheck = time.Time{}
 		for range 100 { // a word from the cache must notice too
 			s.Word(0x1010)
 		}
@@ -213,7 +213,7 @@ func TestNewCodeIsNamedAfterAQuietSpell(t *testing.T) {
 	s := newSpace(t, recorded(path))
 	s.Map(Mapping{Start: page, End: 9 * page})
 	expectName(t, s, 0x1010, "old")
-	s.jit.nextLook, s.jit.earliest = time.Now().Add(time.Hour), time.Time{}
+	s.jit.nextCheck, s.jit.earliest = time.Now().Add(time.Hour), time.Time{}
 	check(t, os.WriteFile(path, []byte("1000 40 old\n2000 40 new\n"), 0o600))
 	expectName(t, s, 0x2010, "new")
 }

@@ -9,7 +9,7 @@ import (
 	"phased/word"
 )
 
-// sliceSize is how much code makes one method where no function is known.
+// sliceSize is how many bytes of code count as one method where no function is known.
 const sliceSize = 4 << 10
 
 // Word returns the word for the branch at the address, with the taken bit clear. Every address has
@@ -27,15 +27,15 @@ func (s *Space) Word(address uint64) word.Word {
 	r := s.namingRegion(address)
 	method, offset := s.methodAt(address, r)
 	w := word.New(s.table.Number(method), offset, false)
-	// A mapping may be announced at any moment, and a file that has stalled may answer again.
-	if r != nil && !s.source.guard.Stalled() && (r.file == nil || !r.file.Gone()) {
+	// Do not cache a word for an unmapped address or a stalled file, because either may soon have a better name.
+	if r != nil && !s.chain.limiter.Stalled() && (r.file == nil || !r.file.Gone()) {
 		s.words.put(cachedWord{address, w, s.table.Version(w.Method())})
 	}
 	return w
 }
 
-// Function returns the addresses of the function that holds the address, if one is known. Its end
-// is no further than its mapping's.
+// Function returns the bounds of the function that holds the address, if one is known. The end is clipped to the
+// mapping.
 func (s *Space) Function(address uint64) (start, end uint64, ok bool) {
 	r := s.namingRegion(address)
 	if r == nil {
@@ -51,11 +51,11 @@ func (s *Space) Function(address uint64) (start, end uint64, ok bool) {
 	return f.Start, min(f.End, r.End), true
 }
 
-// functionAt finds the function at an address in r. Whether it does or not, inFile tells whether
-// code there is identified by file offset, or else by address.
+// functionAt finds the function at an address in r. Even if ok is false, inFile tells whether the code there is
+// identified by file offset rather than by address.
 func (s *Space) functionAt(address uint64, r *region) (f object.Function, inFile, ok bool) {
 	if file := s.file(r); file != nil && r.isELF {
-		f, ok = file.Function(address-r.bias(), &s.source, r.Path)
+		f, ok = file.Function(address-r.bias(), &s.chain, r.Path)
 		return f, true, ok
 	}
 	if s.jit == nil {
@@ -110,7 +110,7 @@ func (s *Space) objectName(r *region) string {
 }
 
 func (s *Space) refreshPerfMap(newCode bool) {
-	if s.jit.refresh(s.source, newCode) {
+	if s.jit.refresh(s.chain, newCode) {
 		s.words.clear()
 	}
 }

@@ -10,14 +10,14 @@ const (
 type cachedWord struct {
 	address uint64
 	word    word.Word
-	version uint32 // of its method number; zero in an empty slot
+	version uint32 // the table's version of the word's method number; zero in an empty slot
 }
 
 // A wordCache remembers the words of recent addresses. It starts empty and grows with its misses,
 // since most processes are seldom sampled.
 type wordCache struct {
-	slots  []cachedWord // a power of two of them
-	misses int          // since it was last empty
+	slots  []cachedWord // the length is a power of two
+	misses int          // since the cache was last empty
 }
 
 // slot returns the one place where the address may be, or nil if there is none yet.

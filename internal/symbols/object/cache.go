@@ -12,9 +12,15 @@ import (
 // A Cache and its files are not safe for concurrent use.
 type Cache struct {
 	files map[identity]*File
-	now   uint64 // counts uses
+	now   uint64 // a logical clock that advances whenever a file is used
 
 	maxDescriptors, maxBytes int
+}
+
+// An identity tells files apart, even if a file is overwritten in place or its inode is reused.
+type identity struct {
+	stall.Version
+	content [sha256.Size]byte // set instead of Version for an image in memory
 }
 
 // NewCache returns an empty cache.
@@ -28,7 +34,7 @@ func (c *Cache) Add(file *stall.File) *File {
 	id := identity{Version: file.Version()}
 	f := c.files[id]
 	switch {
-	case f == nil || f.cache == nil || f.spoiled():
+	case f == nil || f.cache == nil || f.stalled():
 		if f != nil {
 			f.close()
 		}
@@ -82,7 +88,7 @@ func (c *Cache) trim() {
 		var oldest identity
 		oldestUse, descriptors, size := c.now, 0, 0
 		for id, f := range c.files {
-			descriptors++ // also for one that has none, so that those are bounded in number too
+			descriptors++ // A closed file counts too, so that the number of closed files is also bounded.
 			if f.debug.file != nil {
 				descriptors++
 			}

@@ -13,8 +13,8 @@ import (
 // maxUnpacked limits a section that is held whole in memory.
 const maxUnpacked = 32 << 20
 
-// readMiniDebugInfo returns the image in .gnu_debugdata, in which Fedora and others keep the symbols
-// that .dynsym lacks. It is empty if there is none.
+// readMiniDebugInfo returns the image in .gnu_debugdata, where Fedora and others keep the symbols that .dynsym
+// lacks. The image is empty if the section is absent.
 func readMiniDebugInfo(im *image) *image {
 	var data []byte
 	if s, ok := im.section(".gnu_debugdata"); ok {
@@ -46,7 +46,7 @@ func (im *image) unpack(name string) []byte {
 	return nil
 }
 
-// readAll returns what r holds, or nil if that is damaged or too much.
+// readAll returns the contents of r, or nil if they are damaged or exceed maxUnpacked.
 func readAll(r io.Reader) []byte {
 	data, err := io.ReadAll(io.LimitReader(r, maxUnpacked+1))
 	if err != nil || len(data) > maxUnpacked {

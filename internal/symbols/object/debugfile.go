@@ -12,12 +12,12 @@ import (
 const (
 	debugDirectory = "/usr/lib/debug"
 
-	// maxChecksummed limits a debug file that can be recognised only by reading all of it.
+	// maxChecksummed limits the size of a debug file that has to be matched by checksum, which reads all of it.
 	maxChecksummed = 256 << 20
 )
 
-// openDebugFile opens the file that holds the symbols stripped from f, whose own path is given. The
-// image is empty if there is none.
+// openDebugFile opens the separate file that holds the symbols stripped from f, which is mapped from mappedPath.
+// The image is empty if there is no such file.
 func (f *File) openDebugFile(root Root, mappedPath string) *image {
 	link, checksum := debugLink(f.image)
 	for _, candidate := range debugPaths(f.image.buildID, link, mappedPath) {
@@ -33,7 +33,7 @@ func (f *File) openDebugFile(root Root, mappedPath string) *image {
 	return imageOf(nil)
 }
 
-// reopenDebugFile reports whether the debug file that was read before is still to be had.
+// reopenDebugFile opens the debug file again, and reports whether the same version of it was found.
 func (f *File) reopenDebugFile(root Root) bool {
 	for file := range root.OpenAll(f.debugPath) {
 		if file.Version() == f.debug.version {
@@ -69,12 +69,13 @@ func debugPaths(id, link, mappedPath string) (paths []string) {
 func debugLink(im *image) (name string, checksum uint32) {
 	s, _ := im.section(".gnu_debuglink")
 	data := im.read(s.extent, 512)
-	if name = cString(data); len(data) < 8 || strings.Contains(name, "/") {
+	if name = string(cStringAt(data, 0, len(data))); len(data) < 8 || strings.Contains(name, "/") {
 		return "", 0
 	}
 	return name, le.Uint32(data[len(data)-4:])
 }
 
+// describes reports whether debug holds the symbols of im, judging by build id or else by checksum.
 func describes(debug, im *image, checksum uint32) bool {
 	_, hasSymbols := debug.sectionOfType(elf.SHT_SYMTAB)
 	if _, hasDWARF := debug.section(".debug_info"); !hasSymbols && !hasDWARF {

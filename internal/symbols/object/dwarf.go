@@ -1,19 +1,18 @@
 package object
 
 import (
-	"bytes"
 	"debug/dwarf"
 	"iter"
 )
 
-// readDWARFFunctions returns the functions that the DWARF in im describes, and their names. It serves
-// where the symbols have been stripped and the debugging information has not.
+// readDWARFFunctions returns the functions that the DWARF in im describes, and their names. It is for files that
+// have lost their symbols but kept their debugging information.
 func readDWARFFunctions(im, mapped *image) (entries []entry, table stringTable) {
 	const maxNameBytes = 32 << 20
 	d := readDWARF(im)
 	var names []byte
 	for _, u := range d.units {
-		for c := u.cursorAt(u.root); len(c.Rest) > 0 && d.spend(1); {
+		for c := u.cursorAt(u.root); len(c.Rest) > 0 && d.addWork(1); {
 			function := u.readEntry(&c)
 			if function.tag != dwarf.TagSubprogram {
 				continue
@@ -26,14 +25,15 @@ func readDWARFFunctions(im, mapped *image) (entries []entry, table stringTable) 
 						entries, names = append(entries, e), append(append(names, name...), suffix...)
 					}
 				}
-				suffix = ".cold\x00" // as the symbol of a further range is called
+				suffix = ".cold\x00" // Compilers name a function's further ranges this way.
 			}
 		}
 	}
 	return entries, stringTable{imageOf(names), extent{size: uint64(len(names))}}
 }
 
-// nameOf returns a function's mangled name or else its plain one. Either may be in its declaration.
+// nameOf returns a function's mangled name, or else its plain name. It follows references to the function's
+// declaration, which may hold either.
 func (d *debugInfo) nameOf(u *unit, e debugEntry) (name []byte) {
 	const maxReferences = 4
 	for range maxReferences {
@@ -68,12 +68,10 @@ func (u *unit) text(v value) []byte {
 	case v.form != formStrp:
 		return nil
 	}
-	text := section[min(v.number, uint64(len(section))):]
-	text, _, _ = bytes.Cut(text[:min(len(text), maxMangledName)], []byte{0})
-	return text
+	return cStringAt(section, v.number, maxMangledName)
 }
 
-// address returns the address in a value, and whether it is one.
+// address returns the address that v holds, and reports whether v has the form of an address.
 func (u *unit) address(v value) (uint64, bool) {
 	if v.form == formAddrx || formAddrx1 <= v.form && v.form <= formAddrx4 {
 		return u.indexedAddress(v.number), true
@@ -106,7 +104,7 @@ func (u *unit) ranges(e *debugEntry) iter.Seq2[uint64, uint64] {
 			at = u.top.rangesBase.number + u.number(u.rangeLists, u.top.rangesBase.number+4*at, 4)
 		}
 		list.skip(at)
-		for base, _ := u.address(u.top.low); len(list.Rest) > 0 && u.spend(1); {
+		for base, _ := u.address(u.top.low); len(list.Rest) > 0 && u.addWork(1); {
 			if start, end := next(&list, &base); start < end && !yield(start, end) {
 				return
 			}
@@ -114,7 +112,8 @@ func (u *unit) ranges(e *debugEntry) iter.Seq2[uint64, uint64] {
 	}
 }
 
-// nextRange reads an item of a list in .debug_rnglists, DW_RLE_*. One that is no range gives an empty one.
+// nextRange reads one item (DW_RLE_*) of a list in .debug_rnglists. It returns an empty range for an item that
+// sets the base or ends the list.
 func (u *unit) nextRange(c *cursor, base *uint64) (start, end uint64) {
 	switch c.Uint8() {
 	case 1: // base_addressx
@@ -139,7 +138,7 @@ func (u *unit) nextRange(c *cursor, base *uint64) (start, end uint64) {
 	return 0, 0
 }
 
-// nextOldRange does the same for .debug_ranges.
+// nextOldRange is like nextRange, but for .debug_ranges, which DWARF used before version 5.
 func nextOldRange(c *cursor, base *uint64) (start, end uint64) {
 	switch start, end = c.word(), c.word(); {
 	case start == 0 && end == 0:

@@ -6,13 +6,13 @@ import (
 	"sort"
 )
 
-// Limits on the DWARF of one file, which debug/dwarf cannot be held to.
+// These limit the work spent on one file's DWARF. Package debug/dwarf is not used because it has no such limits.
 const (
-	maxDWARFWork  = 1 << 25 // in attributes read
-	costOfKeeping = 16      // a unit, or a part of an abbreviation
+	maxDWARFWork = 1 << 25 // in attributes read
+	storageCost  = 16      // the work counted for storing one attribute of an abbreviation; a unit costs a multiple
 )
 
-// The forms that are treated by more than their size, DW_FORM_*.
+// These are the forms (DW_FORM_*) whose meaning matters here. For the others, only the size does.
 const (
 	formAddr     = 0x01
 	formString   = 0x08
@@ -34,7 +34,7 @@ const (
 type debugInfo struct {
 	image *image
 	units []*unit
-	spent int
+	work  int
 
 	info, strings, stringOffsets, addresses, rangeLists, oldRanges []byte
 }
@@ -58,7 +58,8 @@ type attribute struct {
 	value
 }
 
-// A value's form is 0 if it is absent. The number of an inline string is its offset in .debug_info.
+// A value is the value of an attribute. Its form is 0 if the attribute is absent. For an inline string, number is
+// the string's offset in .debug_info.
 type value struct{ form, number uint64 }
 
 type debugEntry struct {
@@ -75,7 +76,7 @@ func readDWARF(im *image) *debugInfo {
 	d.strings, d.stringOffsets, d.addresses = im.unpack(".debug_str"), im.unpack(".debug_str_offsets"), im.unpack(".debug_addr")
 	d.rangeLists, d.oldRanges = im.unpack(".debug_rnglists"), im.unpack(".debug_ranges")
 	abbreviations := im.unpack(".debug_abbrev")
-	for all := im.cursor(d.info); len(all.Rest) > 0 && d.spend(16*costOfKeeping); {
+	for all := im.cursor(d.info); len(all.Rest) > 0 && d.addWork(16*storageCost); {
 		u := &unit{debugInfo: d, start: uint64(len(d.info) - len(all.Rest))}
 		c := im.cursor(all.Take(uint64(all.Uint32())))
 		u.end, u.version = uint64(len(d.info)-len(all.Rest)), c.Uint16()
@@ -94,10 +95,10 @@ func readDWARF(im *image) *debugInfo {
 	return d
 }
 
-// spend counts some work, and reports whether it is within the limit.
-func (d *debugInfo) spend(work int) bool {
-	d.spent += work
-	return d.spent < maxDWARFWork
+// addWork counts some work, and reports whether the total is still below maxDWARFWork.
+func (d *debugInfo) addWork(work int) bool {
+	d.work += work
+	return d.work < maxDWARFWork
 }
 
 func (d *debugInfo) readAbbreviations(c cursor) map[uint64]abbreviation {
@@ -107,7 +108,7 @@ func (d *debugInfo) readAbbreviations(c cursor) map[uint64]abbreviation {
 		c.skip(1) // whether it has children
 		for {
 			name, form := dwarf.Attr(c.Uvarint()), c.Uvarint()
-			if !d.spend(costOfKeeping) {
+			if !d.addWork(storageCost) {
 				return nil
 			}
 			if form == 0 {
@@ -124,7 +125,7 @@ func (d *debugInfo) readAbbreviations(c cursor) map[uint64]abbreviation {
 	return table
 }
 
-// unitAt returns the unit that holds an offset, or else the last.
+// unitAt returns the unit that holds an offset into .debug_info, or the last unit if none does.
 func (d *debugInfo) unitAt(offset uint64) *unit {
 	return d.units[sort.Search(len(d.units)-1, func(i int) bool { return d.units[i].end > offset })]
 }
@@ -136,7 +137,7 @@ func (u *unit) cursorAt(offset uint64) cursor {
 func (u *unit) readEntry(c *cursor) (e debugEntry) {
 	code := c.Uvarint()
 	a, known := u.abbreviations[code]
-	if code != 0 && !known || !u.spend(len(a.attributes)) {
+	if code != 0 && !known || !u.addWork(len(a.attributes)) {
 		c.Rest = nil
 		return e
 	}
@@ -199,14 +200,15 @@ func (u *unit) readValue(c *cursor, v value) value {
 		v.number = u.end - uint64(len(c.Rest))
 		text, rest, _ := bytes.Cut(c.Rest, []byte{0})
 		c.Rest = rest
-		u.spend(len(text) / 64)
+		u.addWork(len(text) / 64)
 	default:
 		c.Rest = nil
 	}
 	return v
 }
 
-// number returns the number of a size at an offset into a section, or 0.
+// number reads the integer of 4 or 8 bytes at an offset into a section. It returns 0 if the offset is out of
+// range.
 func (d *debugInfo) number(section []byte, offset, size uint64) uint64 {
 	c := d.image.cursor(section)
 	c.skip(offset)

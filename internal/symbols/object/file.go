@@ -27,12 +27,12 @@ type Function struct {
 	Name       string
 }
 
-// A File is a mapped file, ELF or not. It belongs to a [Cache], which may close it whenever that or
-// another of its files is used.
+// A File is a mapped file, ELF or not. It belongs to a [Cache], which may close it whenever the cache or another
+// of the cache's files is used.
 type File struct {
 	image      *image
 	own, debug handle
-	debugPath  string // empty if it has no debug file
+	debugPath  string // empty if there is no separate debug file
 
 	symbols, stubs, goFunctions, frames *index // nil until they are needed
 	names                               map[uint32]string
@@ -42,21 +42,21 @@ type File struct {
 	users   map[*stall.Limiter]int
 }
 
-// A Root is the file systems in which a file's separate debug file is looked for.
+// A Root is the set of file systems that are searched for a separate debug file.
 type Root interface {
-	// OpenAll opens the regular file at an absolute path in each that has one.
+	// OpenAll opens the regular file at an absolute path in each file system that has one.
 	OpenAll(path string) iter.Seq[*stall.File]
 }
 
 // Gone reports whether the file must be opened again: it has been closed, or a read has stalled.
 func (f *File) Gone() bool {
-	return f.cache == nil || f.own.file == nil && !f.image.inMemory || f.spoiled()
+	return f.cache == nil || f.own.file == nil && !f.image.inMemory || f.stalled()
 }
 
-func (f *File) spoiled() bool { return f.own.spoiled() || f.debug.spoiled() }
+func (f *File) stalled() bool { return f.own.stalled() || f.debug.stalled() }
 
-// HasSections reports whether the file is an ELF file with section headers, which a copy of the
-// loaded part of one is not.
+// HasSections reports whether the file is an ELF file with section headers. A copy of only the loaded part of an
+// ELF file has none.
 func (f *File) HasSections() bool { return len(f.image.sections) > 0 }
 
 // Machine returns the file's architecture, or EM_NONE if it is not a little-endian ELF file.
@@ -68,8 +68,8 @@ func (f *File) BuildID() string { return f.image.buildID }
 // Read copies the bytes at offset into buf, and returns how many there were.
 func (f *File) Read(offset uint64, buf []byte) int { return f.image.readAt(offset, buf) }
 
-// Function returns the function that holds a file offset. The first call loads the symbols; if they
-// are in a separate debug file, that is found from the file's path in root.
+// Function returns the function that holds a file offset. The first call loads the symbols, and uses root and the
+// file's path to look for a separate debug file.
 func (f *File) Function(offset uint64, root Root, path string) (Function, bool) {
 	if f.Gone() {
 		return Function{}, false
@@ -102,8 +102,8 @@ func (f *File) Function(offset uint64, root Root, path string) (Function, bool) 
 	return Function{}, false
 }
 
-// inferred bounds a function whose symbol, if it has one, states no size. It reaches to the next
-// symbol, but neither into nor out of a function that .eh_frame knows.
+// inferred works out the bounds of a function that has no symbol, or a symbol without a size. Such a function
+// reaches to the next symbol, but never crosses the boundary of a function that .eh_frame describes.
 func (f *File) inferred(offset uint64) (entry, bool) {
 	symbol, nextSymbol := f.symbols.around(offset)
 	frame, nextFrame := f.frames.around(offset)
@@ -145,8 +145,8 @@ func (f *File) named(found entry, names *index) Function {
 // A Segment is the place of a file's code in a process.
 type Segment struct{ Start, End, Offset uint64 }
 
-// CodeBeside returns where the file's code belongs in a process that has the page at a file offset
-// at an address. Two segments may share that page, and then both answers are given.
+// CodeBeside returns where the file's code segments belong in a process that maps the page at the given file
+// offset to the given address. If two segments share that page, it returns the places that follow from each.
 func (f *File) CodeBeside(address, offset uint64) (code []Segment) {
 	page := uint64(os.Getpagesize())
 	for _, known := range f.image.segments {

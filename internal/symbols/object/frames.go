@@ -5,7 +5,8 @@ import (
 	"debug/elf"
 )
 
-// Pointer encodings, DW_EH_PE_*: a format in the low bits, and what it is relative to in the high.
+// These are the pointer encodings (DW_EH_PE_*). The low bits give the format, and the high bits give the base to
+// which the pointer is relative.
 const (
 	encodedWord   = 0x00
 	encodedUint16 = 0x02
@@ -18,8 +19,8 @@ const (
 	pcRelative    = 0x10
 )
 
-// readFrames indexes the functions that .eh_frame can unwind, which has their bounds but no names.
-// It walks the section itself, since static programs lack the sorted table in .eh_frame_hdr.
+// readFrames indexes the functions in .eh_frame, which gives their bounds but not their names. It walks the whole
+// section, because static programs lack the sorted table in .eh_frame_hdr.
 func readFrames(im *image) *index {
 	const maxCIEs = 1 << 16
 	frames := findFrames(im)
@@ -68,7 +69,7 @@ func findFrames(im *image) extent {
 	return extent{}
 }
 
-// addressEncoding returns how the records that refer to a CIE state their addresses.
+// addressEncoding returns the pointer encoding of the records that refer to a common information entry (CIE).
 func addressEncoding(cie cursor) uint8 {
 	version := cie.Uint8()
 	augmentation := cie.Take(uint64(bytes.IndexByte(cie.Rest, 0) + 1))
@@ -94,7 +95,7 @@ func addressEncoding(cie cursor) uint8 {
 	return encodedWord
 }
 
-// pointer reads an encoded pointer that lies at the address here.
+// pointer reads an encoded pointer. The pointer's own address, here, is the base of a relative one.
 func (c *cursor) pointer(encoding uint8, here uint64) uint64 {
 	var value uint64
 	switch encoding & formatBits {

@@ -1,17 +1,10 @@
 package object
 
 import (
-	"crypto/sha256"
 	"io"
 
 	"phased/internal/proc/stall"
 )
-
-// An identity tells files apart, also when one is overwritten in place or its inode is used again.
-type identity struct {
-	stall.Version
-	content [sha256.Size]byte // in place of the rest, for an image in memory
-}
 
 // A handle reads a file that may be closed and opened again. While it is closed, the file is empty.
 type handle struct {
@@ -32,11 +25,11 @@ func (h *handle) ReadAt(buf []byte, offset int64) (int, error) {
 	return h.file.ReadAt(buf, offset)
 }
 
-func (h *handle) spoiled() bool { return h.file != nil && h.file.Spoiled() }
+func (h *handle) stalled() bool { return h.file != nil && h.file.Spoiled() }
 
-func (h *handle) setGuard(guard *stall.Limiter) {
+func (h *handle) setLimiter(limiter *stall.Limiter) {
 	if h.file != nil {
-		h.file.SetGuard(guard)
+		h.file.SetGuard(limiter)
 	}
 }
 
@@ -45,4 +38,38 @@ func (h *handle) close() {
 		h.file.Close()
 		h.file = nil
 	}
+}
+
+// Hold counts one more user of the file. A user is identified by the limiter through which it reads.
+func (f *File) Hold(limiter *stall.Limiter) {
+	if f.users == nil {
+		f.users = map[*stall.Limiter]int{}
+	}
+	f.users[limiter]++
+}
+
+// Use makes later reads go through the given user's limiter, so that one user's stalled read does not hold up
+// another.
+func (f *File) Use(limiter *stall.Limiter) {
+	f.own.setLimiter(limiter)
+	f.debug.setLimiter(limiter)
+}
+
+// Release undoes [File.Hold]. Once the file has no users it is closed, since it may be deleted or
+// unmounted. The cache keeps its indexes for the next process that maps it.
+func (f *File) Release(limiter *stall.Limiter) {
+	if f.users[limiter] > 1 {
+		f.users[limiter]--
+		return
+	}
+	delete(f.users, limiter)
+	for other := range f.users {
+		f.Use(other)
+		return
+	}
+	if f.stalled() {
+		f.close()
+	}
+	f.own.close()
+	f.debug.close()
 }

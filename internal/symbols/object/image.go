@@ -9,6 +9,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"phased/internal/field"
 )
 
 // Limits on the headers.
@@ -22,7 +24,7 @@ const (
 
 var le = binary.LittleEndian
 
-// An image is a file and what its ELF headers say. Where it has none, only data is set.
+// An image is a file and its parsed ELF headers. If the file has no such headers, only data is set.
 type image struct {
 	data     *io.SectionReader
 	inMemory bool
@@ -36,7 +38,7 @@ type image struct {
 // An extent is a part of the file, and the address at which the linker placed it.
 type extent struct{ offset, size, address uint64 }
 
-// from returns the part of e that begins so many bytes into it.
+// from returns e without its first at bytes.
 func (e extent) from(at uint64) extent {
 	return extent{e.offset + at, e.size - min(at, e.size), e.address + at}
 }
@@ -131,12 +133,10 @@ func (im *image) readSections(headers []cursor, namesSection int) {
 	if namesSection >= len(headers) {
 		return
 	}
-	const longestName = 32 // of those looked for
+	const longestName = 32 // no section that this package looks for has a longer name
 	names := im.read(im.sections[namesSection].extent, maxSectionNames)
 	for i, at := range nameAt {
-		if uint64(at) < uint64(len(names)) {
-			im.sections[i].name = cString(names[at:min(int(at)+longestName, len(names))])
-		}
+		im.sections[i].name = string(cStringAt(names, uint64(at), longestName))
 	}
 }
 
@@ -187,7 +187,8 @@ func (im *image) sectionOfType(kind elf.SectionType) (section, bool) {
 	return section{}, false
 }
 
-// code turns a range of link-time addresses into one of file offsets, if it starts in code.
+// code converts a range of link-time addresses to file offsets. It reports false unless the range starts in an
+// executable segment.
 func (im *image) code(address, size uint64) (entry, bool) {
 	for i := range im.segments {
 		s := &im.segments[i]
@@ -199,7 +200,7 @@ func (im *image) code(address, size uint64) (entry, bool) {
 	return entry{}, false
 }
 
-// readAt fills as much of buf as it can. To its callers a failed read is a short file.
+// readAt fills as much of buf as it can, and treats a read error as the end of the file.
 func (im *image) readAt(offset uint64, buf []byte) int {
 	n, _ := im.data.ReadAt(buf, int64(offset))
 	return n
@@ -217,7 +218,7 @@ func (im *image) read(e extent, limit uint64) []byte {
 	return buf
 }
 
-// readUpTo returns as many of the first bytes of e as there are, up to limit. It never returns nil.
+// readUpTo returns at most limit bytes from the start of e, and fewer if the file ends. It never returns nil.
 func (im *image) readUpTo(e extent, limit uint64) []byte {
 	buf := make([]byte, min(e.size, limit, uint64(im.data.Size())))
 	return buf[:im.readAt(e.offset, buf)]
@@ -247,10 +248,38 @@ func (im *image) stringAt(table extent, at uint64) string {
 		return ""
 	}
 	buf := make([]byte, min(table.size-at, maxMangledName))
-	return cString(buf[:im.readAt(table.offset+at, buf)])
+	return string(cStringAt(buf[:im.readAt(table.offset+at, buf)], 0, len(buf)))
 }
 
-func cString(b []byte) string {
-	b, _, _ = bytes.Cut(b, []byte{0})
-	return string(b)
+// cStringAt returns at most limit bytes of the NUL-terminated string at an offset into table.
+func cStringAt(table []byte, at uint64, limit int) []byte {
+	text := table[min(at, uint64(len(table))):]
+	text, _, _ = bytes.Cut(text[:min(len(text), limit)], []byte{0})
+	return text
+}
+
+// A cursor reads the fields of one image, some of which are as wide as its addresses.
+type cursor struct {
+	field.Cursor
+	wordSize uint64
+}
+
+func (im *image) cursor(data []byte) cursor { return cursor{field.Cursor{Rest: data}, im.wordSize} }
+
+func (c *cursor) skip(n uint64) { c.Take(n) }
+
+func (c *cursor) word() uint64 {
+	if c.wordSize == 4 {
+		return uint64(c.Uint32())
+	}
+	return c.Uint64()
+}
+
+// leb128 reads a LEB128 number. Unlike Uvarint, it accepts a negative number that takes ten bytes.
+func (c *cursor) leb128() (value uint64) {
+	for shift, more := 0, true; more && shift < 70; shift += 7 {
+		b := c.Uint8()
+		value, more = value|uint64(b&0x7f)<<shift, b&0x80 != 0
+	}
+	return value
 }

@@ -11,19 +11,19 @@ import (
 // An entry is one function in an index. Its name stays in the file until it is asked for.
 type entry struct {
 	start, size  uint32 // in file offsets
-	name, source uint32 // offsets into its string table; source is that of its source file, or 0
+	name, source uint32 // offsets into the string table; source names the source file, and is 0 if unknown
 	table        uint8  // which of the index's string tables
 	kind         symbolKind
 	local        bool
 }
 
-// A symbolKind is how much a symbol says of its code. Of the symbols at one place, the first kind counts.
+// A symbolKind is how much a symbol says about its code. Among symbols with the same start, the lowest kind wins.
 type symbolKind uint8
 
 const (
 	sized   symbolKind = iota
 	unsized            // a function that states no size; its entry reaches to the end of its section
-	label              // the same, but with no type either
+	label              // like unsized, but the symbol has no type either
 )
 
 func (e entry) end() uint64 { return uint64(e.start) + uint64(e.size) }
@@ -36,12 +36,12 @@ type stringTable struct {
 
 func (t stringTable) at(offset uint32) string { return t.image.stringAt(t.extent, uint64(offset)) }
 
-// An index is the functions from one source, in order.
+// An index lists the functions from one kind of table, such as the symbols or .eh_frame, sorted by start.
 type index struct {
-	entries []entry // those with one start are aliases
+	entries []entry // entries with the same start are aliases
 	tables  []stringTable
-	suffix  string // of every name
-	twins   twins
+	suffix  string // appended to every name
+	unique  disambiguator
 }
 
 func newIndex(entries []entry, tables ...stringTable) *index {
@@ -50,7 +50,7 @@ func newIndex(entries []entry, tables ...stringTable) *index {
 		order[i] = uint64(e.start)<<32 | uint64(i)
 	}
 	slices.Sort(order)
-	kept, first := make([]entry, 0, len(entries)), 0 // first is the index of the first with the last start
+	kept, first := make([]entry, 0, len(entries)), 0 // kept[first:] all have the latest start
 	for _, key := range order {
 		e := entries[uint32(key)]
 		switch {
@@ -66,7 +66,7 @@ func newIndex(entries []entry, tables ...stringTable) *index {
 	return &index{entries: slices.Clone(kept), tables: tables} // without the spare capacity
 }
 
-// precedence orders entries with one start. Only those that come first are kept.
+// precedence orders entries that have the same start. The index keeps only those that tie for first place.
 func precedence(a, b entry) int {
 	return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(b.size, a.size), cmp.Compare(a.table, b.table))
 }
@@ -116,7 +116,7 @@ func (x *index) symbolAt(start uint32) (best entry, symbol string) {
 	return best, symbol
 }
 
-// nameAt returns the name of the function that begins at start. No other in the index has it.
+// nameAt returns the name of the function that begins at start. The name is unique within the index.
 func (x *index) nameAt(start uint32) string {
 	_, symbol := x.symbolAt(start)
 	if symbol == "" {
@@ -124,8 +124,8 @@ func (x *index) nameAt(start uint32) string {
 	}
 	name := readable(symbol)
 	qualifier := x.qualifier(start, symbol)
-	// A Rust method's name begins with its type, and its symbol with where it is implemented. So
-	// names that are cut short may be the same though their stems are not.
+	// A Rust method's name begins with its type, but its symbol begins with the module that implements it. Two
+	// truncated names can therefore be equal although their stems differ, which qualifier would not notice.
 	if len(name) == MaxName && strings.HasPrefix(symbol, "_R") {
 		qualifier += tag(fmt.Sprintf("%08x", hashStem([]byte(symbol))))
 	}
@@ -142,7 +142,7 @@ func (x *index) footprint() int {
 	if x == nil {
 		return 0
 	}
-	size := len(x.entries)*entrySize + x.twins.footprint()
+	size := len(x.entries)*entrySize + x.unique.footprint()
 	for _, table := range x.tables {
 		if table.image.inMemory {
 			size += int(table.image.data.Size())

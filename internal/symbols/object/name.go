@@ -10,11 +10,11 @@ const (
 	maxMangledName = 2048
 	nameLengthBits = 9
 
-	// MaxName is the length in bytes at which a function's name is cut. What tells it from others of
-	// that name comes after the cut.
+	// MaxName is the length in bytes at which a function's name is truncated. A qualifier that makes the name
+	// unique is appended afterwards.
 	MaxName = 1 << nameLengthBits
 
-	goABISuffix = ".abi0" // which Go's own table leaves out
+	goABISuffix = ".abi0" // Go's own function table leaves this suffix out.
 )
 
 // readable turns a symbol into the name that a programmer knows.
@@ -28,7 +28,8 @@ func unversioned(symbol string) string {
 	return symbol
 }
 
-// parameters returns what follows a C++ function's name, such as "(int) const", unless that is too long.
+// parameters returns what follows a C++ function's name, such as "(int) const", or "" if the whole signature is
+// too long.
 func parameters(symbol, name string) string {
 	whole := demangled(unversioned(symbol), demangle.NoClones)
 	if _, rest, ok := strings.Cut(whole, name+"("); ok && len(whole) < MaxName {
@@ -37,8 +38,8 @@ func parameters(symbol, name string) string {
 	return ""
 }
 
-// cloneSuffix returns what a compiler has added to the symbol of a copy of a function, such as
-// "isra.0", and to that of its cold part. It returns only what [readable] leaves out.
+// cloneSuffix returns the suffixes that a compiler adds to the symbol of a specialised copy of a function, such as
+// "isra.0", and to the symbol of a function's cold part. It returns only suffixes that [readable] removes.
 func cloneSuffix(symbol string) (clone, cold string) {
 	symbol = unversioned(symbol)
 	switch {

@@ -51,18 +51,18 @@ func TestSymbolsWithoutSizesAndNestedOnes(t *testing.T) {
 	}
 }
 
-func compileTwins(t testing.TB, compiler, flags string) string {
-	source, err := os.ReadFile("testdata/twins.cc")
+func compileHomonyms(t testing.TB, compiler, flags string) string {
+	source, err := os.ReadFile("testdata/homonyms.cc")
 	check(t, err)
 	second := filepath.Join(t.TempDir(), "second.cc")
 	check(t, os.WriteFile(second, append([]byte("#define SECOND\n"), source...), 0o600))
-	return compile(t, compiler, "twins.cc", "-O2 "+flags+" "+second)
+	return compile(t, compiler, "homonyms.cc", "-O2 "+flags+" "+second)
 }
 
-func TestNamesakes(t *testing.T) {
-	path := compileTwins(t, "g++", "-freorder-blocks-and-partition")
+func TestHomonyms(t *testing.T) {
+	path := compileHomonyms(t, "g++", "-freorder-blocks-and-partition")
 	expectNames(t, path, "shop::price(int)", "shop::price(long)", "shop::Cart::size()", "shop::Cart::size() const",
-		"shop::priced", "shop::priced [cold]", "helper [twins.cc]", "helper [second.cc]", "main")
+		"shop::priced", "shop::priced [cold]", "helper [homonyms.cc]", "helper [second.cc]", "main")
 	cut := slices.DeleteFunc(namesIn(t, path), func(name string) bool { return !strings.HasPrefix(name, "shop::cut<") })
 	if len(cut) != 2 || len(cut[0]) != MaxName || cut[1] != cut[0]+" [#2]" {
 		t.Errorf("the instances with long names are %q", cut)
@@ -133,7 +133,7 @@ func TestDebugFileAddsToAPartialSymbolTable(t *testing.T) {
 }
 
 func onlyDWARF(t testing.TB, compiler, flags string) string {
-	path := compileTwins(t, compiler, flags)
+	path := compileHomonyms(t, compiler, flags)
 	run(t, "objcopy", "--strip-all", "--keep-section=.debug_*", path)
 	return path
 }
@@ -166,7 +166,7 @@ func TestStrippedGoWithEachLinker(t *testing.T) {
 
 func FuzzNames(f *testing.F) {
 	for _, path := range []string{
-		withMiniDebugInfo(f), onlyDWARF(f, "g++", "-g"), compileTwins(f, "g++", ""), compile(f, "clang", "stubs.c", "-nostdlib -shared -fPIC"),
+		withMiniDebugInfo(f), onlyDWARF(f, "g++", "-g"), compileHomonyms(f, "g++", ""), compile(f, "clang", "stubs.c", "-nostdlib -shared -fPIC"),
 	} {
 		data, err := os.ReadFile(path)
 		check(f, err)

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// The first word of the table, in each release that changed its layout.
+// The table begins with one of these numbers, named for the Go release that changed its layout.
 const (
 	go12Magic  = 0xfffffffb
 	go116Magic = 0xfffffffa
@@ -18,7 +18,7 @@ type goTable struct {
 	extent
 	count     uint64
 	text      uint64 // the address to which functions' starts are relative
-	fieldSize uint64 // of a function's start, and of the place of its record
+	fieldSize uint64 // the size of each field in the list of functions
 
 	// These are offsets into the table.
 	namesAt, functionsAt, recordsAt uint64
@@ -32,7 +32,8 @@ func readGoFunctions(im *image) *index {
 	}
 	records := im.readUpTo(t.from(t.recordsAt), maxTableBytes)
 
-	// Pairs of a function's start and the place of its record; a last start ends the last function.
+	// The list holds a pair for each function: its start and the offset of its record. One more start marks the
+	// end of the last function.
 	var entries []entry
 	c := im.cursor(im.readUpTo(t.from(t.functionsAt), (2*t.count+1)*t.fieldSize))
 	c.wordSize = t.fieldSize
@@ -100,8 +101,8 @@ func readGoHeader(im *image, table extent) (t goTable, ok bool) {
 	return t, t.namesAt < t.functionsAt && t.functionsAt < table.size
 }
 
-// goTextStart returns where Go's code begins, or 0. With cgo that is not the start of the text
-// section, and a guess would give every function the name of another.
+// goTextStart returns the address at which Go's code begins, or 0 if it is unknown. With cgo, the text section
+// begins earlier, so guessing would give every function the wrong name.
 func goTextStart(im *image, table extent) uint64 {
 	const (
 		inHeader = 2  // words after the first eight bytes of runtime.pcHeader, until Go 1.25

@@ -49,7 +49,7 @@ func readPLT(im *image, symbols *index) *index {
 			c := im.cursor(im.read(extent{offset: dynamic.offset + uint64(r.symbol)*im.symbolSize(), size: 4}, 4))
 			e.name, e.table = c.Uint32(), uint8(len(symbols.tables))
 			entries = append(entries, e)
-		} else if resolver, ok := im.code(r.addend, 0); ok { // of an IFUNC
+		} else if resolver, ok := im.code(r.addend, 0); ok { // An IFUNC's relocation gives its resolver instead of a symbol.
 			if ifunc, symbol := symbols.symbolAt(resolver.start); symbol != "" {
 				e.name, e.table = ifunc.name, ifunc.table
 				entries = append(entries, e)

@@ -39,8 +39,8 @@ func (im *image) relocations() iter.Seq[relocation] {
 	}
 }
 
-// pointerIn returns the link-time address that is stored so many bytes into e, or 0. Some linkers
-// leave it out of the data, and state it only in a relocation.
+// pointerIn returns the link-time address that is stored at the given offset into e, or 0. Some linkers leave the
+// address out of the data and state it only in a relocation.
 func (im *image) pointerIn(e extent, at uint64) uint64 {
 	c := im.cursor(im.read(extent{offset: e.offset + at, size: im.wordSize}, im.wordSize))
 	if stored := c.word(); stored != 0 {

@@ -2,8 +2,8 @@ package object
 
 import "bytes"
 
-// stem returns a part of a symbol that is quick to find, and that all symbols with one readable name
-// share. For a mangled symbol that is the identifiers with which it begins.
+// stem returns a part of a symbol that can be found without demangling, and that is equal in all symbols with the
+// same readable name. The stem of a mangled symbol is its leading identifiers.
 func stem(symbol []byte) []byte {
 	const longest = MaxName / 2 // well short of where names are cut
 	symbol, _, _ = bytes.Cut(symbol, []byte("@"))
@@ -19,13 +19,13 @@ func stem(symbol []byte) []byte {
 	return symbol[:min(len(symbol), longest)]
 }
 
-// identifiers joins the identifiers at the start of a mangled name, each of which follows its length.
-// Only a nested name has several: after any other come the types of its parameters.
+// identifiers joins the length-prefixed identifiers at the start of a mangled name. Only a nested name has
+// several. In any other name, the types of the parameters follow the first identifier.
 func identifiers(mangled []byte, nested bool) (joined []byte) {
 	const rustHashLength = 17
 	joined = make([]byte, 0, len(mangled))
 	for more := true; more; more = nested {
-		length, rest := cutLength(bytes.TrimPrefix(mangled, []byte("L"))) // which marks internal linkage
+		length, rest := cutLength(bytes.TrimPrefix(mangled, []byte("L"))) // "L" marks internal linkage.
 		if length == 0 || length > len(rest) || nested && length == rustHashLength && rest[0] == 'h' {
 			break
 		}
@@ -34,8 +34,8 @@ func identifiers(mangled []byte, nested bool) (joined []byte) {
 	return joined
 }
 
-// rustIdentifiers joins the identifiers of a path in Rust's newer symbols. Each may follow a number
-// that the readable name leaves out, which lies between an "s" and an underscore.
+// rustIdentifiers joins the identifiers of a path in Rust's v0 mangling. It skips the disambiguator, "s<number>_",
+// that may precede each, because the readable name leaves it out.
 func rustIdentifiers(mangled []byte) (joined []byte) {
 	for {
 		if bytes.HasPrefix(mangled, []byte("s")) {

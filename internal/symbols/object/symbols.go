@@ -6,9 +6,9 @@ import (
 	"slices"
 )
 
-// readSymbols indexes the code in mapped by the symbol tables of some images: itself, and those that
-// hold what was stripped from it. Each may name functions that the others do not, and if none
-// names a local one then DWARF may.
+// readSymbols indexes the code in mapped, using the symbol tables of all the images: the mapped file itself and
+// those that hold what was stripped from it. Each may name functions that the others lack. If no table names a
+// local function, DWARF is read too.
 func readSymbols(mapped *image, images ...*image) *index {
 	var entries []entry
 	var tables []stringTable
@@ -49,7 +49,7 @@ func appendSymbols(entries []entry, im *image, table section, number uint8, mapp
 		if kind == label && names == nil {
 			names = im.readUpTo(im.namesOf(table).extent, maxTableBytes)
 		}
-		if kind == label && isMark(names, symbol.Name) {
+		if kind == label && isToolLabel(names, symbol.Name) {
 			continue
 		}
 		if e.name, e.table, e.kind = symbol.Name, number, kind; elf.ST_BIND(symbol.Info) == elf.STB_LOCAL {
@@ -63,7 +63,8 @@ func appendSymbols(entries []entry, im *image, table section, number uint8, mapp
 	return entries
 }
 
-// classify returns a symbol's kind and the most code that it covers, if it may stand for code.
+// classify returns a symbol's kind and the largest size that its code can have. It reports false if the symbol
+// cannot stand for code.
 func (im *image) classify(s elf.Sym64) (kind symbolKind, size uint64, ok bool) {
 	kind = unsized
 	switch elf.ST_TYPE(s.Info) {
@@ -86,8 +87,8 @@ func (im *image) classify(s elf.Sym64) (kind symbolKind, size uint64, ok bool) {
 	return kind, size, size > 0
 }
 
-// isMark reports whether a label is one that tools make for their own use, such as Arm's $x.
-func isMark(names []byte, at uint32) bool {
+// isToolLabel reports whether a label is one that tools make for their own use, such as Arm's $x.
+func isToolLabel(names []byte, at uint32) bool {
 	return uint64(at) >= uint64(len(names)) || names[at] == '$' || names[at] == '.'
 }
 
