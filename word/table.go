@@ -11,10 +11,10 @@ import (
 type Method struct {
 	Function string // demangled, without parameters; a nameless one is "object+0xstart"
 	Object   string // base name of the file, or "[jit]", "[vdso]" or "[unknown]"
-	Path     string // of the file, as the target sees it
+	Path     string // path of the file, as the process sees it
 	BuildID  string // in hexadecimal
 	Start    uint64 // file offset of the function's first byte; its address where there is no file
-	Part     int    // which [MethodSize] bytes of the function
+	Part     int    // which piece of [MethodSize] bytes this is, counted from the function's start
 }
 
 const methodNumbers = 1 << 16
@@ -26,10 +26,10 @@ const methodNumbers = 1 << 16
 type Table struct {
 	numbers map[Method]uint16
 	methods []Method
-	slots   []slot // beside methods, so that Use touches little memory
-	now     uint64 // counts uses
+	slots   []slot // parallel to methods, and kept apart so that Use touches little memory
+	now     uint64 // a logical clock that advances whenever a number is used
 
-	oldestFirst []uint16 // numbers to reuse, as they stood at sortedAt
+	oldestFirst []uint16 // candidates for reuse, in their order at the time sortedAt
 	sortedAt    uint64
 }
 
@@ -60,7 +60,7 @@ func (t *Table) Method(number uint16) Method {
 	return t.methods[number]
 }
 
-// Named is like [Table.Method], but names a method that has no name after its number.
+// Named is like [Table.Method], but calls a nameless method "method N" after its number.
 func (t *Table) Named(number uint16) Method {
 	m := t.Method(number)
 	if m.Function == "" {
@@ -69,7 +69,7 @@ func (t *Table) Named(number uint16) Method {
 	return m
 }
 
-// Define gives the number to m, as a saved trace dictates.
+// Define assigns the given number to m. It is for replaying a trace, which stores the numbers.
 func (t *Table) Define(number uint16, m Method) {
 	if t.numbers == nil {
 		t.numbers = make(map[Method]uint16)
@@ -98,8 +98,8 @@ func (t *Table) Version(number uint16) uint32 {
 	return t.slots[number].version
 }
 
-// Use reports whether the number still has the given [Table.Version], and if so counts a use of it.
-// Whoever caches words calls it for each one served, which keeps their numbers from being reused.
+// Use reports whether the number still has the given [Table.Version], and if so counts a use of it. A cache of
+// words calls Use on every hit, which keeps the numbers in those words from being reused.
 func (t *Table) Use(number uint16, version uint32) bool {
 	if version == 0 || t.Version(number) != version {
 		return false
@@ -113,8 +113,8 @@ func (t *Table) touch(number uint16) {
 	t.slots[number].lastUse = t.now
 }
 
-// spareNumber returns a new number, or else the least recently used. One sort serves until every
-// number has been used again, so that a use need only note the time.
+// spareNumber returns a new number, or else the least recently used one. The numbers are sorted by age only when
+// the candidates run out, so each use has only to note the time.
 func (t *Table) spareNumber() uint16 {
 	if len(t.slots) < methodNumbers {
 		return uint16(len(t.slots))

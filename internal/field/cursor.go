@@ -3,8 +3,8 @@ package field
 
 import "encoding/binary"
 
-// A Cursor reads little-endian fields in order. Past the end it gives zeros and sets Short, so a
-// parser needs one check for a record that is cut short, or none.
+// A Cursor reads little-endian fields in order. Past the end it returns zeros and sets Short, so a parser needs at
+// most one check for a truncated record.
 type Cursor struct {
 	Rest  []byte
 	Short bool
@@ -21,39 +21,29 @@ func (c *Cursor) Take(n uint64) []byte {
 	return taken
 }
 
-// Uint8 reads a byte.
-func (c *Cursor) Uint8() uint8 {
-	if b := c.Take(1); b != nil {
-		return b[0]
+var zeros [8]byte
+
+// fixed is like Take for at most eight bytes, but returns zeros instead of nil.
+func (c *Cursor) fixed(n uint64) []byte {
+	if b := c.Take(n); b != nil {
+		return b
 	}
-	return 0
+	return zeros[:]
 }
+
+// Uint8 reads a byte.
+func (c *Cursor) Uint8() uint8 { return c.fixed(1)[0] }
 
 // Uint16 reads two bytes.
-func (c *Cursor) Uint16() uint16 {
-	if b := c.Take(2); b != nil {
-		return binary.LittleEndian.Uint16(b)
-	}
-	return 0
-}
+func (c *Cursor) Uint16() uint16 { return binary.LittleEndian.Uint16(c.fixed(2)) }
 
 // Uint32 reads four bytes.
-func (c *Cursor) Uint32() uint32 {
-	if b := c.Take(4); b != nil {
-		return binary.LittleEndian.Uint32(b)
-	}
-	return 0
-}
+func (c *Cursor) Uint32() uint32 { return binary.LittleEndian.Uint32(c.fixed(4)) }
 
 // Uint64 reads eight bytes.
-func (c *Cursor) Uint64() uint64 {
-	if b := c.Take(8); b != nil {
-		return binary.LittleEndian.Uint64(b)
-	}
-	return 0
-}
+func (c *Cursor) Uint64() uint64 { return binary.LittleEndian.Uint64(c.fixed(8)) }
 
-// Uvarint reads an unsigned LEB128 number. It also passes over a signed one.
+// Uvarint reads an unsigned LEB128 number. It can also be used to skip a signed one.
 func (c *Cursor) Uvarint() uint64 {
 	value, n := binary.Uvarint(c.Rest)
 	if n <= 0 {
@@ -70,5 +60,5 @@ func (c *Cursor) Varint() int64 {
 	return int64(zigzag>>1) ^ -int64(zigzag&1)
 }
 
-// Sized reads a Uvarint, and returns so many bytes.
+// Sized reads a length as a Uvarint, and then returns that many bytes.
 func (c *Cursor) Sized() []byte { return c.Take(c.Uvarint()) }

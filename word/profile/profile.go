@@ -1,5 +1,5 @@
-// Package profile defines the stream that every source of branches produces and all that reads
-// branches consumes. Its times are those of CLOCK_MONOTONIC where it was sampled.
+// Package profile defines the stream of samples that every source of branches produces and every consumer reads.
+// Times are those of CLOCK_MONOTONIC on the machine that was sampled.
 package profile
 
 import (
@@ -9,11 +9,11 @@ import (
 	"phased/word"
 )
 
-// Resolution is that of a profile's times.
+// Resolution is the precision of a profile's times.
 const Resolution = 10 * time.Microsecond
 
-// An exhaustive profile has no times of its own. Each word counts as a microsecond, and a sample is
-// a millisecond of them.
+// An exhaustive profile, which has every branch, has no times of its own. Each word counts as a microsecond, and a
+// sample holds a thousand words.
 const (
 	ExhaustiveWord   = time.Microsecond
 	ExhaustiveSample = 1000
@@ -24,7 +24,7 @@ type Source string
 
 // The sources.
 const (
-	Auto      Source = "auto" // the first of the next three that delivers
+	Auto      Source = "auto" // the first of LBR, Lookahead and Site that works
 	LBR       Source = "lbr"
 	Lookahead Source = "lookahead"
 	Site      Source = "site"
@@ -32,8 +32,8 @@ const (
 	Words     Source = "words" // bare words, of unknown origin
 )
 
-// A Sink takes one target's profile: Begin, then samples, usage and gaps in order of time, then End.
-// It must not keep the slices that it is given.
+// A Sink receives one instance's profile: Begin, then samples, usage and gaps in order of time, then End. It must
+// not keep the slices that it is given.
 type Sink interface {
 	Begin(Header)
 	Sample(*Sample)
@@ -42,7 +42,7 @@ type Sink interface {
 	End(Summary)
 }
 
-// A Header says whose profile follows.
+// A Header describes the instance whose profile follows.
 type Header struct {
 	Time      time.Duration
 	Epoch     time.Time // the date at time zero
@@ -58,22 +58,23 @@ type Header struct {
 // A Sample is what was learned at one tick of a sampling clock.
 type Sample struct {
 	Time   time.Duration
-	Period time.Duration // the CPU time that it stands for
-	Kernel bool          // taken in the kernel; it has no more than its time
+	Period time.Duration // the CPU time that the sample stands for
+	Kernel bool          // the sample was taken in the kernel, so only Time and Period are set
 	At     word.Word     // the sampled instruction
 	Words  []word.Word   // consecutive branches; never empty outside the kernel
-	// Directed is false for a site sample, whose one word has a taken bit that means nothing.
+	// Directed reports whether the taken bits of Words are known. It is false for a site sample, which has one
+	// word.
 	Directed bool
-	Path     []Step // all transfers, the words among them; filled in only where asked for
+	Path     []Step // every transfer of control, including the words; filled in only on request
 }
 
-// A Step is one transfer of control. From's taken bit says whether it was made.
+// A Step is one transfer of control. The taken bit of From says whether the branch jumped.
 type Step struct {
 	From, To word.Word
 	Kind     word.Kind
 }
 
-// Usage is what the target has used since sampling began.
+// Usage is the resources that the instance has used since sampling began.
 type Usage struct {
 	Time  time.Duration
 	Epoch time.Time // moves when the clock is stepped or the machine is suspended
@@ -89,10 +90,11 @@ type Detail struct {
 	Instructions, Cycles uint64 // 0 without hardware counters
 }
 
-// Uncounted stands for the total of switches in a reading if some since the one before were missed.
+// Uncounted is the value of [Detail.Switches] if some context switches were missed since the previous reading.
 const Uncounted = math.MaxUint64
 
-// Suspended is the reason of a gap in which the machine slept. The profile's clock stood still meanwhile.
+// Suspended is the [Gap.Reason] for a time in which the machine slept. The profile's clock stands still during
+// such a gap.
 const Suspended = "suspended"
 
 // A Gap is a stretch in which samples were lost.
@@ -112,18 +114,18 @@ type Summary struct {
 	Blacklist     []Blacklisted
 }
 
-// Blacklisted is a site from which look-ahead has given up.
+// Blacklisted is a site at which look-ahead is no longer tried.
 type Blacklisted struct {
 	At     word.Word
 	Reason string
 }
 
-// Pace is what the reader of a live profile asks of the sampling.
+// Pace is how fast and how closely the reader of a live profile wants it sampled.
 type Pace struct {
-	Rate    float64       // the most samples a second that would be of use
+	Rate    float64       // the highest useful rate, in samples a second
 	Latency time.Duration // how long a sample may wait to be read
 	Effort  float64       // the multiple of the overhead budget that may be spent now
-	Limit   float64       // the multiple that the mean may reach
-	Idle    bool          // the target is idle: read when a sample comes
+	Limit   float64       // the multiple of the budget that the mean overhead may reach
+	Idle    bool          // the instance is idle, so read only when a sample arrives
 	Detail  bool          // read the usage in detail
 }

@@ -38,7 +38,7 @@ func (t Tee) End(s Summary) {
 	}
 }
 
-// Discard is a sink that does nothing. One that wants only part of a profile can embed it.
+// Discard is a sink that does nothing. A sink that needs only some of the methods can embed it.
 type Discard struct{}
 
 // Begin does nothing.

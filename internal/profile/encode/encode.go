@@ -8,10 +8,10 @@ import (
 	"phased/word/profile"
 )
 
-// maxRemembered bounds each cache of what was decoded.
-const maxRemembered = 1 << 16
+// maxCached bounds the entries in each of an Encoder's caches.
+const maxCached = 1 << 16
 
-// An Encoder encodes the samples of one target.
+// An Encoder encodes the samples of one instance.
 type Encoder struct {
 	methods   *word.Table
 	withPaths bool
@@ -21,7 +21,8 @@ type Encoder struct {
 	reader    isa.Reader
 }
 
-// A site is the branch that follows an instruction. It holds while neither's method number is reused.
+// A site is the first branch after an instruction. It is valid until the method number of the instruction or of
+// the branch is reused.
 type site struct {
 	word               word.Word
 	atVersion, version uint32
@@ -33,8 +34,8 @@ func New(methods *word.Table, withPaths bool) *Encoder {
 	return &Encoder{methods: methods, withPaths: withPaths, sites: map[word.Word]site{}, runs: map[runKey]*run{}}
 }
 
-// Encode sets the words of a sample that was taken at ip, from the branches known to be next to it.
-// If none of them gives a word, it becomes a site sample.
+// Encode fills in a sample that was taken at ip, from the branches executed just before or after it. If none of
+// them gives a word, the sample becomes a site sample.
 func (e *Encoder) Encode(s *profile.Sample, code *addrspace.Space, inKernel bool, ip uint64, branches []isa.Branch) {
 	*s = profile.Sample{Time: s.Time, Period: s.Period, Kernel: inKernel, Words: s.Words[:0], Path: s.Path[:0]}
 	if inKernel {
@@ -70,13 +71,13 @@ func (e *Encoder) site(code *addrspace.Space, ip uint64, at word.Word) word.Word
 	e.reader.Reset(code, decode)
 	next := code.Word(e.reader.Next(ip))
 	if !code.Volatile(ip) {
-		remember(e.sites, at, site{next, e.methods.Version(at.Method()), e.methods.Version(next.Method())})
+		putBounded(e.sites, at, site{next, e.methods.Version(at.Method()), e.methods.Version(next.Method())})
 	}
 	return next
 }
 
-func remember[K comparable, V any](cache map[K]V, key K, value V) {
-	if len(cache) == maxRemembered {
+func putBounded[K comparable, V any](cache map[K]V, key K, value V) {
+	if len(cache) == maxCached {
 		clear(cache)
 	}
 	cache[key] = value

@@ -10,7 +10,7 @@ import (
 	"phased/word"
 )
 
-// EntrySize is that of a hardware branch record: struct perf_branch_entry.
+// EntrySize is the size in bytes of a hardware branch record, struct perf_branch_entry.
 const EntrySize = 24
 
 type entry struct{ from, to, flags uint64 }
@@ -20,19 +20,21 @@ func entryAt(stack []byte, i int) entry {
 	return entry{order.Uint64(raw), order.Uint64(raw[8:]), order.Uint64(raw[16:])}
 }
 
-// isVoid is true of an empty slot, and of a branch on a path that the CPU guessed wrongly.
+// isVoid reports whether the entry is an empty slot, or a branch on a mispredicted path.
 func (e entry) isVoid() bool {
 	const wrongPath = 1 // PERF_BR_SPEC_WRONG_PATH
 	return e.from == 0 && e.to == 0 || e.flags>>24&3 == wrongPath
 }
 
-// isBranch is false where the kernel has a part in the transfer, or a transaction was aborted.
+// isBranch reports whether the entry is an ordinary branch: not into or out of the kernel, and not the abort of a
+// transaction.
 func (e entry) isBranch() bool {
 	const aborted = 1 << 3
 	return e.from != 0 && int64(e.from|e.to) >= 0 && e.flags&aborted == 0
 }
 
-// kind is what the record alone says. Most have no type, and then each counts as a word.
+// kind returns the kind of branch according to the record alone. Most records have no type, and those count as
+// conditional.
 func (e entry) kind() word.Kind {
 	switch e.flags >> 20 & 15 {
 	case unix.PERF_BR_UNKNOWN, unix.PERF_BR_COND:
@@ -51,11 +53,11 @@ func (e entry) kind() word.Kind {
 	return word.Trap
 }
 
-// Unstack returns the branches that a stack of hardware records stands for, oldest first. They are
-// valid until the next call.
+// Unstack returns the branches that a stack of hardware records stands for, oldest first. They are valid until the
+// next call.
 //
-// The records come newest first, and are of taken branches only. Those not taken are the conditional
-// branches between one record's target and the next one's source.
+// The records come newest first, and list only taken branches. The branches not taken are found by decoding the
+// code between one record's destination and the next record's source.
 func (e *Encoder) Unstack(code *addrspace.Space, stack []byte) []isa.Branch {
 	e.branches = e.branches[:0]
 	var previous entry
@@ -69,7 +71,8 @@ func (e *Encoder) Unstack(code *addrspace.Space, stack []byte) []isa.Branch {
 			continue
 		}
 		run := e.run(code, previous.to, next.from)
-		// Skylake can repeat the newest record. So does a tight loop, but that can get back to its source.
+		// Skylake can report the newest record twice. A tight loop also repeats a record, but there the code leads
+		// from the destination back to the source.
 		if i == 0 && next.from == previous.from && next.to == previous.to && !run.possible {
 			break
 		}
@@ -80,7 +83,7 @@ func (e *Encoder) Unstack(code *addrspace.Space, stack []byte) []isa.Branch {
 		if !run.read {
 			kind = next.kind()
 		}
-		if kind != word.Plain { // else an interrupt
+		if kind != word.Plain { // A transfer from a plain instruction was an interrupt.
 			e.branches = append(e.branches, isa.Branch{From: next.from, To: next.to, Kind: kind, Taken: true})
 		}
 		previous = next
@@ -88,16 +91,17 @@ func (e *Encoder) Unstack(code *addrspace.Space, stack []byte) []isa.Branch {
 	return e.branches
 }
 
-// A run is the straight code from one record's target to the next one's source.
+// A run is the straight-line code from one record's destination to the next record's source.
 type run struct {
-	passed   []isa.Branch // not taken; their addresses are relative to the source
-	end      word.Kind    // of the source
+	passed   []isa.Branch // the branches not taken, with addresses relative to the source
+	end      word.Kind    // the kind of the source instruction
 	read     bool         // the source could be decoded
-	possible bool         // nothing shows that execution cannot have gone straight through
-	version  uint32       // of the source's method number
+	possible bool         // execution may have gone straight through the run
+	version  uint32       // the table's version of the source's method number
 }
 
-// A runKey is a source and how far before it the run starts: noStart, if that is not known.
+// A runKey identifies a run by its last instruction and its length in bytes. The length is noStart if the start is
+// unknown.
 type runKey struct {
 	end    word.Word
 	length uint32
@@ -123,7 +127,7 @@ func (e *Encoder) run(code *addrspace.Space, start, end uint64) *run {
 		}
 	}
 	if !code.Volatile(end) {
-		remember(e.runs, key, r)
+		putBounded(e.runs, key, r)
 	}
 	return r
 }

@@ -3,9 +3,8 @@ package exact
 import (
 	"slices"
 
-	"github.com/prometheus/procfs"
-
 	"phased/internal/isa"
+	"phased/internal/proc"
 	"phased/internal/proc/stall"
 	"phased/internal/symbols/addrspace"
 )
@@ -19,12 +18,10 @@ type program struct {
 	decoded  map[uint64]isa.Instruction
 }
 
-func (t *tracer) adopt(tid int) *thread {
+func (t *tracer) addThread(tid int) *thread {
 	pid := tid
-	if proc, err := procfs.NewProc(tid); err == nil {
-		if status, err := proc.NewStatus(); err == nil {
-			pid = status.TGID
-		}
+	if status, err := proc.Status(tid); err == nil {
+		pid = status.TGID
 	}
 	p := t.programs[pid]
 	if p == nil {
@@ -36,25 +33,25 @@ func (t *tracer) adopt(tid int) *thread {
 	return t.threads[tid]
 }
 
-func (t *tracer) forget(tid int) {
+func (t *tracer) removeThread(tid int) {
 	th := t.threads[tid]
 	if th == nil {
 		return
 	}
 	delete(t.threads, tid)
-	t.witness.Remapping(th.code)
+	t.listener.Remapping(th.code)
 	if th.threads--; th.threads == 0 {
 		delete(t.programs, th.pid)
 	}
 }
 
-// readMappings catches up with what a system call may have done.
-func (p *program) readMappings(tid int, witness Witness) {
+// readMappings reads the process's mappings again, because a system call may have changed them.
+func (p *program) readMappings(tid int, listener Listener) {
 	mappings, _, err := addrspace.ReadMaps(tid)
 	if err != nil || slices.Equal(mappings, p.mappings) {
 		return
 	}
-	witness.Remapping(p.code)
+	listener.Remapping(p.code)
 	p.mappings = mappings
 	p.code.Exec()
 	clear(p.decoded)

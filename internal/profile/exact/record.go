@@ -20,25 +20,26 @@ type recorder struct {
 	sink     profile.Sink
 	encoder  *encode.Encoder
 	progress func(words int64)
-	runs     map[int]*run // by thread
+	batches  map[int]*batch // by thread
 	sample   profile.Sample
 	samples  uint64
 	words    int64
 }
 
-type run struct {
+type batch struct {
 	code     *addrspace.Space
 	branches []isa.Branch
 	words    int
 }
 
-// longestRun ends a sample that has many transfers and few words.
-const longestRun = 16 * profile.ExhaustiveSample
+// maxTransfers ends a sample that has many transfers of control but few words.
+const maxTransfers = 16 * profile.ExhaustiveSample
 
-// Record is [Follow] into a sink. Stepping distorts time, so the profile's clock counts words.
+// Record runs [Follow] and writes the branches to a sink. Stepping distorts time, so the profile's clock counts
+// words.
 func Record(ctx context.Context, command *launch.Command, name string, sink profile.Sink, progress func(words int64)) (syscall.WaitStatus, error) {
 	methods := new(word.Table)
-	r := &recorder{sink: sink, encoder: encode.New(methods, true), progress: progress, runs: map[int]*run{}}
+	r := &recorder{sink: sink, encoder: encode.New(methods, true), progress: progress, batches: map[int]*batch{}}
 	end, err := Follow(ctx, command, func() error {
 		sink.Begin(profile.Header{Epoch: time.Now().Round(0), Target: name, PID: command.Pid, Source: profile.Exact, Transport: "ptrace", Methods: methods})
 		return command.Start()
@@ -55,30 +56,30 @@ func (r *recorder) now() time.Duration {
 }
 
 func (r *recorder) Branch(tid int, code *addrspace.Space, b isa.Branch) {
-	latest := r.runs[tid]
+	latest := r.batches[tid]
 	if latest == nil {
-		latest = &run{code: code}
-		r.runs[tid] = latest
+		latest = &batch{code: code}
+		r.batches[tid] = latest
 	}
 	if latest.branches = append(latest.branches, b); b.Kind.IsWord() {
 		latest.words++
 	}
-	if latest.words == profile.ExhaustiveSample || len(latest.branches) == longestRun {
+	if latest.words == profile.ExhaustiveSample || len(latest.branches) == maxTransfers {
 		r.flush(latest)
 	}
 }
 
 func (r *recorder) Remapping(code *addrspace.Space) {
-	for _, tid := range slices.Sorted(maps.Keys(r.runs)) {
-		if r.runs[tid].code == code {
-			r.flush(r.runs[tid])
-			delete(r.runs, tid)
+	for _, tid := range slices.Sorted(maps.Keys(r.batches)) {
+		if r.batches[tid].code == code {
+			r.flush(r.batches[tid])
+			delete(r.batches, tid)
 		}
 	}
 }
 
-// flush gives the sink a run, unless it has no word.
-func (r *recorder) flush(latest *run) {
+// flush sends a batch to the sink as one sample, unless it has no words, and empties the batch.
+func (r *recorder) flush(latest *batch) {
 	if latest.words > 0 {
 		s := &r.sample
 		s.Time, s.Period = r.now(), time.Duration(latest.words)*profile.ExhaustiveWord

@@ -18,30 +18,30 @@ import (
 	"phased/word"
 )
 
-// A Witness is told of all that the threads of a command do.
-type Witness interface {
+// A Listener is told of every branch that the threads of a command execute.
+type Listener interface {
 	// Branch reports a transfer of control that a thread has just executed.
 	Branch(tid int, code *addrspace.Space, b isa.Branch)
-	// Remapping warns that the code is about to change, so that addresses must be put to use now.
+	// Remapping warns that the code is about to change, so any addresses in it must be resolved now.
 	Remapping(code *addrspace.Space)
 }
 
 type tracer struct {
-	command  *launch.Command
-	methods  *word.Table
-	objects  *object.Cache
-	witness  Witness
-	threads  map[int]*thread
-	programs map[int]*program // by pid
-	started  bool             // the command has been executed
-	leaving  bool
-	released bool // a thread has been left to run freely
+	command   *launch.Command
+	methods   *word.Table
+	objects   *object.Cache
+	listener  Listener
+	threads   map[int]*thread
+	programs  map[int]*program // by pid
+	started   bool             // the command has been executed
+	detaching bool
+	detached  bool // at least one thread has been detached and runs freely
 }
 
 type thread struct {
 	*program
 	at        uint64
-	pending   isa.Instruction // the one at at, which it is about to execute; of no length if unknown
+	pending   isa.Instruction // the instruction that the thread is about to execute; its length is zero if it is unknown
 	signalled bool
 }
 
@@ -51,9 +51,9 @@ type End struct {
 	Reason string // for the detach event
 }
 
-// Follow steps a held command, with the threads and children that it makes, until it has ended. It
-// calls start to let the command go on. Once ctx ends, the threads run freely.
-func Follow(ctx context.Context, command *launch.Command, start func() error, methods *word.Table, witness Witness) (End, error) {
+// Follow single-steps a command that has not yet started, with its threads and children, until it ends. It calls
+// start once the command is traced. When ctx is done, it detaches and lets the threads run freely.
+func Follow(ctx context.Context, command *launch.Command, start func() error, methods *word.Table, listener Listener) (End, error) {
 	if runtime.GOARCH != "amd64" {
 		return End{}, errors.New("single-stepping works only on x86-64: leave out --exact")
 	}
@@ -65,7 +65,7 @@ func Follow(ctx context.Context, command *launch.Command, start func() error, me
 	if err := start(); err != nil {
 		return End{}, err
 	}
-	t := &tracer{command: command, methods: methods, objects: object.NewCache(), witness: witness, threads: map[int]*thread{}, programs: map[int]*program{}}
+	t := &tracer{command: command, methods: methods, objects: object.NewCache(), listener: listener, threads: map[int]*thread{}, programs: map[int]*program{}}
 	defer t.objects.Close()
 	return t.run(ctx)
 }
@@ -73,7 +73,7 @@ func Follow(ctx context.Context, command *launch.Command, start func() error, me
 func (t *tracer) run(ctx context.Context) (End, error) {
 	result := End{Reason: "exited"}
 	for running := true; running || len(t.threads) > 0; {
-		if t.released && running && len(t.threads) == 0 {
+		if t.detached && running && len(t.threads) == 0 {
 			result.Status = t.command.Wait()
 			break
 		}
@@ -88,29 +88,29 @@ func (t *tracer) run(ctx context.Context) (End, error) {
 		case status.Stopped():
 			t.stopped(tid, status)
 		default:
-			t.forget(tid)
+			t.removeThread(tid)
 			if tid == t.command.Pid {
 				result.Status, running = status, false
 			}
 		}
-		if !t.leaving && (!running || ctx.Err() != nil) {
-			t.leaving = true
+		if !t.detaching && (!running || ctx.Err() != nil) {
+			t.detaching = true
 			if running {
 				result.Reason = "duration"
 			}
 			for tid := range t.threads {
-				_ = ptrace(unix.PTRACE_INTERRUPT, tid, 0) // to end a system call that it waits in
+				_ = ptrace(unix.PTRACE_INTERRUPT, tid, 0) // This ends any system call in which the thread waits.
 			}
 		}
 	}
-	if t.released && result.Reason == "exited" {
+	if t.detached && result.Reason == "exited" {
 		result.Reason = launch.LeftRunning
 	}
 	return result, nil
 }
 
-// stopped deals with a thread's stop and lets it go on. Calls fail only for a thread that has been
-// killed, whose end is reported next.
+// stopped handles a thread's stop and resumes the thread. Errors are ignored, because ptrace fails only for a
+// killed thread, whose exit is reported next.
 func (t *tracer) stopped(tid int, status syscall.WaitStatus) {
 	event, signal := int(status>>16), status.StopSignal()
 	if event == unix.PTRACE_EVENT_EXEC {
@@ -119,8 +119,8 @@ func (t *tracer) stopped(tid int, status syscall.WaitStatus) {
 	th := t.threads[tid]
 	switch {
 	case event == unix.PTRACE_EVENT_STOP && signal != syscall.SIGTRAP: // stopped by job control
-		if t.leaving { // it stays stopped, and we do not wait for it
-			t.release(tid)
+		if t.detaching { // Leave the thread stopped, and do not wait for it.
+			t.detach(tid)
 		} else {
 			_ = ptrace(unix.PTRACE_LISTEN, tid, 0)
 		}
@@ -135,7 +135,7 @@ func (t *tracer) stopped(tid int, status syscall.WaitStatus) {
 		_ = ptrace(unix.PTRACE_CONT, tid, uintptr(signal))
 		return
 	case th == nil:
-		th = t.adopt(tid)
+		th = t.addThread(tid)
 		t.advance(tid, th, false)
 	}
 	if event != 0 {
@@ -151,16 +151,16 @@ func (t *tracer) stopped(tid int, status syscall.WaitStatus) {
 		return
 	}
 	t.advance(tid, th, code != enteredHandler)
-	if t.leaving { // only now is no trap of ours pending
-		t.release(tid)
+	if t.detaching { // Detaching is safe only here, where no single-step trap is pending.
+		t.detach(tid)
 		return
 	}
 	_ = ptrace(unix.PTRACE_SINGLESTEP, tid, 0)
 }
 
-func (t *tracer) release(tid int) {
-	t.forget(tid)
-	t.released = true
+func (t *tracer) detach(tid int) {
+	t.removeThread(tid)
+	t.detached = true
 	_ = ptrace(unix.PTRACE_DETACH, tid, 0)
 }
 
@@ -183,10 +183,10 @@ func (t *tracer) advance(tid int, th *thread, executed bool) {
 		if was.Kind == word.Conditional {
 			branch.To, branch.Taken = was.Target, to != from+uint64(was.Len)
 		}
-		t.witness.Branch(tid, th.code, branch)
+		t.listener.Branch(tid, th.code, branch)
 	}
 	if was.Kind == word.Trap || !th.code.Mapped(to) {
-		th.readMappings(tid, t.witness)
+		th.readMappings(tid, t.listener)
 	}
 	th.at, th.pending = to, th.instruction(to)
 }
@@ -195,10 +195,10 @@ func (t *tracer) executed(pid int) {
 	const options = unix.PTRACE_O_TRACEEXEC | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK
 	_ = ptrace(unix.PTRACE_SETOPTIONS, pid, options)
 	if former, err := unix.PtraceGetEventMsg(pid); err == nil {
-		t.forget(int(former))
+		t.removeThread(int(former))
 	}
-	t.forget(pid)
-	t.adopt(pid)
+	t.removeThread(pid)
+	t.addThread(pid)
 }
 
 func ptrace(request, tid int, data uintptr) error {

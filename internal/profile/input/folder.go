@@ -10,7 +10,7 @@ import (
 	"phased/internal/profile/perfdata"
 )
 
-// mainFile returns the file that has the header, if path is a folder that perf recorded, or else path.
+// mainFile returns the header file in path if path is a folder that perf recorded, and otherwise path itself.
 func mainFile(path string) string {
 	header := path + "/" + perfdata.HeaderFile
 	if info, err := os.Stat(header); err == nil && info.Mode().IsRegular() || os.IsPermission(err) {
@@ -19,11 +19,11 @@ func mainFile(path string) string {
 	return path
 }
 
-// threadFiles returns the files of perf's threads that lie beside a header, wherever links lead to it.
+// threadFiles returns the per-thread files in the same folder as a header file, after following symbolic links.
 func threadFiles(header string) ([]string, error) {
 	resolved, err := filepath.EvalSymlinks(header)
 	if err != nil || filepath.Base(resolved) != perfdata.HeaderFile {
-		return nil, nil // a pipe, or a copy
+		return nil, nil // A pipe or a renamed copy has no thread files.
 	}
 	return perfdata.ThreadFiles(filepath.Dir(resolved))
 }
@@ -34,7 +34,7 @@ func Files(path string) (files []fs.FileInfo) {
 		path = "/proc/self/fd/0"
 	}
 	header := mainFile(path)
-	paths, _ := threadFiles(header) // reading them reports the error
+	paths, _ := threadFiles(header) // Play reports any error later.
 	if header != path {
 		kernel, _ := fs.Glob(os.DirFS(path), "kcore_dir*/*")
 		for _, name := range kernel {
@@ -49,7 +49,7 @@ func Files(path string) (files []fs.FileInfo) {
 	return files
 }
 
-// threads are the open files of perf's threads.
+// threads holds the open per-thread files of a `perf record --threads` folder.
 type threads struct {
 	ctx      context.Context
 	progress Progress
@@ -79,6 +79,6 @@ func (t *threads) open() (readers []io.Reader, err error) {
 
 func (t *threads) close() {
 	for _, file := range t.files {
-		_ = file.Close() // only read
+		_ = file.Close() // The file was only read, so nothing can be lost.
 	}
 }

@@ -40,11 +40,10 @@ type Progress interface {
 	Clear()
 }
 
-// An Opener returns the sink for one target of a file. A trace gives it the context that it was
-// recorded in.
+// An Opener returns the sink for one instance in a file. For a trace, it is given the context of the recording.
 type Opener func(trace.Context) (profile.Sink, error)
 
-// Play plays the file at path, or standard input for "-", until it or ctx ends.
+// Play plays the file at path, or standard input for "-", until the file ends or ctx is done.
 func Play(ctx context.Context, path string, options Options, open Opener) error {
 	file, err := openFile(path)
 	if err != nil {
@@ -61,7 +60,7 @@ func openFile(path string) (*os.File, error) {
 	return os.Open(mainFile(path))
 }
 
-// Recognises reports whether a file that starts so is a trace or a perf.data file.
+// Recognises reports whether a file with the given first bytes is a trace or a perf.data file.
 func Recognises(start []byte) bool {
 	return len(start) >= len(perfdata.Magic) && recognise(start) != Words
 }
@@ -73,10 +72,7 @@ func playFile(ctx context.Context, path string, file *os.File, options Options, 
 		warn(fmt.Errorf("%s: %w", path, err))
 	}
 	defer options.Progress.Clear()
-	if err := play(ctx, filepath.Base(path), file, options, open); err != nil {
-		return explain(path, err)
-	}
-	return nil
+	return explain(path, play(ctx, filepath.Base(path), file, options, open))
 }
 
 func play(ctx context.Context, name string, file *os.File, options Options, open Opener) error {
@@ -127,7 +123,7 @@ func play(ctx context.Context, name string, file *os.File, options Options, open
 	return playWords(in, name, sink, options.Warn)
 }
 
-// recognise tells a file by its first bytes, of which a file that is cut short may have few.
+// recognise returns a file's format from its first bytes. A truncated file may have only part of the magic number.
 func recognise(start []byte) Format {
 	agrees := func(magic string) bool {
 		n := min(len(start), len(magic))
@@ -142,8 +138,11 @@ func recognise(start []byte) Format {
 	return Words
 }
 
+// explain adds the path, and advice where there is any, to an error that is not nil.
 func explain(path string, err error) error {
 	switch {
+	case err == nil:
+		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%s: there is no such file: check the path", path)
 	case errors.Is(err, fs.ErrPermission):

@@ -13,7 +13,7 @@ import (
 	"phased/word/profile"
 )
 
-// A Profile is one target of a file, which can be played again and again.
+// A Profile is one instance's profile in a file, which can be played repeatedly.
 type Profile struct {
 	profile.Header // as it was first played
 	Words          int64
@@ -21,10 +21,10 @@ type Profile struct {
 	path    string
 	file    *os.File
 	options Options
-	ordinal int // among the file's targets
+	ordinal int // the instance's position among those in the file
 }
 
-// A counter counts one target's words on their way to a sink.
+// A counter is a sink that counts one instance's words and passes them on.
 type counter struct {
 	profile.Sink
 	Profile
@@ -40,8 +40,8 @@ func (c *counter) Sample(s *profile.Sample) {
 	c.Sink.Sample(s)
 }
 
-// Survey plays a file a first time, and returns the target with the most words and the sink that
-// open gave for it. A pipe is kept in a temporary file.
+// Survey plays a file once, and returns the instance with the most words and the sink that open returned for it. A
+// pipe is first copied to a temporary file, so that it can be played again.
 func Survey(ctx context.Context, path string, options Options, open Opener) (*Profile, profile.Sink, error) {
 	file, err := openSeekable(path)
 	if err != nil {
@@ -75,7 +75,7 @@ func openSeekable(path string) (*os.File, error) {
 	return spool(file)
 }
 
-// spool copies a pipe to a file that has no name.
+// spool copies a pipe to an unlinked temporary file.
 func spool(in io.Reader) (*os.File, error) {
 	file, err := os.CreateTemp("", "phased-")
 	if err != nil {
@@ -93,30 +93,31 @@ func spool(in io.Reader) (*os.File, error) {
 	return file, nil
 }
 
-// Play plays the target into a sink.
+// Play plays the profile into a sink.
 func (p *Profile) Play(ctx context.Context, sink profile.Sink) error {
 	if _, err := p.file.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
 	options, opened := p.options, 0
-	options.Warn = func(error) {} // all has been said
+	options.Warn = func(error) {} // Survey has already given the warnings.
 	return playFile(ctx, p.path, p.file, options, func(trace.Context) (profile.Sink, error) {
 		if opened++; opened-1 == p.ordinal {
-			return &limiter{Sink: sink, words: p.Words}, nil
+			return &truncator{Sink: sink, words: p.Words}, nil
 		}
 		return profile.Discard{}, nil
 	})
 }
 
-// A limiter leaves out what has been added to a file that is still being recorded.
-type limiter struct {
+// A truncator is a sink that drops the samples after a number of words, so that a file that is still being
+// recorded plays the same each time.
+type truncator struct {
 	profile.Sink
 	words int64
 }
 
-func (l *limiter) Sample(s *profile.Sample) {
-	if l.words -= int64(len(s.Words)); l.words >= 0 {
-		l.Sink.Sample(s)
+func (t *truncator) Sample(s *profile.Sample) {
+	if t.words -= int64(len(s.Words)); t.words >= 0 {
+		t.Sink.Sample(s)
 	}
 }
 

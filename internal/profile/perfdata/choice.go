@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A rank says how well an event's samples show phases. Those of page faults or cache misses, for
-// example, say nothing of where the time goes, and have rank 0.
+// A rank says how well an event's samples show phases. Samples of page faults or cache misses, for example, do not
+// show where the time goes, and have rank 0.
 type rank uint8
 
 const (
@@ -18,7 +18,7 @@ const (
 	ofTime
 )
 
-// cycleNames matches the events that count a core's cycles by a code of that CPU's own.
+// cycleNames matches the names of CPU-specific events that count a core's cycles.
 var cycleNames = regexp.MustCompile(`(?i)(^|/)((cpu[-_]|ref-|bus-)?cycles|cpu_clk_unhalted\.(thread|core|ref_tsc)(_p)?|ls_not_halted_cyc)([/:,]|$)`)
 
 // classify finds out what an event measures. It is called again once the event's name is known.
@@ -41,7 +41,7 @@ func (e *event) isClock() bool {
 	return e.kind == unix.PERF_TYPE_SOFTWARE && e.config <= unix.PERF_COUNT_SW_TASK_CLOCK
 }
 
-// isOnlyRead is true of a member of a group whose leader takes the samples.
+// isOnlyRead reports whether e takes no samples of its own, because its group's leader takes them.
 func (e *event) isOnlyRead() bool { return e.interval == 0 && e.ReadFormat&unix.PERF_FORMAT_GROUP != 0 }
 
 func (e *event) rank() (r rank) {
@@ -88,12 +88,12 @@ func (es *events) names(r rank) string {
 // samplers are the events whose samples count for one process, in user space and in the kernel.
 type samplers struct{ user, kernel []*event }
 
-// admit reports whether an event's samples count. Of the events that measure the same stretch of
-// time, the first to sample the process is taken. Choosing for each process and each mode keeps all of
-// a measure that is split by cgroup, by :u and :k, or by the kinds of core of a hybrid CPU.
+// admit reports whether an event's samples count. Among events that measure the same time, the first to sample the
+// process wins. The choice is made for each process and each CPU mode, so that no part is lost of a measurement
+// that is split by cgroup, by :u and :k, or by the kinds of core in a hybrid CPU.
 func (s *samplers) admit(e *event, inKernel bool) bool {
 	taken := &s.user
-	if inKernel && e.flags&unix.PerfBitExcludeKernel == 0 { // else the interrupt came late
+	if inKernel && e.flags&unix.PerfBitExcludeKernel == 0 { // An event that excludes the kernel samples there only when its interrupt is late.
 		taken = &s.kernel
 	}
 	for _, other := range *taken {

@@ -32,7 +32,7 @@ type event struct {
 	flags    uint64
 
 	isTime bool
-	pmu    uint32 // the one kind of core that it counts on, or 0 for all
+	pmu    uint32 // the kind of core on which the event counts, or 0 for all
 }
 
 // events finds the event that wrote each record.
@@ -68,7 +68,7 @@ func (es *events) add(attr, ids []byte) error {
 	return nil
 }
 
-// noteNames takes the feature that describes the events, in their order.
+// noteNames parses the feature that lists the events' names, in the order in which the events were added.
 func (es *events) noteNames(data []byte) {
 	f := field.Cursor{Rest: data}
 	count, attrSize := f.Uint32(), f.Uint32()
@@ -99,15 +99,16 @@ func (e *event) cpuTime(sample *record.Record) time.Duration {
 
 func (e *event) hasTimes() bool { return e.SampleType&unix.PERF_SAMPLE_TIME != 0 }
 
-// hasBranches is false for a stack that leaves some taken branches out, such as one of calls alone:
-// what ran between two of its records cannot be known. A stack that perf inject made from a
-// processor's trace names no kind of branch, and has them all.
+// hasBranches reports whether the event's samples have a stack of all taken branches. A filtered stack, such as
+// one of calls alone, is of no use, because what ran between two of its records is unknown. A stack that perf
+// inject made from a processor trace has no filter bits, and is complete.
 func (e *event) hasBranches() bool {
 	kinds := e.BranchSampleType &^ (unix.PERF_SAMPLE_BRANCH_PLM_ALL | unix.PERF_SAMPLE_BRANCH_HW_INDEX)
 	return e.SampleType&unix.PERF_SAMPLE_BRANCH_STACK != 0 && (kinds == 0 || kinds&unix.PERF_SAMPLE_BRANCH_ANY != 0)
 }
 
-// of returns a record's event, or nil for a sample of none. All events of a file keep their ids in the same place.
+// of returns the event that wrote a record, or nil for a sample with an unknown id. The id is at the same place in
+// the records of all of a file's events.
 func (es *events) of(kind uint32, body []byte) *event {
 	first := es.all[0]
 	fields := first.SampleType

@@ -35,7 +35,7 @@ type fileHeader struct {
 
 const (
 	pipeHeaderSize = 16
-	maxSection     = 64 << 20 // of those that are read whole
+	maxSection     = 64 << 20 // the largest section that is read into memory
 
 	featureBuildID   = 2
 	featureEventDesc = 12
@@ -43,13 +43,16 @@ const (
 	featureClockData = 29
 )
 
-var errCutShort = errors.New("the perf.data file is cut short before its first record: record it again")
+var (
+	errCutShort  = errors.New("the perf.data file is cut short before its first record: record it again")
+	errBadHeader = errors.New("its header is damaged: record it again")
+)
 
 func (s section) read(file io.ReaderAt) ([]byte, error) {
 	if s.Size > maxSection || s.Offset > 1<<62 {
-		return nil, errors.New("its header is damaged: record it again")
+		return nil, errBadHeader
 	}
-	// Reading, and not allocating first, keeps a false size from costing memory.
+	// The buffer grows as data arrives, so that a false size costs no memory.
 	data, err := io.ReadAll(io.NewSectionReader(file, int64(s.Offset), int64(s.Size)))
 	if err == nil && uint64(len(data)) < s.Size {
 		err = errCutShort
@@ -57,8 +60,8 @@ func (s section) read(file io.ReaderAt) ([]byte, error) {
 	return data, err
 }
 
-// readHeader reads all that a file has besides its records, and returns where those are. A size of 0
-// means that they run to the end.
+// readHeader reads everything in a file except its records, and returns the section that holds the records. A size
+// of 0 means that they run to the end of the file.
 func (r *reader) readHeader(file io.ReaderAt) (section, error) {
 	var h fileHeader
 	if binary.Read(io.NewSectionReader(file, 0, int64(binary.Size(h))), order, &h) != nil {
@@ -70,7 +73,7 @@ func (r *reader) readHeader(file io.ReaderAt) (section, error) {
 	}
 	const idsSize = 16
 	if h.AttrSize < shortestAttr+idsSize || h.AttrSize > h.Attrs.Size || h.Attrs.Size/h.AttrSize > maxEvents || h.Data.Offset|h.Data.Size > 1<<61 {
-		return section{}, errors.New("its header is damaged: record it again")
+		return section{}, errBadHeader
 	}
 	for ; uint64(len(attrs)) >= h.AttrSize; attrs = attrs[h.AttrSize:] {
 		attr, where := attrs[:h.AttrSize-idsSize], attrs[h.AttrSize-idsSize:]
@@ -85,13 +88,13 @@ func (r *reader) readHeader(file io.ReaderAt) (section, error) {
 	r.hasThreads = h.Features[0]&(1<<featureDirFormat) != 0
 	if h.Data.Size == 0 {
 		r.options.Warn(errors.New("perf did not finish the file, so it has no build ids: reading the records that are there"))
-		return h.Data, nil
+	} else {
+		r.readFeatures(file, &h)
 	}
-	r.readFeatures(file, &h)
 	return h.Data, nil
 }
 
-// readFeatures reads the sections after the records. A file that is cut short has lost them.
+// readFeatures reads the optional sections after the records, which a truncated file lacks.
 func (r *reader) readFeatures(file io.ReaderAt, h *fileHeader) {
 	feature := func(bit int) []byte {
 		index := uint64(bits.OnesCount64(h.Features[0] & (1<<bit - 1)))
@@ -110,22 +113,11 @@ func (r *reader) readFeatures(file io.ReaderAt, h *fileHeader) {
 		r.processes.noteBuildID(h.misc, ids[headerSize:h.size])
 		ids = ids[h.size:]
 	}
-	for _, bit := range []int{featureEventDesc, featureClockData} {
-		r.noteFeature(uint64(bit), feature(bit))
-	}
+	r.events.noteNames(feature(featureEventDesc))
+	r.processes.noteClock(feature(featureClockData))
 }
 
-// noteFeature takes a feature that a file has as a section, and a pipe as a record.
-func (r *reader) noteFeature(bit uint64, data []byte) {
-	switch bit {
-	case featureEventDesc:
-		r.events.noteNames(data)
-	case featureClockData:
-		r.processes.noteClock(data)
-	}
-}
-
-// noteBuildID takes the body of a struct perf_record_header_build_id.
+// noteBuildID parses the body of a struct perf_record_header_build_id.
 func (ps *processes) noteBuildID(misc uint16, body []byte) {
 	const idAt, sizeAt, pathAt, hasSize = 4, 24, 28, 1 << 15
 	if len(body) < pathAt || len(ps.buildIDs) >= maxFiles {
@@ -139,7 +131,7 @@ func (ps *processes) noteBuildID(misc uint16, body []byte) {
 	ps.buildIDs[string(path)] = hex.EncodeToString(id)
 }
 
-// noteClock takes the feature that ties the samples' clock to the date, which `perf record -k` writes.
+// noteClock parses the feature that relates the samples' clock to the date, which `perf record -k` writes.
 func (ps *processes) noteClock(data []byte) {
 	if len(data) >= 24 {
 		ps.epoch = time.Unix(0, int64(order.Uint64(data[8:])-order.Uint64(data[16:])))

@@ -22,10 +22,10 @@ func (o origin) OpenMapped(m addrspace.Mapping) (*os.File, error) {
 	cache := cmp.Or(os.Getenv("PERF_BUILDID_DIR"), filepath.Join(home, ".debug"))
 	// Old files pad an id of 16 bytes to 20.
 	for _, id := range []string{m.BuildID, strings.TrimSuffix(m.BuildID, "00000000")} {
+		if len(id) <= 2 {
+			continue
+		}
 		for _, name := range []string{"elf", "vdso"} {
-			if len(id) <= 2 {
-				break
-			}
 			if file, err := addrspace.OpenInRoot(cache, filepath.Join(".build-id", id[:2], id[2:], name)); err == nil {
 				return file, nil
 			}

@@ -22,14 +22,14 @@ const (
 	maxFiles     = 1 << 16
 	maxProcesses = 1 << 16 // alive at once
 	maxSinks     = 1 << 13 // open at once; each has a detector of some tens of KiB
-	maxWarnings  = 5       // of missing programs
-	// The kernel still runs for a process after the record of its exit.
-	lingering = time.Second
+	maxWarnings  = 5       // warnings about missing programs
+	// A process can still be sampled in the kernel for a while after its exit record.
+	exitGrace = time.Second
 	// A sample that has no time and no known period counts for this long.
 	nominalPeriod = time.Millisecond
 )
 
-// processes follows the processes of a file, each of which is a target.
+// processes follows the processes of a file, and plays each as an instance of its own.
 type processes struct {
 	options Options
 	events  *events
@@ -42,13 +42,13 @@ type processes struct {
 	epoch    time.Time
 	missing  map[string]bool
 
-	byPID   map[int]*process
-	exited  []*process // oldest first
-	now     time.Duration
-	lost    uint64
-	targets int
-	sinks   int // of those, how many are open
-	sample  profile.Sample
+	byPID     map[int]*process
+	exited    []*process // oldest first
+	now       time.Duration
+	lost      uint64
+	instances int
+	sinks     int // how many sinks are open
+	sample    profile.Sample
 }
 
 type process struct {
@@ -57,16 +57,16 @@ type process struct {
 	code        *addrspace.Space
 	sink        profile.Sink // nil until its first sample in user space
 	first, last time.Duration
-	used        time.Duration // of CPU time, if samples have no times
+	used        time.Duration // CPU time so far; it serves as the clock if samples have no times
 	hasExited   bool
 	sampledBy   samplers
 	summary     profile.Summary
 }
 
-func newProcesses(events *events, options Options, objects *object.Cache, open func() (profile.Sink, error)) processes {
+func newProcesses(events *events, options Options, open func() (profile.Sink, error)) processes {
 	methods := new(word.Table)
 	return processes{
-		options: options, events: events, open: open, objects: objects, methods: methods, encoder: encode.New(methods, options.Paths),
+		options: options, events: events, open: open, objects: object.NewCache(), methods: methods, encoder: encode.New(methods, options.Paths),
 		buildIDs: map[string]string{}, epoch: time.Unix(0, 0), missing: map[string]bool{}, byPID: map[int]*process{},
 	}
 }
@@ -115,8 +115,8 @@ func (ps *processes) process(pid int) *process {
 }
 
 func (ps *processes) fork(r *record.Record) error {
-	// For a process that was there at the start, perf makes up a fork and then lists its mappings.
-	if r.MadeUp || r.PID == r.ParentPID {
+	// For a process that was already running, perf writes a synthetic fork and then lists the process's mappings.
+	if r.Synthetic || r.PID == r.ParentPID {
 		return nil
 	}
 	parent, child := ps.process(r.ParentPID), ps.byPID[r.PID]
@@ -128,7 +128,7 @@ func (ps *processes) fork(r *record.Record) error {
 			return err
 		}
 		child = &process{pid: r.PID}
-	case child.name != "": // records without times are in no order, and its exec came first
+	case child.name != "": // Records without times are unordered, and the child's exec has already been seen.
 		return nil
 	default:
 		child.code.Close()
@@ -146,14 +146,14 @@ func (ps *processes) mapped(p *process, r *record.Record) {
 	}
 	m.BuildID = cmp.Or(m.BuildID, ps.buildIDs[m.Path])
 	if ps.options.Sysroot != "" {
-		m.Inode = 0 // that of a copy says nothing
+		m.Inode = 0 // The files under a sysroot are copies, which have other inodes.
 	}
 	p.code.Map(m)
 }
 
 func (ps *processes) play(p *process, e *event, r *record.Record) error {
 	period, now := e.cpuTime(r), max(p.last, ps.now)
-	if !e.hasTimes() { // the CPU time that the process has used is the only clock that there is
+	if !e.hasTimes() { // The process's CPU time is the only clock available.
 		p.used = max(p.used, p.used+cmp.Or(period, nominalPeriod))
 		now = p.used.Truncate(profile.Resolution)
 	}
@@ -171,7 +171,8 @@ func (ps *processes) play(p *process, e *event, r *record.Record) error {
 	if r.Kernel && len(branches) > 0 {
 		r.Kernel, r.IP = false, branches[len(branches)-1].To
 	}
-	// Waiting for user space names a target after the program that it execs.
+	// Open the sink only at the first sample in user space, so that the instance is named after the program that
+	// it execs.
 	if p.sink == nil && r.Kernel {
 		return nil
 	}
@@ -197,7 +198,7 @@ func (ps *processes) noteMissing(path string) {
 	}
 }
 
-// begin opens a process's sink if it has none, and tells it of what was lost.
+// begin opens a process's sink if it has none, and reports any lost samples to the sink.
 func (ps *processes) begin(p *process) (err error) {
 	if p.sink == nil {
 		if ps.sinks++; ps.sinks > maxSinks {
@@ -206,7 +207,7 @@ func (ps *processes) begin(p *process) (err error) {
 		if p.sink, err = ps.open(); err != nil {
 			return err
 		}
-		ps.targets++
+		ps.instances++
 		h := profile.Header{
 			Time: p.first, Epoch: ps.epoch, Target: cmp.Or(p.name, "pid "+strconv.Itoa(p.pid)), PID: p.pid,
 			Source: profile.Site, Transport: "perf.data", Methods: ps.methods,
@@ -223,17 +224,17 @@ func (ps *processes) begin(p *process) (err error) {
 	return nil
 }
 
-// reap ends the processes that have exited and have been quiet since.
+// reap ends the processes that have exited and have had no samples for exitGrace.
 func (ps *processes) reap() error {
 	if len(ps.byPID) > maxProcesses {
 		return fmt.Errorf("it has more than %d processes at once: record fewer", maxProcesses)
 	}
-	for len(ps.exited) > 0 && ps.now-ps.exited[0].summary.Time > lingering {
+	for len(ps.exited) > 0 && ps.now-ps.exited[0].summary.Time > exitGrace {
 		p := ps.exited[0]
 		ps.exited = ps.exited[1:]
 		switch {
 		case ps.byPID[p.pid] != p:
-		case ps.now-p.last <= lingering: // only its first thread has gone, perhaps
+		case ps.now-p.last <= exitGrace: // Perhaps only the main thread has exited, so check again later.
 			p.summary.Time, ps.exited = p.last, append(ps.exited, p)
 		default:
 			if err := ps.end(p, "exited"); err != nil {
@@ -271,10 +272,10 @@ func (ps *processes) finish() error {
 		ps.options.Warn(fmt.Errorf("%d more programs are missing", more))
 	}
 	switch {
-	case ps.targets > 0 && ps.events.best&ofTime == 0:
-		ps.options.Warn(fmt.Errorf("its branch records were sampled by %s, so shares are of that and not of time", ps.events.names(ps.events.best)))
-		return nil
-	case ps.targets > 0:
+	case ps.instances > 0:
+		if ps.events.best&ofTime == 0 {
+			ps.options.Warn(fmt.Errorf("its branch records were sampled by %s, so shares are of that and not of time", ps.events.names(ps.events.best)))
+		}
 		return nil
 	case ps.options.PID != nil:
 		return fmt.Errorf("it has no samples of pid %d: leave out -p to see the pids that it has", *ps.options.PID)

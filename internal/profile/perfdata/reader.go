@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 
-	"phased/internal/symbols/object"
 	"phased/word/profile"
 )
 
@@ -28,11 +27,11 @@ type reader struct {
 	hasSamples bool
 }
 
-// Read plays each process of a perf.data file into a sink from open. In is the file from its start.
-// File mode also needs random access, which file gives.
+// Read plays each process of a perf.data file into a sink that open returns. The records are read from in, which
+// must be at the start of the file. File mode also needs random access, which file provides.
 func Read(in io.Reader, file io.ReaderAt, options Options, open func() (profile.Sink, error)) error {
 	r := &reader{options: options, events: events{byID: map[uint64]*event{}}}
-	r.processes = newProcesses(&r.events, options, object.NewCache(), open)
+	r.processes = newProcesses(&r.events, options, open)
 	defer r.processes.objects.Close()
 	records, err := r.skipToRecords(bufio.NewReader(in), file)
 	switch {
@@ -70,18 +69,18 @@ func (r *reader) skipToRecords(in *bufio.Reader, file io.ReaderAt) (io.Reader, e
 	return &sizedReader{io.LimitedReader{R: in, N: int64(data.Size)}}, nil
 }
 
-// A sizedReader reads a section, and reports damage if the file ends before that does.
+// A sizedReader reads a section, and reports damage if the file ends before the section does.
 type sizedReader struct{ io.LimitedReader }
 
 func (r *sizedReader) Read(p []byte) (int, error) {
 	n, err := r.LimitedReader.Read(p)
 	if errors.Is(err, io.EOF) && r.N > 0 {
-		err = damage{io.ErrUnexpectedEOF}
+		err = damageError{io.ErrUnexpectedEOF}
 	}
 	return n, err
 }
 
-// NeedsFile reports whether data that starts so is in file mode, which cannot be read from a pipe.
+// NeedsFile reports whether data with the given first bytes is in file mode, which cannot be read from a pipe.
 func NeedsFile(start []byte) bool {
 	return len(start) >= StartSize && order.Uint64(start[8:]) != pipeHeaderSize
 }

@@ -13,10 +13,10 @@ import (
 // maxHeld bounds the bytes that wait to be sorted, in a file whose rounds are long or missing.
 const maxHeld = 32 << 20
 
-// A sorter puts records in order of time. Perf copies one CPU's ring after another in rounds, so
-// once a round has ended, nothing can still come that is older than the newest of the round before.
+// A sorter puts records in order of time. Perf writes in rounds, each of which copies every CPU's ring once. When
+// a round ends, no later record can be older than the newest record of the previous round.
 type sorter struct {
-	limit         int // of the bytes held
+	limit         int // the most bytes to hold
 	held          []heldRecord
 	bodies, spare []byte
 	newest, safe  time.Duration
@@ -36,18 +36,18 @@ type handler func(*event, *record.Record) error
 
 func (s *sorter) add(e *event, h header, body []byte, handle handler) error {
 	if err := e.Decode(h.kind, h.misc, body, &s.record); err != nil {
-		return damage{err}
+		return damageError{err}
 	}
 	at := s.record.Time
 	if !e.hasTimes() && s.record.Kind == record.Sample {
-		at = s.newest // it keeps its place among the records that have times
+		at = s.newest // Keep the sample in its place among the records that have times.
 	}
 	switch {
 	case s.record.Kind == record.Other:
 		return nil
-	case at <= 0 && h.kind == unix.PERF_RECORD_LOST_SAMPLES: // perf's total of the losses already told
+	case at <= 0 && h.kind == unix.PERF_RECORD_LOST_SAMPLES: // This is perf's total of the losses that were already reported.
 		return nil
-	case at <= 0: // no record has a time, or perf made this one up to describe what was there at the start
+	case at <= 0: // Either the file has no times, or perf wrote this record to describe the initial state.
 		return handle(e, &s.record)
 	}
 	s.newest = max(s.newest, at)
@@ -78,11 +78,11 @@ func (s *sorter) flushAll(handle handler) error {
 
 func (s *sorter) body(r *heldRecord) []byte { return s.bodies[r.at:][:r.size] }
 
-// release handles the first records, and packs the bodies of the rest.
+// release handles the first count records, and compacts the bodies of the rest.
 func (s *sorter) release(count int, handle handler) error {
 	for i := range s.held[:count] {
 		r := &s.held[i]
-		_ = r.event.Decode(r.kind, r.misc, s.body(r), &s.record) // it was decoded once already
+		_ = r.event.Decode(r.kind, r.misc, s.body(r), &s.record) // add has already decoded it without error
 		if err := handle(r.event, &s.record); err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The records that perf itself adds to the kernel's.
+// These are the types of record that perf adds to the kernel's.
 const (
 	firstUserRecord = 64
 	recordAttr      = 64
@@ -26,8 +26,8 @@ const (
 const (
 	headerSize = 8
 	bufferSize = 128 << 10 // holds the longest record
-	maxWindow  = 128 << 20 // of zstd's highest level
-	maxWindows = 1 << 30   // of all the files of a folder together
+	maxWindow  = 128 << 20 // the window of zstd's highest level
+	maxWindows = 1 << 30   // the sum of the windows of all the files in a folder
 )
 
 // header is struct perf_event_header.
@@ -41,29 +41,29 @@ func headerOf(raw []byte) header {
 	return header{order.Uint32(raw), order.Uint16(raw[4:]), int(order.Uint16(raw[6:]))}
 }
 
-// damage is a fault in the records, after which no more can be found.
-type damage struct{ error }
+// A damageError is a fault in a file's records, after which no further record can be found.
+type damageError struct{ error }
 
 // A stream is the records of one file.
 type stream struct {
 	*reader
-	sorter sorter
-	window uint64
-	out    handler
-	outer  *bufio.Reader
-	packed []byte // what is left of the latest compressed record
-	ended  error  // why the outer records did
+	sorter     sorter
+	window     uint64
+	out        handler
+	outer      *bufio.Reader
+	compressed []byte // what is left of the latest compressed record
+	ended      error  // why reading the outer records ended
 }
 
-// play gives the records of in to out, in order of time. The files that are read at once share the
-// memory for that.
+// play passes the records of in to out, in order of time. files is the number of files being read at once, which
+// share the memory for sorting and decompressing.
 func (r *reader) play(in io.Reader, files int, out handler) error {
 	s := &stream{
 		reader: r, out: out, outer: bufio.NewReaderSize(in, bufferSize),
 		sorter: sorter{limit: maxHeld / files}, window: uint64(min(maxWindow, maxWindows/files)),
 	}
 	err := s.readRecords()
-	var fault damage
+	var fault damageError
 	if errors.As(err, &fault) {
 		if errors.Is(fault.error, io.ErrUnexpectedEOF) {
 			fault.error = errors.New("the file is cut short")
@@ -75,18 +75,18 @@ func (r *reader) play(in io.Reader, files int, out handler) error {
 	return s.sorter.flushAll(out)
 }
 
-// readRecords reads to the end. Compressed records together make one zstd stream of further records,
-// so from the first of them on it is the decompressor that pulls the outer ones.
+// readRecords reads to the end of the file. The bodies of the compressed (outer) records form one zstd stream of
+// inner records, so after the first compressed record the decompressor drives the reading.
 func (s *stream) readRecords() error {
-	if s.ended = s.handleUntilPacked(); s.ended != nil {
+	if s.ended = s.handleUntilCompressed(); s.ended != nil {
 		return ignoreEOF(s.ended)
 	}
-	unpacker, err := zstd.NewReader(packedReader{s}, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(s.window))
+	decompressor, err := zstd.NewReader(compressedReader{s}, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(s.window))
 	if err != nil {
 		return err
 	}
-	defer unpacker.Close()
-	for inner := bufio.NewReaderSize(unpacker, bufferSize); ; {
+	defer decompressor.Close()
+	for inner := bufio.NewReaderSize(decompressor, bufferSize); ; {
 		h, body, err := nextRecord(inner)
 		switch {
 		case err == nil:
@@ -97,10 +97,10 @@ func (s *stream) readRecords() error {
 			return ignoreEOF(s.ended)
 		case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 			return errors.New("it takes too much memory to decompress: record with a lower level of -z")
-		case errors.As(err, new(damage)):
+		case errors.As(err, new(damageError)):
 			return err
 		default:
-			return damage{fmt.Errorf("a compressed record is damaged (%w)", err)}
+			return damageError{fmt.Errorf("a compressed record is damaged (%w)", err)}
 		}
 	}
 }
@@ -112,33 +112,33 @@ func ignoreEOF(err error) error {
 	return err
 }
 
-type packedReader struct{ *stream }
+type compressedReader struct{ *stream }
 
-func (s packedReader) Read(p []byte) (int, error) {
-	if len(s.packed) == 0 && s.ended == nil {
-		s.ended = s.handleUntilPacked()
+func (s compressedReader) Read(p []byte) (int, error) {
+	if len(s.compressed) == 0 && s.ended == nil {
+		s.ended = s.handleUntilCompressed()
 	}
 	if s.ended != nil {
 		return 0, s.ended
 	}
-	n := copy(p, s.packed)
-	s.packed = s.packed[n:]
+	n := copy(p, s.compressed)
+	s.compressed = s.compressed[n:]
 	return n, nil
 }
 
-// handleUntilPacked handles the outer records up to the next that has compressed data.
-func (s *stream) handleUntilPacked() error {
-	for len(s.packed) == 0 {
+// handleUntilCompressed handles the outer records up to the next that has compressed data.
+func (s *stream) handleUntilCompressed() error {
+	for len(s.compressed) == 0 {
 		h, body, err := nextRecord(s.outer)
 		switch {
 		case err != nil:
 		case h.kind == recordZstd:
-			s.packed = body
+			s.compressed = body
 		case len(body) < 4:
 			err = s.handle(h, body)
 		case h.kind == recordZstd2 && len(body) >= 8:
-			s.packed = body[8:][:min(order.Uint64(body), uint64(len(body)-8))]
-		case h.kind == recordTracing: // these two are followed by data that their size leaves out
+			s.compressed = body[8:][:min(order.Uint64(body), uint64(len(body)-8))]
+		case h.kind == recordTracing: // This record and recordAux are followed by data that their size leaves out.
 			_, err = s.outer.Discard(int(order.Uint32(body)))
 		case h.kind == recordAux && len(body) >= 8:
 			_, err = s.outer.Discard(int(order.Uint64(body) % (1 << 62)))
@@ -161,12 +161,12 @@ func nextRecord(in *bufio.Reader) (header, []byte, error) {
 	var h header
 	if err == nil {
 		if h = headerOf(raw); h.size < headerSize {
-			return h, nil, damage{errors.New("a record is damaged")}
+			return h, nil, damageError{errors.New("a record is damaged")}
 		}
 		raw, err = in.Peek(h.size)
 	}
 	if errors.Is(err, io.EOF) {
-		err = damage{io.ErrUnexpectedEOF}
+		err = damageError{io.ErrUnexpectedEOF}
 	}
 	if err != nil {
 		return h, nil, err
@@ -182,8 +182,10 @@ func (s *stream) handle(h header, body []byte) error {
 		return s.events.add(body[:size], body[size:])
 	case h.kind == recordBuildID:
 		s.processes.noteBuildID(h.misc, body)
-	case h.kind == recordFeature && len(body) >= 8:
-		s.noteFeature(order.Uint64(body), body[8:])
+	case h.kind == recordFeature && len(body) >= 8 && order.Uint64(body) == featureEventDesc:
+		s.events.noteNames(body[8:])
+	case h.kind == recordFeature && len(body) >= 8 && order.Uint64(body) == featureClockData:
+		s.processes.noteClock(body[8:])
 	case h.kind == recordRound && !s.events.backward:
 		return s.sorter.endRound(s.out)
 	case h.kind < firstUserRecord && len(s.events.all) > 0:

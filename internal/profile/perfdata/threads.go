@@ -18,11 +18,11 @@ import (
 // HeaderFile is the file that has the header, in a folder from `perf record --threads` or `--kcore`.
 const HeaderFile = "data"
 
-const maxThreads = 2047 // leaves each file the window of perf's default compression
+const maxThreads = 2047 // with more, a file's share of maxWindows would be too small for perf's default compression
 
 var threadName = regexp.MustCompile(`^data\.\d+$`)
 
-// IsThreadFile reports whether path is named as the file of one of perf's threads is.
+// IsThreadFile reports whether path has the name of a per-thread file, such as data.0.
 func IsThreadFile(path string) bool { return threadName.MatchString(filepath.Base(path)) }
 
 // ThreadFiles returns the paths of the files in which perf's threads wrote their records.
@@ -44,7 +44,7 @@ func ThreadFiles(folder string) ([]string, error) {
 	return paths, err
 }
 
-// A cursor is at one record of a file.
+// A cursor holds the next unplayed record of one file.
 type cursor struct {
 	event  *event
 	record *record.Record
@@ -62,7 +62,7 @@ func (r *reader) playThreads(main io.Reader) (err error) {
 			return err
 		}
 	}
-	if len(files) == 0 { // perf inject puts all the records of such a folder in the header's file
+	if len(files) == 0 { // After perf inject, all the records are in the header's file.
 		if err = r.play(main, 1, r.processes.handle); err == nil && !r.hasSamples {
 			err = errors.New("it is only the header from `perf record --threads`: give the folder that also has data.0, data.1 and so on")
 		}
@@ -73,7 +73,7 @@ func (r *reader) playThreads(main io.Reader) (err error) {
 	advance := func(c *cursor) error {
 		var ok bool
 		if c.event, c.record, ok = c.next(); ok {
-			// A record goes before the others of its time, so a file without times is played in one piece.
+			// A record is played before others with the same time, so a file without times is played in one piece.
 			at, _ := slices.BinarySearchFunc(waiting, c.record.Time-1, func(other *cursor, t time.Duration) int { return cmp.Compare(t, other.record.Time) })
 			waiting = slices.Insert(waiting, at, c)
 		}

@@ -10,9 +10,6 @@ import (
 	"phased/internal/field"
 )
 
-// ErrShort means that a record ended before the fields that its event promised.
-var ErrShort = errors.New("a record is shorter than its fields")
-
 // A Layout is the part of struct perf_event_attr that says which fields an event's records have.
 type Layout struct {
 	SampleType       uint64
@@ -44,25 +41,25 @@ func (l *Layout) Decode(kind uint32, misc uint16, body []byte, r *Record) error 
 		}
 	case unix.PERF_RECORD_FORK, unix.PERF_RECORD_EXIT:
 		r.Kind, r.PID, r.ParentPID, r.TID, r.ParentTID = Fork, f.id(), f.id(), f.id(), f.id()
-		r.MadeUp = len(f.Rest) < 8 || f.Uint64() == 0 // the kernel always gives the time
+		r.Synthetic = len(f.Rest) < 8 || f.Uint64() == 0 // The kernel always sets the time, and perf does not.
 		if kind == unix.PERF_RECORD_EXIT {
 			r.Kind = Exit
 		}
 	case unix.PERF_RECORD_LOST:
 		f.skip(1) // the event's id
-		r.Kind, r.Lost = Lost, f.Uint64()
+		fallthrough
 	case unix.PERF_RECORD_LOST_SAMPLES:
 		r.Kind, r.Lost = Lost, f.Uint64()
 	case unix.PERF_RECORD_THROTTLE:
 		r.Kind = Throttle
 	}
 	if f.Short {
-		return ErrShort
+		return errors.New("a record is shorter than its fields")
 	}
 	return nil
 }
 
-// count returns how many of the given sample fields records have.
+// count returns how many of the given PERF_SAMPLE_* fields the event's records have.
 func (l *Layout) count(fields uint64) uint64 {
 	return uint64(bits.OnesCount64(l.SampleType & fields))
 }

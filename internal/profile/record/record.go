@@ -13,7 +13,7 @@ import (
 	"phased/internal/symbols/addrspace"
 )
 
-// Kind is the type of a record, with those that mean the same folded together.
+// Kind is the type of a record. Kernel types with the same meaning share a Kind.
 type Kind uint8
 
 // The kinds of record.
@@ -32,7 +32,7 @@ const (
 // A Record holds what phased uses of any record. Its slices refer to the bytes that were decoded.
 type Record struct {
 	Kind     Kind
-	Kernel   bool // it concerns the kernel's code, not a process's
+	Kernel   bool // the record is about the kernel's code, not a process's
 	Time     time.Duration
 	PID, TID int
 
@@ -41,7 +41,7 @@ type Record struct {
 	Branches []byte // struct perf_branch_entry records, newest first
 
 	ParentPID, ParentTID int    // Fork
-	MadeUp               bool   // Fork: perf wrote it, for a process that was there at the start
+	Synthetic            bool   // Fork: perf wrote the record for a process that was already running
 	Lost                 uint64 // Lost
 	Text                 []byte // the thread's name, or the mapping's path
 
@@ -85,8 +85,8 @@ type fields struct{ field.Cursor }
 
 func (f *fields) id() int { return int(int32(f.Uint32())) }
 
-// array takes count values of 64 bits each. A record has 64 KiB at most, which bounds the count
-// before it can overflow.
+// array takes count elements, each of the given number of 64-bit values. No record exceeds 64 KiB, so capping
+// count there prevents overflow and loses nothing.
 func (f *fields) array(count, values uint64) []byte {
 	return f.Take(min(count, 1<<16) * values * 8)
 }

@@ -23,7 +23,7 @@ const (
 	// A frame is written once it is this old or its columns this long, so that little is ever unsaved.
 	frameAge  = 700 * time.Millisecond
 	frameSize = 1 << 20
-	maxFrame  = 16 << 20 // a reader refuses more, packed or unpacked
+	maxFrame  = 16 << 20 // a reader refuses a larger frame, compressed or not
 )
 
 var (
@@ -31,12 +31,12 @@ var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )
 
-// A frame's body is its columns, each compressed alone because each has statistics of its own.
+// A frame's body consists of these columns. Each is compressed separately, because similar data compresses better.
 const (
 	tapeColumn   = iota // a tag for each record, and the rare records' contents
-	timeColumn          // each record's time since the one before
+	timeColumn          // each record's time, relative to the previous record
 	stepColumn          // the steps of each sample, by id
-	placeColumn         // where each sample fell
+	placeColumn         // each sample's sampled instruction
 	defineColumn        // what the ids of steps stand for
 	columns
 )
@@ -59,7 +59,8 @@ const (
 // maxSteps bounds the table of steps. When it is full, a new generation of ids begins.
 const maxSteps = 1 << 20
 
-// Context is what a trace keeps of the detector that ran beside it, so that a replay can start alike.
+// Context is the initial state of the detector that ran during the recording, so that a replay can start from the
+// same state.
 type Context struct {
 	Settings json.RawMessage `json:"settings,omitempty"`
 	Known    json.RawMessage `json:"known,omitempty"` // the phases known at the start
@@ -91,9 +92,4 @@ type summary struct {
 type blacklisted struct {
 	At     word.Word `json:"at"`
 	Reason string    `json:"reason"`
-}
-
-// totals lists the running totals of a reading in detail, in the order in which they are stored.
-func totals(d *profile.Detail) [6]uint64 {
-	return [...]uint64{uint64(d.User), uint64(d.Kernel), d.Faults, d.Switches, d.Instructions, d.Cycles}
 }

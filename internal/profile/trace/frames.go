@@ -12,52 +12,53 @@ import (
 	"phased/internal/field"
 )
 
-// Checking a false frame takes as long as it claims to be, so a file full of them would take
-// quadratic time. Past maxMisread they go unchecked; each byte passed over forgives some.
+// Checking a false frame takes time in proportion to the size that it claims, so a file full of them would take
+// quadratic time. Frames are therefore skipped unchecked while more than maxMisread bytes have been checked in
+// vain. Each skipped byte lowers that count by misreadDecay.
 const (
-	maxMisread      = 4 * maxFrame
-	forgivenPerByte = 16
+	maxMisread   = 4 * maxFrame
+	misreadDecay = 16
 )
 
-// frames finds the whole frames of a trace, passing over whatever lies between them.
-type frames struct {
-	in       *bufio.Reader
-	unpacker *zstd.Decoder
-	skipped  int64 // bytes, since the last whole frame
-	misread  int64 // bytes of false frames, less what has been forgiven
-	buffers  [columns][]byte
+// A frameReader finds the intact frames of a trace, and skips whatever lies between them.
+type frameReader struct {
+	in           *bufio.Reader
+	decompressor *zstd.Decoder
+	skipped      int64 // bytes skipped since the last intact frame
+	misread      int64 // bytes checked in vain; see maxMisread
+	buffers      [columns][]byte
 }
 
-// A frame is a frame's columns, unpacked.
+// A frame holds the decompressed columns of one frame of the file.
 type frame struct {
 	generation uint64
 	column     [columns]field.Cursor
 }
 
-// next returns the next whole frame, or io.EOF.
-func (fs *frames) next() (*frame, error) {
+// next returns the next intact frame, or io.EOF.
+func (fr *frameReader) next() (*frame, error) {
 	for {
-		head, err := fs.in.Peek(frameHeader)
+		head, err := fr.in.Peek(frameHeader)
 		if err != nil {
-			fs.skipped += int64(len(head))
+			fr.skipped += int64(len(head))
 			return nil, err
 		}
-		if size := int(order.Uint32(head[len(frameMark):])); bytes.HasPrefix(head, []byte(frameMark)) && size <= maxFrame && fs.misread <= maxMisread {
-			if f, err := fs.take(size); f != nil || err != nil {
+		if size := int(order.Uint32(head[len(frameMark):])); bytes.HasPrefix(head, []byte(frameMark)) && size <= maxFrame && fr.misread <= maxMisread {
+			if f, err := fr.take(size); f != nil || err != nil {
 				return f, err
 			}
-			fs.misread += int64(size)
+			fr.misread += int64(size)
 		}
-		fs.skipToMark()
+		fr.skipToMark()
 	}
 }
 
-// take consumes the frame ahead, if it is whole.
-func (fs *frames) take(size int) (*frame, error) {
-	if need := frameHeader + size; need > fs.in.Size() {
-		fs.in = bufio.NewReaderSize(fs.in, min(2*need, frameHeader+maxFrame))
+// take consumes and returns the frame at the current position, or returns nil if that frame is damaged.
+func (fr *frameReader) take(size int) (*frame, error) {
+	if need := frameHeader + size; need > fr.in.Size() {
+		fr.in = bufio.NewReaderSize(fr.in, min(2*need, frameHeader+maxFrame))
 	}
-	whole, err := fs.in.Peek(frameHeader + size)
+	whole, err := fr.in.Peek(frameHeader + size)
 	if errors.Is(err, io.EOF) {
 		return nil, nil
 	}
@@ -71,22 +72,22 @@ func (fs *frames) take(size int) (*frame, error) {
 	c := field.Cursor{Rest: body}
 	f := &frame{generation: c.Uvarint()}
 	for i := range f.column {
-		if fs.buffers[i], err = fs.unpacker.DecodeAll(c.Sized(), fs.buffers[i][:0]); err != nil {
+		if fr.buffers[i], err = fr.decompressor.DecodeAll(c.Sized(), fr.buffers[i][:0]); err != nil {
 			return nil, nil
 		}
-		f.column[i].Rest = fs.buffers[i]
+		f.column[i].Rest = fr.buffers[i]
 	}
-	_, err = fs.in.Discard(len(whole))
+	_, err = fr.in.Discard(len(whole))
 	return f, err
 }
 
-func (fs *frames) skipToMark() {
-	held, _ := fs.in.Peek(fs.in.Buffered())
+func (fr *frameReader) skipToMark() {
+	held, _ := fr.in.Peek(fr.in.Buffered())
 	skip := len(held)
 	if i := bytes.IndexByte(held[1:], frameMark[0]); i >= 0 {
 		skip = i + 1
 	}
-	skip, _ = fs.in.Discard(skip) // they are in the buffer
-	fs.skipped += int64(skip)
-	fs.misread = max(0, fs.misread-forgivenPerByte*int64(skip))
+	skip, _ = fr.in.Discard(skip) // Discarding buffered bytes cannot fail.
+	fr.skipped += int64(skip)
+	fr.misread = max(0, fr.misread-misreadDecay*int64(skip))
 }

@@ -42,8 +42,8 @@ type knownStep struct {
 	known bool
 }
 
-// Read plays a trace into the sink that open returns. Where the file is damaged or cut short, it
-// plays all that is whole and tells warn.
+// Read plays a trace into the sink that open returns. If the file is damaged or truncated, it plays the intact
+// frames and calls warn.
 func Read(in io.Reader, open func(Context) (profile.Sink, error), warn func(error)) error {
 	buffered := bufio.NewReaderSize(in, 64<<10)
 	var start [len(Magic) + 1]byte
@@ -53,16 +53,16 @@ func Read(in io.Reader, open func(Context) (profile.Sink, error), warn func(erro
 	if found := start[len(Magic)]; found != version {
 		return fmt.Errorf("it is a trace of version %d, and this phased reads version %d: upgrade phased", found, version)
 	}
-	unpacker, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxFrame))
+	decompressor, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxFrame))
 	if err != nil {
 		return err
 	}
-	defer unpacker.Close()
+	defer decompressor.Close()
 	r := &reader{open: open, warn: warn}
-	return r.play(&frames{in: buffered, unpacker: unpacker})
+	return r.play(&frameReader{in: buffered, decompressor: decompressor})
 }
 
-func (r *reader) play(frames *frames) error {
+func (r *reader) play(frames *frameReader) error {
 	for !r.ended {
 		f, err := frames.next()
 		if errors.Is(err, io.EOF) {
@@ -100,7 +100,7 @@ func (r *reader) endEarly() error {
 	return nil
 }
 
-// frameState is what each frame starts afresh.
+// A frameState holds the decoder's values that start from zero in each frame.
 type frameState struct {
 	*frame
 	time, cpu time.Duration
@@ -178,7 +178,7 @@ func (r *reader) playTimed(tag uint64, tape *field.Cursor, f *frameState) error 
 	return nil
 }
 
-// begin opens the sink at the first header, or without one if both copies are lost.
+// begin opens the sink at the first header. If both copies of the header are lost, it uses a default one.
 func (r *reader) begin(tag uint64, tape *field.Cursor) (err error) {
 	h := header{Target: []byte("unknown"), Source: profile.Words, Transport: "trace"}
 	if tag == tagHeader && json.Unmarshal(tape.Sized(), &h) != nil {

@@ -15,12 +15,12 @@ import (
 
 // A Writer is a [profile.Sink] that writes a trace. Its samples must have their paths.
 type Writer struct {
-	w       io.Writer
-	context Context
-	failed  func(error)
-	packer  *zstd.Encoder
-	broken  bool
-	clock   func() time.Time // not the profile's, which may run far slower
+	w          io.Writer
+	context    Context
+	failed     func(error)
+	compressor *zstd.Encoder
+	broken     bool
+	clock      func() time.Time // wall-clock time; the profile's own clock may run far slower
 
 	methods *word.Table
 	steps   map[profile.Step]*definition
@@ -30,27 +30,28 @@ type Writer struct {
 	column            [columns][]byte
 	out               []byte
 	flushed           time.Time
-	// Each frame starts these afresh, so that it can be read without the one before.
+	// These are reset in each frame, so that a frame can be read without the previous one.
 	time, period, cpu time.Duration
 	epoch             time.Time
 	lastDefined       definedStep
 }
 
-// A definition is given in the first two frames that use it, so that no one damaged frame takes
-// others with it, and again now and then, so that a longer stretch of damage heals.
+// A definition tracks when a step or a method was last defined in the file. It is written in the first two frames
+// that use it, so that one damaged frame does not make others unreadable, and then every redefineAfter frames, so
+// that a reader recovers from longer damage.
 type definition struct {
-	id, frame, given uint32
+	id, frame, written uint32
 }
 
 const redefineAfter = 64 // frames
 
-// due reports whether the definition must be given in this frame, and notes that it has been.
+// due reports whether the definition must be written in this frame, and if so counts it as written.
 func (d *definition) due(frame uint32) bool {
-	if d.given > 0 && (d.frame == frame || d.given > 1 && frame-d.frame < redefineAfter) {
+	if d.written > 0 && (d.frame == frame || d.written > 1 && frame-d.frame < redefineAfter) {
 		return false
 	}
 	d.frame = frame
-	d.given++
+	d.written++
 	return true
 }
 
@@ -62,16 +63,16 @@ type definedStep struct {
 // NewWriter returns a writer. At the first error it calls failed, and writes no more.
 func NewWriter(w io.Writer, context Context, failed func(error)) *Writer {
 	// The options are valid, so there is no error.
-	packer, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true),
+	compressor, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true),
 		zstd.WithWindowSize(frameSize), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
-	return &Writer{w: w, context: context, failed: failed, packer: packer, clock: time.Now, steps: map[profile.Step]*definition{}}
+	return &Writer{w: w, context: context, failed: failed, compressor: compressor, clock: time.Now, steps: map[profile.Step]*definition{}}
 }
 
 // Begin writes the header at once.
 func (w *Writer) Begin(h profile.Header) {
 	w.methods = h.Methods
 	w.out = append([]byte(Magic), version)
-	for range 2 { // like any definition
+	for range 2 { // The header is written twice, in case one frame is damaged.
 		w.setEpoch(h.Epoch)
 		w.record(tagHeader, h.Time)
 		w.json(header{[]byte(h.Target), h.PID, h.Container, h.Pod, h.Source, h.Transport, w.context})
@@ -101,12 +102,11 @@ func (w *Writer) Sample(s *profile.Sample) {
 	w.flushIfDue()
 }
 
-// Usage adds a reading of the target's usage.
+// Usage adds a reading of resource usage.
 func (w *Writer) Usage(u profile.Usage) {
 	w.setEpoch(u.Epoch)
-	if u.Detail != nil {
-		all := totals(u.Detail)
-		w.tape(tagDetail, all[:]...)
+	if d := u.Detail; d != nil {
+		w.tape(tagDetail, uint64(d.User), uint64(d.Kernel), d.Faults, d.Switches, d.Instructions, d.Cycles)
 	}
 	w.record(tagUsage, u.Time)
 	w.varint(timeColumn, int64((u.CPU-w.cpu)/profile.Resolution))
@@ -131,7 +131,7 @@ func (w *Writer) Gap(g profile.Gap) {
 func (w *Writer) End(s profile.Summary) {
 	stored := summary{Reason: s.Reason, Samples: s.Samples, BranchEntries: s.BranchEntries, Overhead: s.Overhead}
 	for _, site := range s.Blacklist {
-		w.name(site.At)
+		w.defineMethod(site.At)
 		stored.Blacklist = append(stored.Blacklist, blacklisted(site))
 	}
 	w.record(tagSummary, s.Time)
@@ -157,7 +157,7 @@ func (w *Writer) text(text string) {
 }
 
 func (w *Writer) json(value any) {
-	text, _ := json.Marshal(value) // the records hold nothing that JSON cannot
+	text, _ := json.Marshal(value) // These types always marshal.
 	w.text(string(text))
 }
 
@@ -176,7 +176,7 @@ func (w *Writer) flush() {
 	w.out = append(append(w.out, frameMark...), make([]byte, 8)...)
 	w.out = binary.AppendUvarint(w.out, uint64(w.generation))
 	for i, column := range w.column {
-		packed := w.packer.EncodeAll(column, nil)
+		packed := w.compressor.EncodeAll(column, nil)
 		w.out = append(binary.AppendUvarint(w.out, uint64(len(packed))), packed...)
 		w.column[i] = column[:0]
 	}

@@ -6,6 +6,78 @@ import (
 	"phased/word/profile"
 )
 
+// path writes a sample's steps, each as the difference between its id and the previous step's. Ids are assigned in
+// order of first use, so along a familiar path the difference is usually one.
+func (w *Writer) path(tag byte, s *profile.Sample, steps []profile.Step) {
+	w.defineMethod(s.At)
+	last := int64(0)
+	for _, step := range steps {
+		id := int64(w.define(step))
+		w.varint(stepColumn, id-last+boolInt(id >= last))
+		last = id
+	}
+	w.varint(stepColumn, 0)
+	w.varint(placeColumn, distance(s.At, steps[0].From))
+	w.record(tag, s.Time)
+}
+
+func boolInt(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// distance returns the offset from one instruction to another, which is small within a method.
+func distance(from, to word.Word) int64 { return int64(to>>1) - int64(from>>1) }
+
+// define returns a step's id, and writes the step's definition if that is due.
+func (w *Writer) define(step profile.Step) uint32 {
+	w.defineMethod(step.From)
+	w.defineMethod(step.To)
+	d := w.steps[step]
+	if d == nil {
+		d = &definition{id: uint32(len(w.steps))}
+		w.steps[step] = d
+	}
+	if d.due(w.frame) {
+		last := &w.lastDefined
+		w.varint(defineColumn, int64(d.id)-int64(last.id))
+		w.varint(defineColumn, int64(step.Kind)<<1|int64(step.From&1))
+		w.varint(defineColumn, distance(last.after(), step.From))
+		w.varint(defineColumn, distance(step.From, step.To))
+		*last = definedStep{d.id, step}
+	}
+	return d.id
+}
+
+// after returns where execution continued after the step.
+func (s definedStep) after() word.Word {
+	if s.From.Taken() {
+		return s.To
+	}
+	return s.From
+}
+
+// defineMethod writes the definition of a word's method if that is due.
+func (w *Writer) defineMethod(at word.Word) {
+	number := at.Method()
+	for len(w.named) <= int(number) {
+		w.named = append(w.named, definition{})
+	}
+	d := &w.named[number]
+	if version := w.methods.Version(number); d.id != version {
+		*d = definition{id: version}
+	}
+	if d.due(w.frame) {
+		m := w.methods.Method(number)
+		w.tape(tagMethod, uint64(number), m.Start, uint64(m.Part))
+		for _, text := range [...]string{m.Function, m.Object, m.Path, m.BuildID} {
+			w.text(text)
+		}
+	}
+}
+
 func (r *reader) defineSteps(c *field.Cursor) error {
 	for last := (definedStep{}); len(c.Rest) > 0; {
 		id, kind := int64(last.id)+c.Varint(), c.Varint()
