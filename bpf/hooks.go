@@ -6,14 +6,13 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
-	"golang.org/x/sys/unix"
 )
 
 // mappingHooks are the programs that can see each new mapping. No one of them suits every kernel.
 var mappingHooks = []string{"on_mapping_stored", "on_mmap"}
 
-// WatchDevices has the programs note each member that maps a device from now on. Until it has succeeded,
-// they must not be told to read any member's memory.
+// WatchDevices makes the programs record each member that maps a device from now on. Look-ahead must not be enabled
+// until WatchDevices has succeeded.
 func (s *Sampler) WatchDevices() (err error) {
 	for _, name := range mappingHooks {
 		if err = s.hookMappings(name); err == nil {
@@ -28,7 +27,7 @@ func (s *Sampler) hookMappings(name string) error {
 	spec.Programs = map[string]*ebpf.ProgramSpec{name: spec.Programs[name]}
 	loaded, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: s.types, MapReplacements: map[string]*ebpf.Map{
 		"members": s.objects.Members, "device_mappers": s.objects.DeviceMappers, "hosts": s.objects.Hosts,
-		"samples": s.objects.Samples, "draft": s.objects.Draft, "targets": s.objects.Targets,
+		"samples": s.objects.Samples, "draft": s.objects.Draft, "instances": s.objects.Instances,
 	}})
 	if err != nil {
 		return err
@@ -38,10 +37,10 @@ func (s *Sampler) hookMappings(name string) error {
 	if err != nil {
 		return err
 	}
-	// The hook is trusted once it has seen a mapping of our own.
+	// The hook is trusted only if it sees a test mapping made by this process.
 	memory, err := mapArray(s.objects.Hosts)
 	if err == nil {
-		err = unix.Munmap(memory)
+		err = memory.Close()
 	}
 	if err == nil && !s.Host.SeesMappings {
 		err = fmt.Errorf("%s sees no mappings", name)

@@ -2,17 +2,17 @@
 
 // Look-ahead: from a sample's registers, compute the branches that the thread is about to execute.
 //
-// A sample's data is a header (the address missed, under the stop, under the verdict), and then two
-// words for each transfer: its address, under its kind, under whether it is taken; and its target.
+// A sample's data starts with a header: the missed address in bits 0-47, the stop in 48-55 and the verdict in 56-63.
+// Each transfer adds two values: its address, with its kind from bit 48 and "taken" in bit 63; and its destination.
 
 #include "lookahead_arithmetic.h"
 #include "lookahead_cache.h"
 
 #define MAX_WORDS 16
 #define MAX_STEPS 256
-#define BACKOFF 32	// visits to pass over after a failure
-#define MAX_FAILURES 2	// in a row, to be blacklisted
-#define WORTHWHILE 2	// words that repay a whole budget of steps
+#define BACKOFF 32	// samples to skip after a failure
+#define MAX_FAILURES 2	// failures in a row that blacklist a site
+#define MIN_WORDS 2	// the fewest words that justify running MAX_STEPS
 #define DIRECTION 0x400 // in eflags
 
 // Why a site has just been blacklisted.
@@ -38,7 +38,7 @@ static __always_inline enum stop transfer(struct machine *m, const struct op *op
 	if (link->from) {
 		__u64 length = sample->length;
 		if (length > SAMPLE_DATA - 2)
-			return STOP_BUDGET;
+			return STOP_LIMIT;
 		sample->data[length] = link->from | taken << 63;
 		sample->data[length + 1] = to;
 		sample->length += 2;
@@ -98,13 +98,13 @@ __noinline int run(__u64 address)
 	int stop = enter(address);
 	for (int steps = 0; !stop && steps < MAX_STEPS; steps++)
 		stop = step();
-	return stop ?: STOP_BUDGET;
+	return stop ?: STOP_LIMIT;
 }
 
 static __always_inline void reset(struct machine *m, struct bpf_perf_event_data *ctx)
 {
 	// The verifier allows only single words to be read from the context.
-#define REG(name) fresh(ctx->regs.name)
+#define REG(name) read_once(ctx->regs.name)
 	__u64 *r = m->regs;
 	r[0] = REG(rax), r[1] = REG(rcx), r[2] = REG(rdx), r[3] = REG(rbx);
 	r[4] = REG(rsp), r[5] = REG(rbp), r[6] = REG(rsi), r[7] = REG(rdi);
@@ -123,15 +123,15 @@ static __always_inline void reset(struct machine *m, struct bpf_perf_event_data 
 		m->known[0] |= 1 << REG_THREAD;
 
 	m->words = m->stores = m->stored = 0;
-	__builtin_memset(m->passed, 0, sizeof(m->passed));
+	__builtin_memset(m->verified, 0, sizeof(m->verified));
 }
 
 // Backs off from a site whose path was not worth following, and blacklists it the second time.
-static __always_inline enum verdict judge(struct entry *site, enum stop stop, __u32 words)
+static __always_inline enum verdict back_off(struct entry *site, enum stop stop, __u32 words)
 {
 	if (stop == STOP_MISS || stop == STOP_FAULT)
 		return NO_VERDICT;
-	if (words >= (stop == STOP_BUDGET ? WORTHWHILE : 1)) {
+	if (words >= (stop == STOP_LIMIT ? MIN_WORDS : 1)) {
 		if (site->failures)
 			site->failures = 0;
 		return NO_VERDICT;
@@ -142,7 +142,7 @@ static __always_inline enum verdict judge(struct entry *site, enum stop stop, __
 	return words ? TOO_SHORT : NO_OUTCOME;
 }
 
-static __always_inline bool pass_over(struct entry *site)
+static __always_inline bool should_skip(struct entry *site)
 {
 	if (site->failures >= MAX_FAILURES)
 		return true;
@@ -159,23 +159,23 @@ static __always_inline void look_ahead(struct bpf_perf_event_data *ctx, struct s
 	// Translations take string instructions to run upwards.
 	if (!m || !header || REG(eflags) & DIRECTION)
 		return;
-	__u64 evictions = fresh(header->imm), address = REG(rip);
-	m->space = (__u64)sample->space << ADDRESS_BITS;
+	__u64 evictions = read_once(header->imm), address = REG(rip);
+	m->code_id = (__u64)sample->code_id << ADDRESS_BITS;
 	m->device_mappings = sample->device_mappings;
 	reset(m, ctx);
 
-	// A mark lapses with the code that earned it.
-	struct entry *site = find_entry(address | m->space);
-	if (site && pass_over(site) && (!site->guard || enter(address) != STOP_MISS))
+	// A backoff or blacklisting no longer applies once the site's code has been rewritten.
+	struct entry *site = find_entry(address | m->code_id);
+	if (site && should_skip(site) && (!site->checksum || enter(address) != STOP_MISS))
 		return;
 
 	sample->length = 1;
 	__u64 stop = run(address);
-	if (fresh(header->imm) != evictions) { // the micro-ops may have changed under the machine
+	if (read_once(header->imm) != evictions) { // the micro-ops may have changed under the machine
 		sample->length = 0;
 		return;
 	}
-	__u64 verdict = site ? judge(site, stop, m->words) : NO_VERDICT;
+	__u64 verdict = site ? back_off(site, stop, m->words) : NO_VERDICT;
 	sample->kind = SAMPLE_LOOKAHEAD;
 	sample->data[0] = (stop == STOP_MISS ? m->miss : 0) | stop << ADDRESS_BITS | verdict << 56;
 }

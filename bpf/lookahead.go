@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/cilium/ebpf"
-	"golang.org/x/sys/unix"
 )
 
 //go:generate go tool bpf2go -target amd64 -no-global-types lookahead lookahead.c -- -I/usr/include/x86_64-linux-gnu
@@ -13,12 +12,12 @@ import (
 type Lookahead struct {
 	Program *ebpf.Program
 	// Ops and Entries are the maps of those names, mapped until Close.
-	Ops, Entries []byte
+	Ops, Entries Memory
 
 	collection *ebpf.Collection
 }
 
-// LoadLookahead loads the look-ahead program, with what it has in common with the sampler.
+// LoadLookahead loads the look-ahead program, using the sampler's maps.
 func LoadLookahead(shared Shared) (*Lookahead, error) {
 	spec, err := lookaheadSpec()
 	if err != nil {
@@ -38,21 +37,12 @@ func LoadLookahead(shared Shared) (*Lookahead, error) {
 	return l, nil
 }
 
-func mapArray(array *ebpf.Map) ([]byte, error) {
-	size := int(array.MaxEntries() * array.ValueSize())
-	return unix.Mmap(array.FD(), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-}
-
 // Map returns one of the program's maps by its name in C.
 func (l *Lookahead) Map(name string) *ebpf.Map { return l.collection.Maps[name] }
 
 // Close unloads the program.
-func (l *Lookahead) Close() (err error) {
-	for _, mapped := range [][]byte{l.Ops, l.Entries} {
-		if mapped != nil {
-			err = errors.Join(err, unix.Munmap(mapped))
-		}
-	}
+func (l *Lookahead) Close() error {
+	err := errors.Join(l.Ops.Close(), l.Entries.Close())
 	l.Ops, l.Entries = nil, nil
 	l.collection.Close()
 	return err

@@ -7,7 +7,7 @@
 #define LOW_BITS 0x0101010101010101ULL
 #define HIGH_BITS 0x8080808080808080ULL
 
-// Comparisons would fork the verifier's paths.
+// Returns x != 0 without a comparison, which would double the paths that the verifier explores.
 static __always_inline __u64 nonzero(__u64 x)
 {
 	__u64 negated = -x;

@@ -18,13 +18,13 @@ struct {
 
 // Where the translation of one instruction starts.
 struct entry {
-	__u64 key; // the address, under its space
+	__u64 key; // the address, with the code id in the top 16 bits
 	union {
 		__u64 value;
 		struct {
 			__u32 op;
-			__u16 guard; // how far before op it is; 0 for none
-			__u8 skips;  // visits still to be passed over
+			__u16 checksum; // how many slots before op its checksum is; 0 for none
+			__u8 skips;     // samples still to be skipped
 			__u8 failures;
 		};
 	};
@@ -50,40 +50,40 @@ static __always_inline struct entry *find_entry(__u64 key)
 	if (!bucket)
 		return 0;
 	for (int way = 0; way < WAYS; way++)
-		if (fresh(bucket->ways[way].key) == key)
+		if (read_once(bucket->ways[way].key) == key)
 			return &bucket->ways[way];
 	return 0;
 }
 
-// Checks that the code behind a guard is still what was translated.
-__noinline int pass_guard(__u32 index)
+// Checks that the code that a checksum covers is still what was translated.
+__noinline int verify_checksum(__u32 index)
 {
 	struct machine *m = element(&machines, 0);
-	struct guard *guard = element(&ops, index);
-	if (!m || !guard)
+	struct checksum *checksum = element(&ops, index);
+	if (!m || !checksum)
 		return STOP_MISS;
-	__u64 start = guard->span & ADDRESS_MASK, words = guard->span >> ADDRESS_BITS;
+	__u64 start = checksum->span & ADDRESS_MASK, words = checksum->span >> ADDRESS_BITS;
 	opaque(words);
-	if (words > MAX_GUARD_WORDS)
+	if (words > MAX_CHECKSUM_WORDS)
 		return STOP_MISS;
-	m->guarded_start = start;
-	m->guarded_end = start + 8 * words;
-	if (newest_store(start, m->guarded_end) >= 0)
+	m->volatile_start = start;
+	m->volatile_end = start + 8 * words;
+	if (newest_store(start, m->volatile_end) >= 0)
 		return STOP_UNKNOWN;
 
-	__u32 *passed = &m->passed[start / 256 % PASSED_GUARDS];
-	if (*passed == index)
+	__u32 *verified = &m->verified[start / 256 % MAX_VERIFIED];
+	if (*verified == index)
 		return GO_ON;
 	if (read_memory(m, m->text, 8 * words, start))
 		return STOP_FAULT;
 	__u64 sum = 0;
-	for (__u64 i = 0; i < MAX_GUARD_WORDS && i < words; i++) {
+	for (__u64 i = 0; i < MAX_CHECKSUM_WORDS && i < words; i++) {
 		sum = (sum ^ m->text[i]) * GOLDEN;
 		sum ^= sum >> 32;
 	}
-	if (sum != guard->checksum)
+	if (sum != checksum->sum)
 		return STOP_MISS;
-	*passed = index;
+	*verified = index;
 	return GO_ON;
 }
 
@@ -94,14 +94,14 @@ __noinline int enter(__u64 address)
 	if (!m || address > ADDRESS_MASK)
 		return STOP_UNSUPPORTED;
 	m->miss = address;
-	m->guarded_end = 0;
-	__u64 key = address | m->space;
+	m->volatile_end = 0;
+	__u64 key = address | m->code_id;
 	struct entry *entry = find_entry(key);
 	if (!entry)
 		return STOP_MISS;
-	struct entry copy = {.value = fresh(entry->value)};
-	if (fresh(entry->key) != key) // it was replaced meanwhile
+	struct entry copy = {.value = read_once(entry->value)};
+	if (read_once(entry->key) != key) // the entry was replaced meanwhile
 		return STOP_MISS;
 	m->pc = copy.op;
-	return copy.guard ? pass_guard(copy.op - copy.guard) : GO_ON;
+	return copy.checksum ? verify_checksum(copy.op - copy.checksum) : GO_ON;
 }

@@ -50,13 +50,13 @@ struct op {
 struct link {
 	__u32 op; // 0 to go through the table of entries
 	__u32 is_word;
-	__u64 from; // the address under its kind; 0 to leave the transfer out of the path
+	__u64 from; // the address, with the kind above it; 0 to leave the transfer out of the path
 };
 
 // The slot before the micro-ops of code that may be rewritten.
-struct guard {
-	__u64 span; // the address, under the number of 8-byte words
-	__u64 checksum;
+struct checksum {
+	__u64 span; // the address, with the number of 8-byte words above it
+	__u64 sum;
 };
 
 enum { CARRY = 1, ZERO = 2, SIGN = 4, OVERFLOW = 8, PARITY = 16, ALL_FLAGS = 31 };
@@ -65,8 +65,8 @@ enum { REG_ZERO = 16, REG_THREAD = 17 };
 // Why a path ended.
 enum stop {
 	GO_ON,
-	STOP_FULL,	  // it has all the words that were wanted
-	STOP_BUDGET,	  // out of steps, or of room
+	STOP_FULL,	  // the path has MAX_WORDS words
+	STOP_LIMIT,	  // out of steps, or of room
 	STOP_UNKNOWN,	  // a transfer depends on an unknown value
 	STOP_UNSUPPORTED, // at an instruction that has no translation
 	STOP_FAULT,	  // memory could not be read
@@ -76,8 +76,8 @@ enum stop {
 #define ADDRESS_BITS 48
 #define ADDRESS_MASK ((1ULL << ADDRESS_BITS) - 1)
 #define MAX_STORES 64
-#define MAX_GUARD_WORDS 36
-#define PASSED_GUARDS 8
+#define MAX_CHECKSUM_WORDS 36
+#define MAX_VERIFIED 8
 
 struct store {
 	__u64 start, end;
@@ -92,14 +92,14 @@ struct machine {
 	__u8 stores;
 	__u64 known[4]; // a bit for each register
 	__u64 stored;	// a Bloom filter of the 8-byte granules in log
-	__u64 space;	// in its place in a key
+	__u64 code_id;	// shifted to its place in a key
 	__u64 miss;
-	__u64 device_mappings; // as in the sample
-	__u64 guarded_start, guarded_end; // the running code, if it may be rewritten
-	__u32 passed[PASSED_GUARDS];	  // guards already checked in this sample
+	__u64 device_mappings;		    // as in the sample
+	__u64 volatile_start, volatile_end; // the running code, if it may be rewritten
+	__u32 verified[MAX_VERIFIED];	    // checksums already verified in this sample
 	__u64 regs[256];
 	struct store log[MAX_STORES];
-	__u64 text[MAX_GUARD_WORDS];
+	__u64 text[MAX_CHECKSUM_WORDS];
 };
 
 struct {

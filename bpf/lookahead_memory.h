@@ -1,5 +1,4 @@
-// The target's memory as the path sees it: its own stores, which go no further than a log, over
-// what is really there.
+// The process's memory as the path sees it. Stores go only to a log, and loads look there before real memory.
 #pragma once
 
 #include "lookahead_machine.h"
@@ -8,7 +7,7 @@
 static __always_inline long read_memory(struct machine *m, void *to, __u64 size, __u64 from)
 {
 	struct host *host = element(&hosts, 0);
-	if (!host || fresh(host->device_mappings) != m->device_mappings)
+	if (!host || read_once(host->device_mappings) != m->device_mappings)
 		return -1;
 	return bpf_probe_read_user(to, size, (void *)from);
 }
@@ -58,7 +57,7 @@ static __always_inline enum stop load(struct machine *m, const struct op *op, __
 	return GO_ON;
 }
 
-// A store to an unknown place may have changed anything.
+// Logs a store. A store to an unknown address may have changed anything, so it makes all memory unknown.
 static __always_inline enum stop store(struct machine *m, __u64 start, __u64 size, __u64 placed, __u64 value,
 				       __u64 known)
 {
@@ -70,9 +69,9 @@ static __always_inline enum stop store(struct machine *m, __u64 start, __u64 siz
 		return GO_ON;
 	__u64 place = m->stores, end = start + size;
 	if (place >= MAX_STORES)
-		return STOP_BUDGET;
+		return STOP_LIMIT;
 	m->log[place] = (struct store){start, end, value, known};
 	m->stores++;
 	m->stored |= granules(start, end);
-	return start < m->guarded_end && m->guarded_start < end ? STOP_UNKNOWN : GO_ON;
+	return start < m->volatile_end && m->volatile_start < end ? STOP_UNKNOWN : GO_ON;
 }

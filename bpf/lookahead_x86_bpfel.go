@@ -19,10 +19,10 @@ const (
 	lookaheadMapDraft      = "draft"
 	lookaheadMapEntries    = "entries"
 	lookaheadMapHosts      = "hosts"
+	lookaheadMapInstances  = "instances"
 	lookaheadMapMachines   = "machines"
 	lookaheadMapOps        = "ops"
 	lookaheadMapSamples    = "samples"
-	lookaheadMapTargets    = "targets"
 	lookaheadProgLookahead = "lookahead"
 )
 
@@ -75,13 +75,13 @@ type lookaheadProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type lookaheadMapSpecs struct {
-	Draft    *ebpf.MapSpec `ebpf:"draft"`
-	Entries  *ebpf.MapSpec `ebpf:"entries"`
-	Hosts    *ebpf.MapSpec `ebpf:"hosts"`
-	Machines *ebpf.MapSpec `ebpf:"machines"`
-	Ops      *ebpf.MapSpec `ebpf:"ops"`
-	Samples  *ebpf.MapSpec `ebpf:"samples"`
-	Targets  *ebpf.MapSpec `ebpf:"targets"`
+	Draft     *ebpf.MapSpec `ebpf:"draft"`
+	Entries   *ebpf.MapSpec `ebpf:"entries"`
+	Hosts     *ebpf.MapSpec `ebpf:"hosts"`
+	Instances *ebpf.MapSpec `ebpf:"instances"`
+	Machines  *ebpf.MapSpec `ebpf:"machines"`
+	Ops       *ebpf.MapSpec `ebpf:"ops"`
+	Samples   *ebpf.MapSpec `ebpf:"samples"`
 }
 
 // lookaheadVariableSpecs contains global variables before they are loaded into the kernel.
@@ -110,13 +110,13 @@ func (o *lookaheadObjects) Close() error {
 //
 // It can be passed to loadLookaheadObjects or ebpf.CollectionSpec.LoadAndAssign.
 type lookaheadMaps struct {
-	Draft    *ebpf.Map `ebpf:"draft"`
-	Entries  *ebpf.Map `ebpf:"entries"`
-	Hosts    *ebpf.Map `ebpf:"hosts"`
-	Machines *ebpf.Map `ebpf:"machines"`
-	Ops      *ebpf.Map `ebpf:"ops"`
-	Samples  *ebpf.Map `ebpf:"samples"`
-	Targets  *ebpf.Map `ebpf:"targets"`
+	Draft     *ebpf.Map `ebpf:"draft"`
+	Entries   *ebpf.Map `ebpf:"entries"`
+	Hosts     *ebpf.Map `ebpf:"hosts"`
+	Instances *ebpf.Map `ebpf:"instances"`
+	Machines  *ebpf.Map `ebpf:"machines"`
+	Ops       *ebpf.Map `ebpf:"ops"`
+	Samples   *ebpf.Map `ebpf:"samples"`
 }
 
 func (m *lookaheadMaps) Close() error {
@@ -124,10 +124,10 @@ func (m *lookaheadMaps) Close() error {
 		m.Draft,
 		m.Entries,
 		m.Hosts,
+		m.Instances,
 		m.Machines,
 		m.Ops,
 		m.Samples,
-		m.Targets,
 	)
 }
 

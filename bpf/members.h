@@ -1,4 +1,4 @@
-// The processes of all targets, followed as they fork, exec, exit and map devices.
+// The members are the processes of all instances. These programs follow their forks, execs, exits and mappings.
 #pragma once
 
 #include <linux/magic.h>
@@ -7,10 +7,10 @@
 
 #define MAX_MEMBERS (1 << 14)
 
-// A process of a target.
+// A process of an instance.
 struct member {
-	__u16 target;
-	__u16 space;
+	__u16 instance;
+	__u16 code_id;
 };
 
 struct {
@@ -83,7 +83,7 @@ static __always_inline void note_mapping(struct file *file)
 
 // One of the next two programs is loaded. Each runs before a new mapping is part of its process.
 
-// From Linux 6.1, a process's mappings are stored in a maple tree. So are other things.
+// From Linux 6.1, mappings are stored in a maple tree. Other trees hit this tracepoint too, so vm_mm is checked.
 SEC("raw_tp/ma_write")
 int on_mapping_stored(struct bpf_raw_tracepoint_args *ctx)
 {
@@ -128,13 +128,13 @@ int on_exec(struct bpf_raw_tracepoint_args *ctx)
 	__u32 pid = current_pid();
 	struct member *member = bpf_map_lookup_elem(&members, &pid);
 	if (member) {
-		member->space = 0;
+		member->code_id = 0;
 		bpf_map_delete_elem(&device_mappers, &pid);
 	}
 	return 0;
 }
 
-// Forgetting a process here, before its pid can be reused, means that no stranger is ever sampled.
+// Removes a member before its pid can be reused, so that an unrelated process is never sampled.
 SEC("raw_tp/sched_process_exit")
 int on_exit(struct bpf_raw_tracepoint_args *ctx)
 {

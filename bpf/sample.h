@@ -22,7 +22,7 @@ struct bpf_perf_event_data {
 #define SAMPLE_DATA 96 // room for 32 hardware branch records
 
 enum __attribute__((packed)) sample_kind {
-	SAMPLE_KERNEL,	  // taken in the kernel: activity, and no more
+	SAMPLE_KERNEL,	  // taken in the kernel; shows only that the process ran
 	SAMPLE_SITE,	  // only the address is known
 	SAMPLE_LOOKAHEAD, // data holds the path ahead
 	SAMPLE_LBR,	  // data holds struct perf_branch_entry records
@@ -33,8 +33,8 @@ struct sample {
 	__u64 ip;
 	__u64 device_mappings; // the host's count, just before maps_device was looked up
 	__u32 pid, tid;
-	__u16 target;
-	__u16 space; // whose translations apply; 0 for none
+	__u16 instance;
+	__u16 code_id; // selects the translations to run; 0 for none
 	enum sample_kind kind;
 	__u8 length; // of data
 	bool urgent; // wake the reader
@@ -55,16 +55,15 @@ struct {
 	__type(value, struct sample);
 } draft SEC(".maps");
 
-#define MAX_TARGETS 1024
+#define MAX_INSTANCES 1024
 
-// What user space and the programs tell each other about a target. It is mapped, so that neither
-// side needs a system call.
-struct target {
+// What user space and the programs tell each other about an instance. It is mapped, so neither needs a system call.
+struct instance {
 	__u64 lost;   // samples that found the ring full
 	__u64 busy;   // samples that found it locked
 	__u64 spent;  // nanoseconds in these programs
-	__u32 stride; // keep one in so many samples from the per-CPU clocks; 0 for none
-	__u32 passed; // those dropped since the last that was kept
+	__u32 stride; // keep every stride-th sample from the per-CPU clocks; 0 for none
+	__u32 skipped; // samples skipped since the last that was kept
 	__u32 wake;   // wake the reader at the next sample
 	__u32 pad;
 };
@@ -72,14 +71,14 @@ struct target {
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, MAX_TARGETS);
+	__uint(max_entries, MAX_INSTANCES);
 	__type(key, __u32);
-	__type(value, struct target);
-} targets SEC(".maps");
+	__type(value, struct instance);
+} instances SEC(".maps");
 
-// The same about the host.
+// What user space and the programs tell each other about the host.
 struct host {
-	__u64 device_mappings; // how many the members have made
+	__u64 device_mappings; // how many device mappings the members have made
 	__u32 hotplug_steps;   // changes whenever a CPU comes or goes
 	__u32 wake_on_rename;  // wake the reader when a process that is no member is next renamed
 	bool sees_mappings;    // the hook on mappings has run
@@ -97,7 +96,7 @@ struct {
 #define opaque(x) asm volatile("" : "+r"(x))
 
 // Reads a value that another CPU may be changing.
-#define fresh(x) (*(volatile typeof(x) *)&(x))
+#define read_once(x) (*(volatile typeof(x) *)&(x))
 
 static __always_inline void *element(void *array, __u32 index)
 {
@@ -122,14 +121,14 @@ static __always_inline void submit(struct sample *sample)
 	long failed = 1;
 	for (int tries = 0; failed && tries < 3; tries++)
 		failed = bpf_ringbuf_output(&samples, sample, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-	struct target *target = element(&targets, sample->target);
-	if (!target)
+	struct instance *instance = element(&instances, sample->instance);
+	if (!instance)
 		return;
 	if (failed && filling)
-		__sync_fetch_and_add(&target->lost, 1);
+		__sync_fetch_and_add(&instance->lost, 1);
 	else if (failed)
-		__sync_fetch_and_add(&target->busy, 1);
-	__sync_fetch_and_add(&target->spent, bpf_ktime_get_ns() - sample->time);
+		__sync_fetch_and_add(&instance->busy, 1);
+	__sync_fetch_and_add(&instance->spent, bpf_ktime_get_ns() - sample->time);
 }
 
 // The helpers that read memory are open to GPL-compatible programs only.

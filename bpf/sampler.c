@@ -1,7 +1,7 @@
 //go:build ignore
 
-// Turns each tick of a sampling clock into a sample, if it fell on a process of a target, and tells the
-// reader of changes to the host.
+// Turns each tick of a sampling clock into a sample, if it fell on a process of an instance. Also tells the reader,
+// which is the collector in user space, of changes to the host.
 
 #include "members.h"
 
@@ -11,7 +11,7 @@ struct {
 	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, __u32);
-} follower SEC(".maps");
+} lookahead_program SEC(".maps");
 
 const volatile bool with_branches;
 
@@ -22,20 +22,20 @@ const volatile bool with_branches;
 // Does not return if the look-ahead program takes over.
 static __always_inline void look_ahead(struct bpf_perf_event_data *ctx, struct sample *sample)
 {
-	if (sample->space && !sample->maps_device && (__u16)ctx->regs.cs == USER_64_BIT_CODE)
-		bpf_tail_call(ctx, &follower, 0);
+	if (sample->code_id && !sample->maps_device && (__u16)ctx->regs.cs == USER_64_BIT_CODE)
+		bpf_tail_call(ctx, &lookahead_program, 0);
 }
 #else
 #define IP(ctx) (ctx)->regs.pc
 #define look_ahead(ctx, sample)
 #endif
 
-// A per-CPU clock serves all targets that want one, at the highest rate among them.
-static __always_inline bool is_due(struct target *target)
+// The per-CPU clocks run at the highest rate that any instance wants, so the others skip some ticks.
+static __always_inline bool is_due(struct instance *instance)
 {
-	if (!target->stride || ++target->passed < target->stride)
+	if (!instance->stride || ++instance->skipped < instance->stride)
 		return false;
-	target->passed = 0;
+	instance->skipped = 0;
 	return true;
 }
 
@@ -46,25 +46,25 @@ int on_tick(struct bpf_perf_event_data *ctx)
 	struct member *member = bpf_map_lookup_elem(&members, &pid);
 	if (!member)
 		return 0;
-	struct target *target = element(&targets, member->target);
+	struct instance *instance = element(&instances, member->instance);
 	struct sample *sample = element(&draft, 0);
 	struct host *host = element(&hosts, 0);
 	// A program cannot ask which event ran it, so the per-CPU clocks alone have odd periods.
-	if (!target || !sample || !host || (ctx->sample_period & 1 && !is_due(target)))
+	if (!instance || !sample || !host || (ctx->sample_period & 1 && !is_due(instance)))
 		return 0;
 
 	sample->time = bpf_ktime_get_ns();
 	sample->ip = IP(ctx);
-	sample->device_mappings = fresh(host->device_mappings);
+	sample->device_mappings = read_once(host->device_mappings);
 	sample->maps_device = bpf_map_lookup_elem(&device_mappers, &pid);
 	sample->pid = pid;
 	sample->tid = current_tid();
-	sample->target = member->target;
-	sample->space = member->space;
+	sample->instance = member->instance;
+	sample->code_id = member->code_id;
 	sample->length = 0;
-	sample->urgent = target->wake;
+	sample->urgent = instance->wake;
 	if (sample->urgent)
-		target->wake = false;
+		instance->wake = false;
 	if ((__s64)sample->ip < 0) {
 		sample->kind = SAMPLE_KERNEL;
 		sample->ip = 0;
@@ -80,7 +80,7 @@ int on_tick(struct bpf_perf_event_data *ctx)
 	return 0;
 }
 
-// A process is renamed when it execs too. The kernel's record of that does not wake the reader.
+// Wakes the reader when a process is renamed or execs. The kernel's own record of this wakes nobody.
 SEC("raw_tp/task_rename")
 int on_rename(struct bpf_raw_tracepoint_args *ctx)
 {

@@ -1,6 +1,12 @@
+// Package bpf holds the programs that run in the kernel at each sample, and loads them.
+//
+// sampler.c decides whose sample it is and sends it to the ring. On x86-64 it first hands over to
+// lookahead.c, which adds the branches that the thread is about to execute. The compiled objects are
+// committed, so that building needs no clang; `make generate` renews them.
 package bpf
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,10 +26,10 @@ import (
 type (
 	// Sample is struct sample. Of Data, only the first Length values are valid.
 	Sample = samplerSample
-	// Member is struct member: a process of a target.
+	// Member is struct member: a process of an instance.
 	Member = samplerMember
-	// Target is struct target. The programs use it concurrently.
-	Target = samplerTarget
+	// Instance is struct instance. The programs use it concurrently.
+	Instance = samplerInstance
 	// Host is struct host. The programs use it concurrently.
 	Host = samplerHost
 )
@@ -37,11 +43,11 @@ const (
 
 const hostPIDNamespace = 0xEFFFFFFC // PROC_PID_INIT_INO
 
-// A Sampler is the loaded sampling program with its ring. Nothing of it is pinned, so it leaves the
-// kernel with this process, however that ends.
+// A Sampler is the loaded sampling program with its ring. Nothing is pinned, so the kernel frees it all when this
+// process ends for any reason.
 type Sampler struct {
-	// Targets is shared with the programs, and indexed by Member.Target.
-	Targets []Target
+	// Instances is shared with the programs, and indexed by Member.Instance.
+	Instances []Instance
 	// Host is shared with the programs.
 	Host *Host
 
@@ -53,7 +59,6 @@ type Sampler struct {
 	types  *btf.Cache
 	ring   *ringbuf.Reader
 	record ringbuf.Record
-	mapped [][]byte
 	owned  []io.Closer
 }
 
@@ -112,15 +117,13 @@ func (s *Sampler) load(branches bool) error {
 	s.owned = append(s.owned, s.ring)
 	s.ring.SetDeadline(time.Now()) // never wait
 
-	for _, array := range []*ebpf.Map{s.objects.Targets, s.objects.Hosts} {
-		memory, err := mapArray(array)
-		if err != nil {
-			return fmt.Errorf("map a BPF array: %w", err)
-		}
-		s.mapped = append(s.mapped, memory)
+	instances, err1 := mapArray(s.objects.Instances)
+	hosts, err2 := mapArray(s.objects.Hosts)
+	s.owned = append(s.owned, instances, hosts)
+	if err := cmp.Or(err1, err2); err != nil {
+		return fmt.Errorf("map a BPF array: %w", err)
 	}
-	s.Targets = unsafe.Slice((*Target)(unsafe.Pointer(&s.mapped[0][0])), s.objects.Targets.MaxEntries())
-	s.Host = (*Host)(unsafe.Pointer(&s.mapped[1][0]))
+	s.Instances, s.Host = View[Instance](instances), &View[Host](hosts)[0]
 	return nil
 }
 
@@ -134,24 +137,24 @@ func (s *Sampler) Ring() int { return s.objects.Samples.FD() }
 // types, which take a while to read.
 type Shared = ebpf.CollectionOptions
 
-// Shared hands those over.
+// Shared returns the options for [LoadLookahead]. The sampler drops its reference to the types, to free them.
 func (s *Sampler) Shared() Shared {
 	types := s.types
 	s.types = nil
 	return Shared{Cache: types, MapReplacements: map[string]*ebpf.Map{
-		"samples": s.objects.Samples, "draft": s.objects.Draft, "targets": s.objects.Targets, "hosts": s.objects.Hosts,
+		"samples": s.objects.Samples, "draft": s.objects.Draft, "instances": s.objects.Instances, "hosts": s.objects.Hosts,
 	}}
 }
 
-// Follow hands the samples of members that have a space to the look-ahead program.
-func (s *Sampler) Follow(lookahead *ebpf.Program) error {
-	return s.objects.Follower.Put(uint32(0), lookahead)
+// SetLookahead passes the samples of members that have a code id to the look-ahead program.
+func (s *Sampler) SetLookahead(lookahead *ebpf.Program) error {
+	return s.objects.LookaheadProgram.Put(uint32(0), lookahead)
 }
 
 // Capacity returns how many members there can be.
 func (s *Sampler) Capacity() int { return int(s.objects.Members.MaxEntries()) }
 
-// Add makes a process a member. Its descendants join, and all leave, by themselves.
+// Add makes a process a member. The programs add its future descendants, and remove members that exit.
 func (s *Sampler) Add(pid int, member Member) error {
 	return s.objects.Members.Put(uint32(pid), &member)
 }
@@ -161,11 +164,11 @@ func (s *Sampler) Update(pid int, member Member) {
 	_ = s.objects.Members.Update(uint32(pid), &member, ebpf.UpdateExist)
 }
 
-// TargetOf returns the target of a member.
-func (s *Sampler) TargetOf(pid int) (target uint16, isMember bool) {
+// InstanceOf returns the index of a member's instance.
+func (s *Sampler) InstanceOf(pid int) (instance uint16, isMember bool) {
 	var member Member
 	err := s.objects.Members.Lookup(uint32(pid), &member)
-	return member.Target, err == nil
+	return member.Instance, err == nil
 }
 
 // Remove ends a process's membership, if it has one.
@@ -182,7 +185,7 @@ func (s *Sampler) Drain(samples []Sample) ([]Sample, error) {
 			return samples, err
 		}
 		if len(s.record.RawSample) < int(unsafe.Offsetof(Sample{}.Data)) {
-			continue // it was only meant to wake us
+			continue // on_rename wrote this record only to wake the reader
 		}
 		samples = slices.Grow(samples, 1)[:len(samples)+1]
 		next := &samples[len(samples)-1]
@@ -194,11 +197,30 @@ func (s *Sampler) Drain(samples []Sample) ([]Sample, error) {
 // Close unloads the programs.
 func (s *Sampler) Close() error {
 	var err error
-	for _, memory := range s.mapped {
-		err = errors.Join(err, unix.Munmap(memory))
-	}
 	for _, owned := range slices.Backward(s.owned) {
 		err = errors.Join(err, owned.Close())
 	}
 	return err
+}
+
+// Memory is a BPF array that is mapped into this process.
+type Memory []byte
+
+func mapArray(array *ebpf.Map) (Memory, error) {
+	size := int(array.MaxEntries() * array.ValueSize())
+	return unix.Mmap(array.FD(), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+}
+
+// Close unmaps the array, if it was mapped.
+func (m Memory) Close() error {
+	if m == nil {
+		return nil
+	}
+	return unix.Munmap(m)
+}
+
+// View returns the elements of a mapped array.
+func View[T any](m Memory) []T {
+	var element T
+	return unsafe.Slice((*T)(unsafe.Pointer(&m[0])), len(m)/int(unsafe.Sizeof(element)))
 }

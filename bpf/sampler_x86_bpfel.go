@@ -22,10 +22,21 @@ type samplerHost struct {
 	_              [7]byte
 }
 
+type samplerInstance struct {
+	_       structs.HostLayout
+	Lost    uint64
+	Busy    uint64
+	Spent   uint64
+	Stride  uint32
+	Skipped uint32
+	Wake    uint32
+	Pad     uint32
+}
+
 type samplerMember struct {
-	_      structs.HostLayout
-	Target uint16
-	Space  uint16
+	_        structs.HostLayout
+	Instance uint16
+	CodeId   uint16
 }
 
 type samplerSample struct {
@@ -35,8 +46,8 @@ type samplerSample struct {
 	DeviceMappings uint64
 	Pid            uint32
 	Tid            uint32
-	Target         uint16
-	Space          uint16
+	Instance       uint16
+	CodeId         uint16
 	Kind           samplerSampleKind
 	Length         uint8
 	Urgent         bool
@@ -53,28 +64,17 @@ const (
 	samplerSampleKindSAMPLE_LBR       samplerSampleKind = 3
 )
 
-type samplerTarget struct {
-	_      structs.HostLayout
-	Lost   uint64
-	Busy   uint64
-	Spent  uint64
-	Stride uint32
-	Passed uint32
-	Wake   uint32
-	Pad    uint32
-}
-
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
 	samplerMapDeviceMappers    = "device_mappers"
 	samplerMapDraft            = "draft"
-	samplerMapFollower         = "follower"
 	samplerMapHosts            = "hosts"
+	samplerMapInstances        = "instances"
+	samplerMapLookaheadProgram = "lookahead_program"
 	samplerMapMembers          = "members"
 	samplerMapSamples          = "samples"
-	samplerMapTargets          = "targets"
 	samplerProgOnExec          = "on_exec"
 	samplerProgOnExit          = "on_exit"
 	samplerProgOnFork          = "on_fork"
@@ -143,13 +143,13 @@ type samplerProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type samplerMapSpecs struct {
-	DeviceMappers *ebpf.MapSpec `ebpf:"device_mappers"`
-	Draft         *ebpf.MapSpec `ebpf:"draft"`
-	Follower      *ebpf.MapSpec `ebpf:"follower"`
-	Hosts         *ebpf.MapSpec `ebpf:"hosts"`
-	Members       *ebpf.MapSpec `ebpf:"members"`
-	Samples       *ebpf.MapSpec `ebpf:"samples"`
-	Targets       *ebpf.MapSpec `ebpf:"targets"`
+	DeviceMappers    *ebpf.MapSpec `ebpf:"device_mappers"`
+	Draft            *ebpf.MapSpec `ebpf:"draft"`
+	Hosts            *ebpf.MapSpec `ebpf:"hosts"`
+	Instances        *ebpf.MapSpec `ebpf:"instances"`
+	LookaheadProgram *ebpf.MapSpec `ebpf:"lookahead_program"`
+	Members          *ebpf.MapSpec `ebpf:"members"`
+	Samples          *ebpf.MapSpec `ebpf:"samples"`
 }
 
 // samplerVariableSpecs contains global variables before they are loaded into the kernel.
@@ -180,24 +180,24 @@ func (o *samplerObjects) Close() error {
 //
 // It can be passed to loadSamplerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type samplerMaps struct {
-	DeviceMappers *ebpf.Map `ebpf:"device_mappers"`
-	Draft         *ebpf.Map `ebpf:"draft"`
-	Follower      *ebpf.Map `ebpf:"follower"`
-	Hosts         *ebpf.Map `ebpf:"hosts"`
-	Members       *ebpf.Map `ebpf:"members"`
-	Samples       *ebpf.Map `ebpf:"samples"`
-	Targets       *ebpf.Map `ebpf:"targets"`
+	DeviceMappers    *ebpf.Map `ebpf:"device_mappers"`
+	Draft            *ebpf.Map `ebpf:"draft"`
+	Hosts            *ebpf.Map `ebpf:"hosts"`
+	Instances        *ebpf.Map `ebpf:"instances"`
+	LookaheadProgram *ebpf.Map `ebpf:"lookahead_program"`
+	Members          *ebpf.Map `ebpf:"members"`
+	Samples          *ebpf.Map `ebpf:"samples"`
 }
 
 func (m *samplerMaps) Close() error {
 	return _SamplerClose(
 		m.DeviceMappers,
 		m.Draft,
-		m.Follower,
 		m.Hosts,
+		m.Instances,
+		m.LookaheadProgram,
 		m.Members,
 		m.Samples,
-		m.Targets,
 	)
 }
 

@@ -9,20 +9,17 @@ import (
 	"time"
 	"unsafe"
 
-	"phased/internal/proc"
-
 	"golang.org/x/sys/unix"
 )
 
-// An alarm sleeps until a time comes, a ring fills or another goroutine calls.
+// An alarm sleeps until a deadline passes, a ring fills or another goroutine queues a call.
 //
-// A Go timer or an ordinary system call also wakes the runtime's monitor thread, which triples the
-// cost of each wake. So the alarm is a timerfd behind the runtime's network poller, and the calls
-// made in every round are raw ones.
+// A Go timer or an ordinary system call also wakes the runtime's sysmon thread, which triples the cost of each wake.
+// So the alarm is a timerfd behind the network poller, and its frequent system calls are raw.
 type alarm struct {
-	epoll       *os.File
-	poller      syscall.RawConn
-	timer, bell int
+	epoll          *os.File
+	poller         syscall.RawConn
+	timer, eventfd int
 
 	mu     sync.Mutex
 	calls  []func()
@@ -30,7 +27,7 @@ type alarm struct {
 }
 
 func newAlarm(wakers []int) (_ *alarm, err error) {
-	a := &alarm{timer: -1, bell: -1}
+	a := &alarm{timer: -1, eventfd: -1}
 	defer func() {
 		if err != nil {
 			err = errors.Join(fmt.Errorf("set up a timer: %w", err), a.close())
@@ -48,16 +45,16 @@ func newAlarm(wakers []int) (_ *alarm, err error) {
 	if a.timer, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC); err != nil {
 		return nil, err
 	}
-	if a.bell, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+	if a.eventfd, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
 		return nil, err
 	}
 	if a.poller, err = a.epoll.SyscallConn(); err != nil {
 		return nil, err
 	}
-	return a, a.watch(append(wakers, a.timer, a.bell))
+	return a, a.watch(append(wakers, a.timer, a.eventfd))
 }
 
-// watch makes descriptors end a wait, until they are closed.
+// watch makes each descriptor end a wait when it becomes readable. Closing a descriptor undoes this.
 func (a *alarm) watch(fds []int) (err error) {
 	closed := a.poller.Control(func(epoll uintptr) {
 		for _, fd := range fds {
@@ -85,16 +82,13 @@ func anyReady(epoll uintptr) bool {
 	return ready != 0
 }
 
-// ring ends the present or the next wait.
-func (a *alarm) ring() { a.call(func() {}) }
-
-// call queues f for runCalls, and rings.
+// call queues f for runCalls, and ends the current or the next wait.
 func (a *alarm) call(f func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if !a.closed {
 		a.calls = append(a.calls, f)
-		_, _ = unix.Write(a.bell, []byte{1, 7: 0}) // fails only after 2^64 calls
+		_, _ = unix.Write(a.eventfd, []byte{1, 7: 0}) // fails only after 2^64 calls
 	}
 }
 
@@ -115,16 +109,5 @@ func (a *alarm) close() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.closed = true
-	return errors.Join(a.epoll.Close(), unix.Close(a.timer), unix.Close(a.bell))
-}
-
-func monotonic() time.Duration {
-	now, _ := proc.ReadClock(unix.CLOCK_MONOTONIC)
-	return now
-}
-
-// ownTime returns the CPU time that this process has used.
-func ownTime() time.Duration {
-	used, _ := proc.ReadClock(unix.CLOCK_PROCESS_CPUTIME_ID)
-	return used
+	return errors.Join(a.epoll.Close(), unix.Close(a.timer), unix.Close(a.eventfd))
 }

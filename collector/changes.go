@@ -5,7 +5,7 @@ import (
 	"phased/internal/symbols/addrspace"
 )
 
-// handleRecord follows one of the kernel's records. Those of other processes are dropped here.
+// handleRecord applies a kernel record to the process that it concerns, if an instance has that process.
 func (c *Collector) handleRecord(r *record.Record) {
 	switch {
 	case r.Kind == record.Lost:
@@ -22,44 +22,46 @@ func (c *Collector) handleRecord(r *record.Record) {
 			c.options.Appeared(r.PID)
 		}
 	case r.Kind == record.Sample:
-		p.handleRingSample(r)
+		if p.acceptSample(r.TID) {
+			p.emit(r.Time, r.Kernel, r.IP, p.unstack(r.Branches))
+		}
 	case r.Kind == record.Throttle:
-		p.target.gap(r.Time, 1, "throttled")
+		p.instance.gap(r.Time, 1, "throttled")
 	case r.Kind == record.Exec:
 		p.executed(r)
-	case r.Time < p.known:
+	case r.Time < p.scannedAt: // the last scan has already seen this change
 	case r.Kind == record.Map:
 		p.mapped(r.Mapping(), r.Code)
 	case r.Kind == record.Name:
-		p.name(r.TID, string(r.Text))
+		p.setThreadName(r.TID, string(r.Text))
 	case r.Kind == record.Fork:
-		p.target.noteBirth()
+		p.instance.noteNewThread()
 		p.setWatched(r.TID, p.watched[r.ParentTID])
 	case r.Kind == record.Exit:
-		p.target.meter.threads--
+		p.instance.meter.threads--
 		p.setWatched(r.TID, false)
 		if r.TID == p.pid || p.isLeaderless() {
-			p.mayHaveEnded, p.target.meter.exits = true, true
+			p.mayHaveEnded, p.instance.meter.exits = true, true
 		}
 	}
 }
 
-// recoverFromLoss reads again what may have changed. Reading every sleeping target too would take
-// long enough for the rings to fill once more, so those wait for their next sample.
+// recoverFromLoss rescans the instances after records were lost. Sleeping instances are left until their next sample,
+// because scanning them all would take long enough for the rings to fill again.
 func (c *Collector) recoverFromLoss(r *record.Record) {
-	for _, t := range c.targets {
+	for _, in := range c.instances {
 		if c.sampler == nil {
-			t.gap(r.Time, r.Lost, "ring full")
+			in.gap(r.Time, r.Lost, "ring full")
 		}
-		if t.unsure = c.sampler != nil && t.idle && !t.ranSinceScan(); !t.unsure {
-			t.rescan()
+		if in.needsRescan = c.sampler != nil && in.idle && !in.ranSinceScan(); !in.needsRescan {
+			in.rescan()
 		}
 	}
 }
 
 func (c *Collector) forked(r *record.Record) {
 	if old := c.processes[r.PID]; old != nil {
-		if r.Time < old.known {
+		if r.Time < old.scannedAt {
 			return
 		}
 		old.forget() // its pid has been reused
@@ -68,49 +70,49 @@ func (c *Collector) forked(r *record.Record) {
 	if parent == nil {
 		return
 	}
-	parent.target.noteBirth()
-	if c.translator != nil && parent.translations.shared { // it has forked before, so its children are spared the work
+	parent.instance.noteNewThread()
+	if c.translator != nil && parent.translations.shared { // check once here, not in each of many children
 		parent.mapsNoDevice()
 	}
-	child := parent.target.join(r.PID)
-	child.code = parent.code.Fork(addrspace.Live(r.PID))
-	child.known, child.devices, child.unread, child.counted.parent = r.Time, parent.devices, parent.unread, parent
+	child := parent.instance.join(r.PID)
+	child.space = parent.space.Fork(addrspace.Live(r.PID))
+	child.scannedAt, child.devices, child.mapsUnread, child.counted.parent = r.Time, parent.devices, parent.mapsUnread, parent
 	// A server's first process seldom runs, but its workers should share their translations.
-	if c.translator != nil && parent.translations.space == 0 && parent.devices != mapsDevice {
-		c.translator.giveSpace(parent)
+	if c.translator != nil && parent.translations.codeID == 0 && parent.devices != mapsDevice {
+		c.translator.assignCodeID(parent)
 	}
 	parent.translations.shared = true
 	child.translations = parent.translations
 	child.setWatched(r.TID, parent.watched[r.ParentTID])
 }
 
-func (t *Instance) noteBirth() {
-	t.stale = true
-	t.meter.threads++
-	t.meter.births++
+func (in *Instance) noteNewThread() {
+	in.clocksStale = true
+	in.meter.threads++
+	in.meter.newThreads++
 }
 
 func (p *process) executed(r *record.Record) {
 	p.awaitingExec = false
-	if r.Time < p.known {
+	if r.Time < p.scannedAt {
 		return
 	}
-	p.code.Exec()
-	p.devices, p.liveThread, p.mayHaveEnded, p.unread, p.translations = noDevices, p.pid, false, false, translations{}
+	p.space.Exec()
+	p.devices, p.liveThread, p.mayHaveEnded, p.mapsUnread, p.translations = noDevices, p.pid, false, false, translations{}
 	clear(p.watched)
-	p.name(r.TID, string(r.Text))
+	p.setThreadName(r.TID, string(r.Text))
 }
 
-// mapped follows a new mapping.
+// mapped records a new mapping, and drops the process's translations if the mapping invalidates them.
 func (p *process) mapped(m addrspace.Mapping, code bool) {
-	var void bool
+	var invalid bool
 	if code {
-		// Processes that share translations must agree on all code that is not checked as it runs.
-		void = p.code.Map(m) || p.translations.shared && !p.code.Volatile(m.Start)
+		// Processes that share translations must agree on all code that has no checksum.
+		invalid = p.space.Map(m) || p.translations.shared && !p.space.Volatile(m.Start)
 	} else {
-		void = p.code.Unmap(m.Start, m.End)
+		invalid = p.space.Unmap(m.Start, m.End)
 	}
-	if void {
+	if invalid {
 		p.translations = translations{}
 	}
 }

@@ -12,43 +12,42 @@ import (
 
 // clocks are a set of perf events that tick at one period of CPU time. There are two kinds.
 //
-// Clocks on a target's threads interrupt nobody else, but add a few microseconds to each of its
-// context switches, and miss a thread that lives for less than a period. Per-CPU clocks have neither
-// fault, but interrupt every CPU. rate.go picks the cheaper for each target as it goes.
+// Per-thread clocks interrupt no other process, but add a few microseconds to each context switch, and miss a thread
+// that lives for less than a period. Per-CPU clocks have neither fault, but interrupt every CPU. rate.go keeps
+// choosing the cheaper kind for each instance.
 type clocks struct {
-	events []*perf.Event
-	pulses []pulse // of each event
-	period time.Duration
-	perCPU bool
+	events   []*perf.Event
+	triggers []trigger // of each event
+	period   time.Duration
+	perCPU   bool
 }
 
-// ticks returns the period as the kernel is given it. It is odd for per-CPU clocks alone, which is
-// how the BPF program tells them apart.
-func (k *clocks) ticks(p pulse) uint64 {
-	ticks := uint64(float64(k.period) * p.perNS)
-	if k.perCPU {
+// ticks returns the period in trigger events. Only per-CPU clocks have odd periods, so BPF can tell them apart.
+func (cs *clocks) ticks(t trigger) uint64 {
+	ticks := uint64(float64(cs.period) * t.perNS)
+	if cs.perCPU {
 		return ticks | 1
 	}
 	return ticks &^ 1
 }
 
-// addClock starts a clock on a thread, on one CPU or on all, and does nothing if the thread has gone.
-func (c *Collector) addClock(k *clocks, tid int, inherit bool) error {
+// addClock starts a clock on one thread or on perf.AllThreads. It does nothing if the thread has exited.
+func (c *Collector) addClock(cs *clocks, tid int, inherit bool) error {
 	cpus := c.cpus
-	if c.sampler != nil && !k.perCPU {
+	if c.sampler != nil && !cs.perCPU {
 		cpus = []int{perf.AnyCPU}
 	}
-	for _, p := range c.pulses {
-		attr := p.attr()
-		attr.SetSamplePeriod(k.ticks(p))
+	for _, t := range c.triggers {
+		attr := t.attr()
+		attr.SetSamplePeriod(cs.ticks(t))
 		attr.Options.Disabled, attr.Options.Inherit = true, inherit
 		if c.sampler == nil {
 			announceChanges(&attr)
-		} else if !p.branches { // hardware that records user branches has nothing to say of the kernel
+		} else if !t.branches { // branch records cover only user space
 			attr.Options.ExcludeKernel, attr.Options.ExcludeIdle = false, true
 		}
 		for _, cpu := range cpus {
-			if !p.runsOn(cpu) {
+			if !t.runsOn(cpu) {
 				continue
 			}
 			event, err := perf.Open(&attr, tid, cpu, nil)
@@ -58,7 +57,7 @@ func (c *Collector) addClock(k *clocks, tid int, inherit bool) error {
 			if err != nil {
 				return explainPerf(err)
 			}
-			k.events, k.pulses = append(k.events, event), append(k.pulses, p)
+			cs.events, cs.triggers = append(cs.events, event), append(cs.triggers, t)
 			if err := c.connect(event, cpu); err != nil {
 				return err
 			}
@@ -82,17 +81,17 @@ func (c *Collector) connect(event *perf.Event, cpu int) error {
 	return event.Enable()
 }
 
-// setPeriod changes the period. That does not reach the clocks that new threads have inherited.
-func (k *clocks) setPeriod(period time.Duration) {
-	k.period = period
-	for i, event := range k.events {
-		_ = event.UpdatePeriod(k.ticks(k.pulses[i])) // fails only for a period of zero
+// setPeriod changes the period, except on the clocks that new threads have inherited.
+func (cs *clocks) setPeriod(period time.Duration) {
+	cs.period = period
+	for i, event := range cs.events {
+		_ = event.UpdatePeriod(cs.ticks(cs.triggers[i])) // fails only for a period of zero
 	}
 }
 
-func (k *clocks) close() {
-	if k != nil {
-		closeEvents(k.events)
+func (cs *clocks) close() {
+	if cs != nil {
+		closeEvents(cs.events)
 	}
 }
 
@@ -102,89 +101,89 @@ func closeEvents(events []*perf.Event) {
 	}
 }
 
-// setClocks gives a target the wanted period, on its own clocks or on the per-CPU ones.
-func (t *Instance) setClocks(perCPU bool) error {
-	m := &t.meter
-	if !perCPU && t.clocks != nil && !t.stale && !m.regrouped {
-		t.clocks.setPeriod(t.wanted)
-		t.period = t.wanted
+// setClocks gives an instance the wanted period, on its own clocks or on the per-CPU ones.
+func (in *Instance) setClocks(perCPU bool) error {
+	m := &in.meter
+	if !perCPU && in.clocks != nil && !in.clocksStale && !m.threadsChanged {
+		in.clocks.setPeriod(in.wanted)
+		in.period = in.wanted
 		return nil
 	}
 	var opened *clocks
 	if !perCPU {
 		var err error
-		if opened, err = t.openThreadClocks(t.wanted); err != nil {
+		if opened, err = in.openThreadClocks(in.wanted); err != nil {
 			return err
 		}
 	}
-	// The old clocks go only now, so that no fork or mapping goes unannounced in between.
-	t.clocks.close()
-	if perCPU || t.clocks == nil || m.regrouped {
-		// Counters tax context switches as a thread's clock does, so they come and go together.
+	// The old clocks close after the new ones open, so that no fork or mapping goes unrecorded.
+	in.clocks.close()
+	if perCPU || in.clocks == nil || m.threadsChanged {
+		// Counters slow context switches as per-thread clocks do, so they are open only with those clocks.
 		m.counters.addTo(&m.detail)
 		m.counters.close()
 		if m.counters = nil; !perCPU {
-			m.counters = t.openCounters()
+			m.counters = in.openCounters()
 		}
 	}
-	t.clocks, t.period, t.stale, m.regrouped = opened, t.wanted, false, false
+	in.clocks, in.period, in.clocksStale, m.threadsChanged = opened, in.wanted, false, false
 	return nil
 }
 
-// openThreadClocks starts a clock on each of a target's threads. A thread made meanwhile may not have
-// inherited one, so it lists them again until nothing is new.
-func (t *Instance) openThreadClocks(period time.Duration) (*clocks, error) {
+// openThreadClocks starts a clock on each of an instance's threads. A thread created meanwhile may not inherit a
+// clock, so the threads are listed again until none is new.
+func (in *Instance) openThreadClocks(period time.Duration) (*clocks, error) {
 	const rounds = 4
-	k, c := &clocks{period: period}, t.collector
-	// The BPF transport hears of new threads without a clock on them, so it can leave some out.
-	all := t.spec.Thread == "" || c.sampler == nil
+	cs, c := &clocks{period: period}, in.collector
+	// With BPF, new threads are reported even without a clock, so unwatched threads need none.
+	all := in.spec.Thread == "" || c.sampler == nil
 	opened := map[int]bool{}
 	for round, before := 0, -1; round < rounds && len(opened) > before; round++ {
 		before = len(opened)
-		for _, p := range t.processes {
+		for _, p := range in.processes {
 			for _, thread := range p.threads() {
 				tid := thread.PID
 				if opened[tid] || !all && !p.watches(tid) {
 					continue
 				}
 				opened[tid] = true
-				if err := c.addClock(k, tid, all); err != nil {
-					k.close()
+				if err := c.addClock(cs, tid, all); err != nil {
+					cs.close()
 					return nil, err
 				}
 			}
 		}
 	}
-	return k, nil
+	return cs, nil
 }
 
-// setSharedClocks runs the per-CPU clocks as fast as the hungriest target that uses them wants, and
-// tells the BPF program what share of their samples each target takes.
-func (c *Collector) setSharedClocks() {
+// setCPUClocks runs the per-CPU clocks at the shortest period that any of their instances wants, and tells the BPF
+// program what share of the samples each instance keeps.
+func (c *Collector) setCPUClocks() {
 	period := time.Duration(math.MaxInt64)
-	for _, t := range c.targets {
-		if t.clocks == nil {
-			period = min(period, t.wanted)
+	for _, in := range c.instances {
+		if in.clocks == nil {
+			period = min(period, in.wanted)
 		}
 	}
 	switch {
 	case period == math.MaxInt64:
-		c.shared.close()
-		c.shared = nil
-	case c.shared == nil:
-		c.shared = &clocks{period: period, perCPU: true}
-		if err := c.addClock(c.shared, perf.AllThreads, false); err != nil {
+		c.cpuClocks.close()
+		c.cpuClocks = nil
+	case c.cpuClocks == nil:
+		c.cpuClocks = &clocks{period: period, perCPU: true}
+		if err := c.addClock(c.cpuClocks, perf.AllThreads, false); err != nil {
 			c.noteCPUFailure(err)
 		}
-	case c.shared.period != period:
-		c.shared.setPeriod(period)
+	case c.cpuClocks.period != period:
+		c.cpuClocks.setPeriod(period)
 	}
-	for _, t := range c.targets {
+	for _, in := range c.instances {
 		var stride time.Duration
-		if t.clocks == nil {
-			stride = (t.wanted + period/2) / period
-			t.period = stride * period
+		if in.clocks == nil {
+			stride = (in.wanted + period/2) / period
+			in.period = stride * period
 		}
-		atomic.StoreUint32(&t.shared.Stride, uint32(stride))
+		atomic.StoreUint32(&in.bpfState.Stride, uint32(stride))
 	}
 }

@@ -1,9 +1,9 @@
 // Package collector samples the branches of running processes.
 //
-// A [Collector] owns what all its targets share: the BPF programs, the rings and the per-CPU clocks.
-// It wakes a few times a second, merges the samples with the kernel's records of forks and mappings,
-// and gives each target's [PacedSink] its words in order of time. All of that happens on the goroutine
-// that calls [Collector.Run], and other goroutines reach it through [Collector.Do].
+// A [Collector] owns what all its instances share: the BPF programs, the rings and the per-CPU clocks. It wakes a few
+// times a second, merges the samples with the kernel's records of forks and mappings, and gives each instance's
+// [PacedSink] its words in order of time. This all happens on the goroutine that calls [Collector.Run]. Other
+// goroutines must go through [Collector.Do].
 package collector
 
 import (
@@ -21,51 +21,50 @@ import (
 	"phased/word/profile"
 )
 
-// A PacedSink takes a target's profile, and says how closely it wants the target watched.
+// A PacedSink receives an instance's profile, and says how often to sample and read the instance.
 type PacedSink interface {
 	profile.Sink
 	Pace() profile.Pace
 }
 
-// Options apply to all targets of a collector.
+// Options apply to all instances of a collector.
 type Options struct {
 	Source profile.Source
-	// Budget bounds the sum of the targets' budgets, in cores. Zero is no bound.
+	// Budget bounds the sum of the instances' budgets, in cores. Zero is no bound.
 	Budget float64
-	// Appeared is told of each process outside the targets that execs or is renamed, where the
-	// transport is BPF.
+	// Appeared is called when a process outside all instances execs or is renamed. It needs the BPF transport.
 	Appeared func(pid int)
-	// Warn is told of trouble that sampling survives.
+	// Warn is called with errors that do not stop sampling.
 	Warn func(error)
 }
 
-// A Collector samples any number of targets.
+// A Collector samples any number of instances.
 type Collector struct {
-	options Options
-	cpus    []int
-	source  profile.Source
-	pulses  []pulse
+	options  Options
+	cpus     []int
+	source   profile.Source
+	triggers []trigger
 
 	sampler    *bpf.Sampler // nil where BPF is not allowed
-	noBPF      error        // why
+	noBPF      error        // why sampler is nil
 	translator *translator  // nil unless the source is look-ahead
 	rings      *rings
-	shared     *clocks // the per-CPU clocks, while a target wants them
+	cpuClocks  *clocks // the per-CPU clocks, while an instance wants them
 	alarm      *alarm
 	objects    *object.Cache
 	costs      costs
 
 	machineChecked time.Duration
-	full           bool          // of processes, then
-	suspended      time.Duration // the machine's total, as far as it has been reported
-	hotplugSteps   uint32        // the programs' count when the CPUs' events were opened
-	cpusFailed     bool          // some of those could not be opened
-	cpuWarning     string        // the last that was given for that
+	full           bool          // the limit on processes had been reached at the last check
+	suspended      time.Duration // the machine's time in suspend that has been reported
+	hotplugSteps   uint32        // Host.HotplugSteps when the per-CPU events were opened
+	cpusFailed     bool          // some per-CPU events could not be opened
+	cpuWarning     string        // the last warning about cpusFailed
 
-	lookingOut bool          // new processes are to be reported at once
-	lookAgain  time.Duration // when to look for them without being woken
+	wakeOnExec bool          // Options.Appeared is to be called without delay
+	rearmAt    time.Duration // when the pause between wakes for new processes ends; 0 if there is none
 
-	targets   []*Instance
+	instances []*Instance
 	processes map[int]*process
 	samples   []bpf.Sample // drained, and not yet handled
 }
@@ -92,30 +91,24 @@ func (c *Collector) open() (err error) {
 	if c.cpus, err = onlineCPUs(); err != nil {
 		return err
 	}
-	if c.costs, err = calibrate(); err != nil {
+	c.costs.shortest = shortestAllowed()
+	if err := c.costs.calibrate(); err != nil {
 		return explainPerf(err)
 	}
 	if err := c.chooseSource(); err != nil {
 		return err
 	}
-	if c.rings, err = openRings(c.cpus, c.sampler != nil, c.source == profile.LBR); err != nil {
-		return explainPerf(err)
+	if c.rings, err = c.openRings(c.cpus); err != nil {
+		return err
 	}
 	wakers := c.rings.descriptors()
 	if c.sampler != nil {
 		wakers = append(wakers, c.sampler.Ring())
 	}
 	c.alarm, err = newAlarm(wakers)
-	runtime.GC()            // or the heap grows to twice what loading needed
-	c.costs.own = ownTime() // loading is no target's cost
+	runtime.GC()            // otherwise the heap grows to twice what loading needed
+	c.costs.own = ownTime() // loading is no instance's cost
 	return err
-}
-
-func (c *Collector) transport() string {
-	if c.sampler != nil {
-		return "bpf"
-	}
-	return "perf"
 }
 
 // SetBudget changes [Options.Budget].
@@ -124,13 +117,12 @@ func (c *Collector) SetBudget(cores float64) { c.options.Budget = cores }
 // SeesHost reports whether [Options.Appeared] is called.
 func (c *Collector) SeesHost() bool { return c.sampler != nil }
 
-// LookOut says whether [Options.Appeared] is to be called at once. Otherwise that may take a second.
-func (c *Collector) LookOut(on bool) { c.lookingOut = on }
+// LookOut sets whether [Options.Appeared] is called at once. When off, the call may come a second late.
+func (c *Collector) LookOut(on bool) { c.wakeOnExec = on }
 
-// Run samples until ctx ends, or until more reports false. It asks after each round of work, and at
-// least once a second.
+// Run samples until ctx ends or more returns false. It calls more after each round, at least once a second.
 func (c *Collector) Run(ctx context.Context, more func() bool) error {
-	defer context.AfterFunc(ctx, c.alarm.ring)()
+	defer context.AfterFunc(ctx, func() { c.Do(func() {}) })() // ends the wait
 	for ctx.Err() == nil && more() {
 		if err := c.alarm.wait(c.nextDue()); err != nil {
 			return err
@@ -148,48 +140,48 @@ func (c *Collector) Do(f func()) { c.alarm.call(f) }
 
 func (c *Collector) nextDue() time.Duration {
 	due := monotonic() + idleLatency
-	for _, t := range c.targets {
-		due = min(due, t.due)
+	for _, in := range c.instances {
+		due = min(due, in.due)
 	}
-	if c.lookAgain != 0 {
-		due = min(due, c.lookAgain)
+	if c.rearmAt != 0 {
+		due = min(due, c.rearmAt)
 	}
 	return due
 }
 
-// armLookout has the next process that starts wake us. Once one has, others wait for a moment, which
-// bounds the cost on a host that starts thousands a second.
-func (c *Collector) armLookout() {
+// armExecWake asks BPF to wake the collector when the next process starts. It pauses after each such wake, which
+// bounds the cost on a host that starts thousands of processes a second.
+func (c *Collector) armExecWake() {
 	const pause = 40 * time.Millisecond
 	switch now := monotonic(); {
-	case c.sampler == nil || !c.lookingOut:
-		c.lookAgain = 0
-	case c.lookAgain == 0 && atomic.LoadUint32(&c.sampler.Host.WakeOnRename) == 0:
-		c.lookAgain = now + pause
-	case c.lookAgain != 0 && now >= c.lookAgain:
+	case c.sampler == nil || !c.wakeOnExec:
+		c.rearmAt = 0
+	case c.rearmAt == 0 && atomic.LoadUint32(&c.sampler.Host.WakeOnRename) == 0:
+		c.rearmAt = now + pause
+	case c.rearmAt != 0 && now >= c.rearmAt:
 		atomic.StoreUint32(&c.sampler.Host.WakeOnRename, 1)
-		c.lookAgain = 0
+		c.rearmAt = 0
 	}
 }
 
-// poll hands on all that has happened so far, and looks after the targets that are due.
+// poll delivers the samples and records so far, and updates the instances that are due.
 func (c *Collector) poll() error {
-	c.armLookout() // before the rings are read, so that no process falls between the two
+	c.armExecWake() // before the rings are read, so that no new process is missed in between
 	now := monotonic()
 	if err := c.deliver(now); err != nil {
 		return fmt.Errorf("read samples: %w", err)
 	}
 	c.followMachine(now)
 	c.chargeOwnTime()
-	for _, t := range slices.Clone(c.targets) {
-		t.tend(now)
+	for _, in := range slices.Clone(c.instances) {
+		in.update(now)
 	}
-	c.setSharedClocks()
+	c.setCPUClocks()
 	return nil
 }
 
-// deliver handles the samples and records up to now, in order of time. Later ones wait for the next
-// round, since what came before them may be in a ring that was drained earlier.
+// deliver handles the samples and records up to now, in order of time. Later ones wait for the next round, because an
+// earlier one may since have arrived in a ring that was already drained.
 func (c *Collector) deliver(now time.Duration) (err error) {
 	if c.sampler != nil {
 		if c.samples, err = c.sampler.Drain(c.samples); err != nil {
@@ -224,16 +216,62 @@ func (c *Collector) handleRecords(records []record.Record, until time.Duration) 
 	return records
 }
 
-// Close detaches from all targets and frees what the collector holds in the kernel.
+// Close detaches from all instances and frees what the collector holds in the kernel.
 func (c *Collector) Close() error {
-	for len(c.targets) > 0 {
-		c.targets[0].Detach("stopped")
+	for len(c.instances) > 0 {
+		c.instances[0].Detach("stopped")
 	}
-	c.shared.close()
+	c.cpuClocks.close()
 	c.objects.Close()
-	err := errors.Join(c.alarm.close(), c.rings.close(), c.translator.close())
+	err := errors.Join(c.alarm.close(), c.rings.close())
+	if c.translator != nil {
+		err = errors.Join(err, c.translator.cache.Close())
+	}
 	if c.sampler != nil {
 		err = errors.Join(err, c.sampler.Close())
 	}
 	return err
+}
+
+// chooseSource loads what the wanted source needs. For auto it takes the first source that works.
+func (c *Collector) chooseSource() error {
+	wanted := c.options.Source
+	allows := func(source profile.Source) bool { return wanted == source || wanted == profile.Auto || wanted == "" }
+	c.source, c.triggers = profile.Site, timerTriggers
+	if allows(profile.LBR) {
+		triggers, err := probeBranches()
+		if err == nil {
+			c.source, c.triggers = profile.LBR, triggers
+		} else if wanted == profile.LBR {
+			return Problem{Cause: "no lbr: " + err.Error(), Fix: "use --source auto"}
+		}
+	}
+	var err error
+	c.sampler, err = bpf.LoadSampler(c.source == profile.LBR)
+	c.noBPF = explainBPF(err)
+	if c.source == profile.LBR || !allows(profile.Lookahead) {
+		return nil
+	}
+	if err == nil {
+		c.translator, err = newTranslator(c.sampler)
+	}
+	if err == nil {
+		c.source = profile.Lookahead
+	} else if wanted == profile.Lookahead {
+		return fmt.Errorf("cannot look ahead: %w, or use --source site", explainBPF(err))
+	}
+	return nil
+}
+
+// Source returns the source that was chosen.
+func (c *Collector) Source() profile.Source { return c.source }
+
+// WithoutBPF returns why the transport is the perf ring, or nil if it is BPF.
+func (c *Collector) WithoutBPF() error { return c.noBPF }
+
+func (c *Collector) transport() string {
+	if c.sampler != nil {
+		return "bpf"
+	}
+	return "perf"
 }

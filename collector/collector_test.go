@@ -78,12 +78,12 @@ func open(t *testing.T, source profile.Source) *Collector {
 
 func sample(t *testing.T, c *Collector, enough func(*tally) bool) *tally {
 	got := new(tally)
-	target, err := c.Attach(Spec{PIDs: []int{busy(t)}, Budget: 0.05}, got)
+	instance, err := c.Attach(Spec{PIDs: []int{busy(t)}, Budget: 0.05}, got)
 	check(t, err)
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
 	check(t, c.Run(ctx, func() bool { return !enough(got) }))
-	target.Detach("done")
+	instance.Detach("done")
 	if !enough(got) {
 		t.Fatalf("got only %+v", got)
 	}
@@ -116,22 +116,22 @@ func TestLBRProgramWithoutRecordsGivesSites(t *testing.T) {
 
 func TestEventThatBringsNoBranchesIsNotTrusted(t *testing.T) {
 	needs.PerfEvents(t)
-	if _, err := tryPulses(timerPulse); err == nil {
+	if _, err := tryTriggers(timerTriggers); err == nil {
 		t.Error("a timer passed for a source of branch records")
 	}
 }
 
-func TestPulsesOfEachKindOfCPU(t *testing.T) {
-	cycles := pulse{kind: perf.HardwareEvent, branches: true}
+func TestTriggersOfEachKindOfCPU(t *testing.T) {
+	cycles := trigger{kind: perf.HardwareEvent, branches: true}
 	for name, test := range map[string]struct {
 		files map[string]string
-		want  [][]pulse
+		want  [][]trigger
 	}{
-		"plain": {map[string]string{"cpu/type": "4\n"}, [][]pulse{{cycles}}},
-		"zen 3": {map[string]string{"cpu/events/branch-brs": ""}, [][]pulse{{cycles}, {{kind: perf.RawEvent, config: 0xc4, perNS: 0.3, branches: true}}}},
+		"plain": {map[string]string{"cpu/type": "4\n"}, [][]trigger{{cycles}}},
+		"zen 3": {map[string]string{"cpu/events/branch-brs": ""}, [][]trigger{{cycles}, {{kind: perf.RawEvent, config: 0xc4, perNS: 0.3, branches: true}}}},
 		"hybrid": {
 			map[string]string{"cpu_core/type": "4\n", "cpu_core/cpus": "0-1,4\n", "cpu_atom/type": "10\n", "cpu_atom/cpus": "2-3\n"},
-			[][]pulse{{{config: 10 << 32, cpus: []int{2, 3}, branches: true}, {config: 4 << 32, cpus: []int{0, 1, 4}, branches: true}}},
+			[][]trigger{{{config: 10 << 32, cpus: []int{2, 3}, branches: true}, {config: 4 << 32, cpus: []int{0, 1, 4}, branches: true}}},
 		},
 	} {
 		folder := t.TempDir()
@@ -139,15 +139,15 @@ func TestPulsesOfEachKindOfCPU(t *testing.T) {
 			check(t, os.MkdirAll(filepath.Dir(filepath.Join(folder, file)), 0o700))
 			check(t, os.WriteFile(filepath.Join(folder, file), []byte(text), 0o600))
 		}
-		if got := branchPulses(folder); !reflect.DeepEqual(got, test.want) {
+		if got := branchTriggers(folder); !reflect.DeepEqual(got, test.want) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
 }
 
 func TestCountersAreSummed(t *testing.T) {
-	defer func(hardware [2]perf.Configurator) { countable = hardware }(countable)
-	countable = [2]perf.Configurator{perf.TaskClock, perf.CPUClock}
+	defer func(hardware [2]perf.Configurator) { countedEvents = hardware }(countedEvents)
+	countedEvents = [2]perf.Configurator{perf.TaskClock, perf.CPUClock}
 	got := sample(t, open(t, profile.Site), func(got *tally) bool { return got.detail.Cycles > 2e8 })
 	if ratio := float64(got.detail.Instructions) / float64(got.detail.Cycles); ratio < 0.8 || ratio > 1.25 {
 		t.Errorf("two clocks counted %+v", got.detail)
@@ -159,22 +159,22 @@ func TestAttachingOftenLeaksNothing(t *testing.T) {
 	held := func() [3]int {
 		descriptors, err := os.ReadDir("/proc/self/fd")
 		check(t, err)
-		return [3]int{len(descriptors), runtime.NumGoroutine(), len(c.processes) + len(c.targets)}
+		return [3]int{len(descriptors), runtime.NumGoroutine(), len(c.processes) + len(c.instances)}
 	}
 	var before [3]int
 	for i := range 1000 {
-		target, err := c.Attach(Spec{PIDs: []int{pid}, Budget: 0.01}, new(tally))
+		instance, err := c.Attach(Spec{PIDs: []int{pid}, Budget: 0.01}, new(tally))
 		check(t, err)
-		if target.Detach("done"); i == 0 {
+		if instance.Detach("done"); i == 0 {
 			before = held()
 		}
 	}
-	// The cache of objects keeps the few files of the target open.
+	// The cache of objects keeps the few files of the instance open.
 	if after := held(); after[0] > before[0]+4 || after[1] > before[1] || after[2] != 0 {
 		t.Errorf("descriptors, goroutines and processes went from %v to %v", before, after)
 	}
 	if c.sampler != nil {
-		if _, member := c.sampler.TargetOf(pid); member {
+		if _, member := c.sampler.InstanceOf(pid); member {
 			t.Error("the process is still a member")
 		}
 	}
@@ -195,8 +195,8 @@ func TestWorkersOfASleepingParentShareTranslations(t *testing.T) {
 	for _, pid := range []int{first, second} {
 		c.handleRecord(&record.Record{Kind: record.Fork, Time: monotonic(), PID: pid, TID: pid, ParentPID: parent.Process.Pid})
 	}
-	if a, b := c.processes[first].translations.space, c.processes[second].translations.space; a == 0 || a != b {
-		t.Errorf("their spaces are %d and %d", a, b)
+	if a, b := c.processes[first].translations.codeID, c.processes[second].translations.codeID; a == 0 || a != b {
+		t.Errorf("their code ids are %d and %d", a, b)
 	}
 }
 
@@ -213,20 +213,20 @@ func TestWorkersThatCameFirstShareTranslations(t *testing.T) {
 	t.Cleanup(func() { _, _ = syscall.Kill(-server.Process.Pid, syscall.SIGKILL), server.Wait() })
 	_, err = out.Read(make([]byte, 1))
 	check(t, err)
-	target, err := c.Attach(Spec{PIDs: []int{server.Process.Pid}, Rate: 1000}, new(tally))
+	instance, err := c.Attach(Spec{PIDs: []int{server.Process.Pid}, Rate: 1000}, new(tally))
 	check(t, err)
-	spaces := func() (all []uint16) {
+	codeIDs := func() (all []uint16) {
 		for _, pid := range children(server.Process.Pid) {
-			all = append(all, c.processes[pid].translations.space)
+			all = append(all, c.processes[pid].translations.codeID)
 		}
 		return all
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
-	check(t, c.Run(ctx, func() bool { return slices.Contains(spaces(), 0) }))
-	before := spaces()
-	target.rescan()
-	if len(before) != 2 || before[0] == 0 || before[0] != before[1] || !slices.Equal(spaces(), before) {
-		t.Errorf("their spaces are %v, and %v after a scan", before, spaces())
+	check(t, c.Run(ctx, func() bool { return slices.Contains(codeIDs(), 0) }))
+	before := codeIDs()
+	instance.rescan()
+	if len(before) != 2 || before[0] == 0 || before[0] != before[1] || !slices.Equal(codeIDs(), before) {
+		t.Errorf("their code ids are %v, and %v after a scan", before, codeIDs())
 	}
 }

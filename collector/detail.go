@@ -3,23 +3,25 @@ package collector
 import (
 	"time"
 
+	"github.com/elastic/go-perf"
 	"github.com/prometheus/procfs"
 
 	"phased/internal/proc"
 	"phased/word/profile"
 )
 
-// isCrowded reports whether the target has too many threads to read each one.
-func (t *Instance) isCrowded() bool { return t.meter.threads > maxThreadClocks && t.spec.Thread == "" }
+// hasManyThreads reports whether the instance has too many threads to read each one.
+func (in *Instance) hasManyThreads() bool {
+	return in.meter.threads > maxThreadClocks && in.spec.Thread == ""
+}
 
-// threadsToRead returns the watched threads. Of a crowd it returns only those that have been sampled
-// since the last call.
-func (t *Instance) threadsToRead() (threads procfs.Procs, all bool) {
-	defer clear(t.meter.active)
-	if !t.isCrowded() {
-		return t.watchedThreads(), true
+// threadsToRead returns the watched threads or, if there are too many, those sampled since the last call.
+func (in *Instance) threadsToRead() (threads procfs.Procs, all bool) {
+	defer clear(in.meter.active)
+	if !in.hasManyThreads() {
+		return in.watchedThreads(), true
 	}
-	for tid := range t.meter.active {
+	for tid := range in.meter.active {
 		if thread, err := procfs.NewProc(tid); err == nil {
 			threads = append(threads, thread)
 		}
@@ -27,11 +29,10 @@ func (t *Instance) threadsToRead() (threads procfs.Procs, all bool) {
 	return threads, false
 }
 
-// readSchedules counts the context switches of the watched threads since the last call, and returns the
-// CPU time of those that it counted.
-func (t *Instance) readSchedules() (ran time.Duration) {
-	m := &t.meter
-	threads, all := t.threadsToRead()
+// readSchedules adds up the watched threads' context switches since the last call, and returns their CPU time.
+func (in *Instance) readSchedules() (ran time.Duration) {
+	m := &in.meter
+	threads, all := in.threadsToRead()
 	schedules := make(map[int]procfs.ProcSchedstat, len(threads))
 	for _, thread := range threads {
 		now, err := thread.Schedstat()
@@ -50,16 +51,16 @@ func (t *Instance) readSchedules() (ran time.Duration) {
 }
 
 // readDetail brings the running totals up to date, and returns them.
-func (t *Instance) readDetail() profile.Detail {
-	m := &t.meter
+func (in *Instance) readDetail() profile.Detail {
+	m := &in.meter
 	m.threads = 0
 	m.counters.addTo(&m.detail)
-	if t.spec.Thread != "" {
-		t.readThreadDetail()
+	if in.spec.Thread != "" {
+		in.readThreadDetail()
 		return m.detail
 	}
 	var used time.Duration
-	for pid, p := range t.processes {
+	for pid, p := range in.processes {
 		if stat, err := proc.Stat(pid); err == nil {
 			m.threads += stat.NumThreads
 			more := p.counted.advance(stat)
@@ -68,10 +69,10 @@ func (t *Instance) readDetail() profile.Detail {
 		}
 	}
 	// A child that lived and died between two readings shows only in its parent's figures.
-	m.cpu = max(m.cpu, m.detail.User+m.detail.Kernel-time.Duration(2*len(t.processes))*clockTicks(1))
+	m.cpu = max(m.cpu, m.detail.User+m.detail.Kernel-time.Duration(2*len(in.processes))*clockTicks(1))
 
 	// The switches of threads that have exited, or that were not read, are missing from the count.
-	unread := used - t.readSchedules()
+	unread := used - in.readSchedules()
 	detail := m.detail
 	if unread > used/10+clockTicks(2) {
 		detail.Switches = profile.Uncounted
@@ -79,11 +80,11 @@ func (t *Instance) readDetail() profile.Detail {
 	return detail
 }
 
-// readThreadDetail serves a target that is only some of its processes' threads.
-func (t *Instance) readThreadDetail() {
-	m := &t.meter
+// readThreadDetail is readDetail for an instance that samples only some threads of its processes.
+func (in *Instance) readThreadDetail() {
+	m := &in.meter
 	totals := map[int]resources{}
-	for _, thread := range t.watchedThreads() {
+	for _, thread := range in.watchedThreads() {
 		if stat, err := thread.Stat(); err == nil {
 			totals[thread.PID] = ownResources(stat)
 			if before, known := m.threadTotals[thread.PID]; known {
@@ -119,20 +120,19 @@ func (r *resources) raise(to resources) resources {
 	return rise
 }
 
-// counted is how much of a process's totals is already in its target's.
+// counted is the part of a process's totals that has already been added to its instance's.
 type counted struct {
 	own, children resources
-	parent        *process // nil if that is not in the target
+	parent        *process // nil if the parent is not in the instance
 }
 
-// advance takes a reading, and returns what is new in it.
+// advance records a reading, and returns the increase since the last one.
 func (c *counted) advance(stat procfs.ProcStat) resources {
 	children := resources{clockTicks(uint(stat.CUTime)), clockTicks(uint(stat.CSTime)), uint64(stat.CMinFlt + stat.CMajFlt)}
 	return c.own.raise(ownResources(stat)).plus(c.children.raise(children))
 }
 
-// passToParent keeps the totals of a process that has ended from being counted again, when the kernel
-// adds them to its parent's.
+// passToParent prevents double counting when the kernel adds an exited process's totals to its parent's.
 func (c *counted) passToParent() {
 	if c.parent != nil {
 		c.parent.counted.children = c.parent.counted.children.plus(c.own).plus(c.children)
@@ -142,3 +142,66 @@ func (c *counted) passToParent() {
 
 // clockTicks converts from USER_HZ, which is 100 on every architecture that phased runs on.
 func clockTicks(ticks uint) time.Duration { return time.Duration(ticks) * 10 * time.Millisecond }
+
+// counters count an instance's instructions and cycles in user space, where the CPU can.
+type counters struct {
+	instructions, cycles count
+}
+
+// A count sums one kind of event over several threads.
+type count struct {
+	events []*perf.Event
+	read   uint64
+}
+
+// countedEvents are the events that counters open. Tests replace them on machines that lack them.
+var countedEvents = [2]perf.Configurator{perf.Instructions, perf.CPUCycles}
+
+// openCounters starts to count on the watched threads, and returns nil if the machine cannot.
+func (in *Instance) openCounters() *counters {
+	c, inherit := new(counters), in.spec.Thread == ""
+	for _, thread := range in.watchedThreads() {
+		if !c.instructions.add(countedEvents[0], thread.PID, inherit) || !c.cycles.add(countedEvents[1], thread.PID, inherit) {
+			c.close()
+			return nil
+		}
+	}
+	return c
+}
+
+func (c *count) add(kind perf.Configurator, tid int, inherit bool) bool {
+	attr := perf.Attr{Options: perf.Options{Inherit: inherit, ExcludeKernel: true, ExcludeHypervisor: true}}
+	if kind.Configure(&attr) != nil {
+		return false
+	}
+	event, err := perf.Open(&attr, tid, perf.AnyCPU, nil)
+	if err == nil {
+		c.events = append(c.events, event)
+	}
+	return err == nil
+}
+
+// advance returns how much was counted since the last call.
+func (c *count) advance() uint64 {
+	before := c.read
+	c.read = 0
+	for _, event := range c.events {
+		value, _ := event.ReadCount() // a count that cannot be read is 0
+		c.read += value.Value
+	}
+	return c.read - min(c.read, before)
+}
+
+func (c *counters) addTo(detail *profile.Detail) {
+	if c != nil {
+		detail.Instructions += c.instructions.advance()
+		detail.Cycles += c.cycles.advance()
+	}
+}
+
+func (c *counters) close() {
+	if c != nil {
+		closeEvents(c.instructions.events)
+		closeEvents(c.cycles.events)
+	}
+}

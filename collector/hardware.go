@@ -14,29 +14,28 @@ import (
 	"github.com/elastic/go-perf"
 	"golang.org/x/sys/unix"
 
-	"phased/internal/proc"
 	"phased/internal/profile/record"
 )
 
-// A pulse is the kind of event that drives sampling.
-type pulse struct {
+// A trigger is the kind of event that drives sampling.
+type trigger struct {
 	kind     perf.EventType
 	config   uint64
-	cpus     []int   // that can count it; nil for all
+	cpus     []int   // the CPUs that can count the event; nil for all
 	perNS    float64 // events in a nanosecond of CPU time
 	branches bool
 }
 
-var timerPulse = []pulse{{kind: perf.SoftwareEvent, config: uint64(perf.CPUClock), perNS: 1}}
+var timerTriggers = []trigger{{kind: perf.SoftwareEvent, config: uint64(perf.CPUClock), perNS: 1}}
 
-func (p pulse) runsOn(cpu int) bool {
-	return p.cpus == nil || cpu == perf.AnyCPU || slices.Contains(p.cpus, cpu)
+func (t trigger) runsOn(cpu int) bool {
+	return t.cpus == nil || cpu == perf.AnyCPU || slices.Contains(t.cpus, cpu)
 }
 
-func (p pulse) attr() perf.Attr {
+func (t trigger) attr() perf.Attr {
 	attr := baseAttr()
-	attr.Type, attr.Config = p.kind, p.config
-	if p.branches {
+	attr.Type, attr.Config = t.kind, t.config
+	if t.branches {
 		attr.SampleFormat.BranchStack = true
 		attr.BranchSampleFormat = perf.BranchSampleFormat{Privilege: perf.BranchPrivilegeUser, Sample: perf.BranchSampleAny}
 	}
@@ -45,12 +44,11 @@ func (p pulse) attr() perf.Attr {
 
 const pmuFolder = "/sys/bus/event_source/devices"
 
-// branchPulses returns the ways in which a CPU might record branches, in the order to try them.
-func branchPulses(folder string) [][]pulse {
-	cycles := pulse{kind: perf.HardwareEvent, config: uint64(perf.CPUCycles), branches: true}
-	// A hybrid part has a PMU for each kind of core, which lists its CPUs and is named in the upper
-	// half of the event.
-	var hybrid []pulse
+// branchTriggers returns the sets of triggers that might record branches, in the order to try them.
+func branchTriggers(folder string) [][]trigger {
+	cycles := trigger{kind: perf.HardwareEvent, config: uint64(perf.CPUCycles), branches: true}
+	// A hybrid CPU has a PMU for each kind of core. The upper half of an event's config names the PMU.
+	var hybrid []trigger
 	lists, _ := filepath.Glob(filepath.Join(folder, "*", "cpus"))
 	for _, list := range lists {
 		cpus, err := readCPUList(list)
@@ -61,29 +59,28 @@ func branchPulses(folder string) [][]pulse {
 		}
 	}
 	if len(hybrid) > 1 {
-		return [][]pulse{hybrid}
+		return [][]trigger{hybrid}
 	}
-	ways := [][]pulse{{cycles}}
-	// AMD's Zen 3 records branches only with the event that counts taken ones. There is about one
-	// of those in ten cycles.
+	ways := [][]trigger{{cycles}}
+	// AMD's Zen 3 records branches only with the event that counts taken branches, about one in ten cycles.
 	if _, err := os.Stat(filepath.Join(folder, "cpu", "events", "branch-brs")); err == nil {
-		ways = append(ways, []pulse{{kind: perf.RawEvent, config: 0xc4, perNS: 0.3, branches: true}})
+		ways = append(ways, []trigger{{kind: perf.RawEvent, config: 0xc4, perNS: 0.3, branches: true}})
 	}
 	return ways
 }
 
-// probeBranches finds events that deliver branch records. Some hypervisors accept an event and then
-// deliver nothing, or empty stacks, so it is tried on this thread.
-func probeBranches() (pulses []pulse, err error) {
-	for _, pulses = range branchPulses(pmuFolder) {
+// probeBranches finds triggers that deliver branch records. Some hypervisors accept an event and then deliver nothing,
+// or empty stacks, so each set is tried on this thread.
+func probeBranches() (triggers []trigger, err error) {
+	for _, triggers = range branchTriggers(pmuFolder) {
 		var perNS float64
-		if perNS, err = tryPulses(pulses); err != nil {
+		if perNS, err = tryTriggers(triggers); err != nil {
 			continue
 		}
-		for i := range pulses {
-			pulses[i].perNS = cmp.Or(pulses[i].perNS, perNS)
+		for i := range triggers {
+			triggers[i].perNS = cmp.Or(triggers[i].perNS, perNS)
 		}
-		return pulses, nil
+		return triggers, nil
 	}
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.EINVAL) {
 		err = errors.New("this CPU, or its hypervisor, offers no branch records")
@@ -91,15 +88,15 @@ func probeBranches() (pulses []pulse, err error) {
 	return nil, explainPerf(err)
 }
 
-// tryPulses returns how many events came in a nanosecond, if any of them brought a branch.
-func tryPulses(pulses []pulse) (perNS float64, err error) {
+// tryTriggers returns the rate of events per nanosecond. It fails if no sample had a branch record.
+func tryTriggers(triggers []trigger) (perNS float64, err error) {
 	const period, trial = 200_000, 4 * time.Millisecond
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var events []*perf.Event
 	defer func() { closeEvents(events) }()
-	for _, p := range pulses {
-		attr := p.attr()
+	for _, t := range triggers {
+		attr := t.attr()
 		attr.SetSamplePeriod(period)
 		event, err := perf.Open(&attr, perf.CallingThread, perf.AnyCPU, nil)
 		if err != nil {
@@ -110,7 +107,7 @@ func tryPulses(pulses []pulse) (perNS float64, err error) {
 			return 0, err
 		}
 	}
-	for start := threadTime(); threadTime()-start < trial; {
+	for start := readClock(unix.CLOCK_THREAD_CPUTIME_ID); readClock(unix.CLOCK_THREAD_CPUTIME_ID)-start < trial; {
 		for range 10_000 {
 			_ = time.Now() // branches in user space, where the events count
 		}
@@ -137,9 +134,4 @@ func deliveredBranch(event *perf.Event) bool {
 		}
 	}
 	return false
-}
-
-func threadTime() time.Duration {
-	used, _ := proc.ReadClock(unix.CLOCK_THREAD_CPUTIME_ID)
-	return used
 }

@@ -29,146 +29,146 @@ type Spec struct {
 	AwaitExec bool    // the process is about to exec the program that is wanted
 }
 
-// A Instance is a set of processes sampled as one.
+// An Instance is a set of processes that are sampled as one: one process tree or cgroup of a target.
 type Instance struct {
-	collector *Collector
-	spec      Spec
-	sink      PacedSink
-	slot      uint16
-	shared    *bpf.Target
-	methods   *word.Table
-	encoder   *encode.Encoder
-	processes map[int]*process
-	guard     stall.Limiter
-	mapsGuard stall.Limiter // for reading mappings
-	stalled   bool          // it has been, and was warned of
+	collector   *Collector
+	spec        Spec
+	sink        PacedSink
+	slot        uint16
+	bpfState    *bpf.Instance
+	methods     *word.Table
+	encoder     *encode.Encoder
+	processes   map[int]*process
+	fileLimiter stall.Limiter // for reading mapped files
+	mapsLimiter stall.Limiter // for reading /proc/PID/maps
+	stalled     bool          // the user has been warned that fileLimiter stalled
 
-	clocks *clocks       // on its threads; nil while it uses the per-CPU clocks
-	stale  bool          // they cannot be adjusted, only opened again
-	wanted time.Duration // the period that rate control asks for
-	period time.Duration // the period that it has
-	meter  meter
-	ledger ledger
+	clocks      *clocks       // the per-thread clocks; nil while the per-CPU clocks are used
+	clocksStale bool          // some clocks are inherited or missing, so a new period needs new clocks
+	wanted      time.Duration // the period that rate control asks for
+	period      time.Duration // the period in effect
+	meter       meter
+	account     account
 
-	due     time.Duration // when to tend it next
-	leeway  time.Duration // how much sooner, to share another target's wake
-	latest  time.Duration // of all that the sink was given
-	idle    bool
-	unsure  bool // records were lost while it seemed to be asleep
-	fresh   int  // samples since own time was last shared out
-	misses  int  // answered since it was last tended
-	sample  profile.Sample
-	summary profile.Summary
+	due         time.Duration // when to update the instance next
+	slack       time.Duration // how early the update may run, to share another instance's wake
+	latest      time.Duration // the latest time that the sink was given
+	idle        bool
+	needsRescan bool // records were lost while the instance seemed to be asleep
+	newSamples  int  // samples since the last chargeOwnTime
+	misses      int  // look-ahead misses translated since the last update
+	sample      profile.Sample
+	summary     profile.Summary
 
-	// Samples that were lost: the first two as far as they have been reported, the last since then.
+	// ringFull and ringBusy count the lost samples already reported. unnamed counts those yet to be reported.
 	ringFull, ringBusy, unnamed uint64
 	unnamedReported             time.Duration
 }
 
-// Attach starts to sample a target. The sink is told when all its processes have ended.
+// Attach starts to sample an instance. The sink is told when all its processes have ended.
 func (c *Collector) Attach(spec Spec, sink PacedSink) (*Instance, error) {
-	t := &Instance{collector: c, spec: spec, sink: sink, methods: new(word.Table), processes: map[int]*process{}}
-	t.encoder, t.meter.active = encode.New(t.methods, spec.Paths), map[int]bool{}
-	if err := t.takeSlot(); err != nil {
+	in := &Instance{collector: c, spec: spec, sink: sink, methods: new(word.Table), processes: map[int]*process{}}
+	in.encoder, in.meter.active = encode.New(in.methods, spec.Paths), map[int]bool{}
+	if err := in.takeSlot(); err != nil {
 		return nil, err
 	}
-	c.targets = append(c.targets, t)
-	header, err := t.start()
+	c.instances = append(c.instances, in)
+	header, err := in.start()
 	if err != nil {
-		t.release()
+		in.release()
 		return nil, err
 	}
-	c.setSharedClocks()
+	c.setCPUClocks()
 	sink.Begin(header)
-	t.report(header.Time, profile.Pace{Detail: true})
-	return t, nil
+	in.report(header.Time, profile.Pace{Detail: true})
+	return in, nil
 }
 
-func (t *Instance) takeSlot() error {
-	c := t.collector
-	for slices.ContainsFunc(c.targets, func(other *Instance) bool { return other.slot == t.slot }) {
-		t.slot++
+func (in *Instance) takeSlot() error {
+	c := in.collector
+	for slices.ContainsFunc(c.instances, func(other *Instance) bool { return other.slot == in.slot }) {
+		in.slot++
 	}
 	switch {
 	case c.sampler == nil:
-		t.shared = new(bpf.Target)
-	case int(t.slot) < len(c.sampler.Targets):
-		t.shared = &c.sampler.Targets[t.slot]
-		*t.shared = bpf.Target{}
+		in.bpfState = new(bpf.Instance)
+	case int(in.slot) < len(c.sampler.Instances):
+		in.bpfState = &c.sampler.Instances[in.slot]
+		*in.bpfState = bpf.Instance{}
 	default:
-		return fmt.Errorf("cannot watch more than %d targets: start another phased for the rest", len(c.sampler.Targets))
+		return fmt.Errorf("cannot watch more than %d targets: start another phased for the rest", len(c.sampler.Instances))
 	}
 	return nil
 }
 
-func (t *Instance) start() (profile.Header, error) {
-	if len(t.spec.PIDs) == 0 {
+func (in *Instance) start() (profile.Header, error) {
+	if len(in.spec.PIDs) == 0 {
 		return profile.Header{}, errors.New("a target needs a process")
 	}
-	pid, name, err := Identify(t.spec.PIDs[0])
+	pid, name, err := Identify(in.spec.PIDs[0])
 	if err != nil {
 		return profile.Header{}, err
 	}
-	if t.spec.Name == "" {
-		t.spec.Name = name
+	if in.spec.Name == "" {
+		in.spec.Name = name
 	}
-	if err := t.Add(append([]int{pid}, t.spec.PIDs[1:]...)); err != nil {
+	if err := in.Add(append([]int{pid}, in.spec.PIDs[1:]...)); err != nil {
 		return profile.Header{}, err
 	}
 	// CAP_PERFMON is enough to sample a process and to list its mappings, but not to read its code.
 	if _, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)); errors.Is(err, fs.ErrPermission) {
-		t.collector.options.Warn(fmt.Errorf("functions will have no names: %w", explainProcess(pid, err)))
+		in.collector.options.Warn(fmt.Errorf("functions will have no names: %w", explainProcess(pid, err)))
 	}
 	now := monotonic()
-	t.due = now
-	t.ledger.start(now, t.collector.costs)
-	if err := t.steer(now, t.sink.Pace()); err != nil {
+	in.due = now
+	in.account.start(now, in.collector.costs)
+	if err := in.adjustRate(now, in.sink.Pace()); err != nil {
 		return profile.Header{}, err
 	}
-	if t.collector.sampler == nil {
-		t.rescan() // changes were not announced until there were clocks
+	if in.collector.sampler == nil {
+		in.rescan() // without BPF, changes are recorded only once the clocks are open
 	}
 	return profile.Header{
-		Time: t.clamp(now), Epoch: t.meter.currentEpoch(), Target: t.spec.Name, PID: pid, Container: t.spec.Container, Pod: t.spec.Pod,
-		Source: t.collector.source, Transport: t.collector.transport(), Methods: t.methods,
+		Time: in.clamp(now), Epoch: in.meter.currentEpoch(), Target: in.spec.Name, PID: pid, Container: in.spec.Container, Pod: in.spec.Pod,
+		Source: in.collector.source, Transport: in.collector.transport(), Methods: in.methods,
 	}, nil
 }
 
-// tend does what a target needs between rounds of samples.
-func (t *Instance) tend(now time.Duration) {
-	t.reap()
-	if len(t.processes) == 0 {
-		t.end("exited")
+// update drops exited processes and, when due, reports losses and usage and adjusts the sampling rate.
+func (in *Instance) update(now time.Duration) {
+	in.reap()
+	if len(in.processes) == 0 {
+		in.end("exited")
 		return
 	}
-	woken := t.idle && t.meter.sampled
-	if now < t.due-t.leeway && !woken {
+	woken := in.idle && in.meter.sampled
+	if now < in.due-in.slack && !woken {
 		return
 	}
-	t.reportLosses(now)
-	if t.guard.Stalled() && !t.stalled {
-		t.stalled = true
-		t.collector.options.Warn(fmt.Errorf("%s: %w, so its code has no names until they do: check its network and FUSE mounts", t.spec.Name, stall.ErrStalled))
+	in.reportLosses(now)
+	if in.fileLimiter.Stalled() && !in.stalled {
+		in.stalled = true
+		in.collector.options.Warn(fmt.Errorf("%s: %w, so its code has no names until they do: check its network and FUSE mounts", in.spec.Name, stall.ErrStalled))
 	}
-	t.report(now, t.sink.Pace())
-	pace := t.sink.Pace()
-	if err := t.steer(now, pace); err != nil {
-		t.collector.options.Warn(fmt.Errorf("%s: %w", t.spec.Name, err))
+	in.report(now, in.sink.Pace())
+	pace := in.sink.Pace()
+	if err := in.adjustRate(now, pace); err != nil {
+		in.collector.options.Warn(fmt.Errorf("%s: %w", in.spec.Name, err))
 	}
-	// A target that has just been sampled is read again soon. One that stays quiet wakes us itself.
-	t.idle = pace.Idle && !t.meter.sampled
-	t.meter.sampled = false
-	latency := t.ledger.latency(pace, t.budget())
-	if t.idle && t.collector.sampler != nil {
-		atomic.StoreUint32(&t.shared.Wake, 1)
+	// An instance that was just sampled is read again soon. An idle one wakes the collector at its next sample.
+	in.idle = pace.Idle && !in.meter.sampled
+	in.meter.sampled = false
+	latency := in.account.latency(pace, in.budget())
+	if in.idle && in.collector.sampler != nil {
+		atomic.StoreUint32(&in.bpfState.Wake, 1)
 		latency = max(latency, idleLatency)
 	}
 	// Each round of misses shows only the next stretch of new code, so rounds must not be far apart.
-	if t.misses >= warmingMisses {
+	if in.misses >= warmingMisses {
 		latency = min(latency, warmingLatency)
 	}
-	t.misses = 0
-	t.due, t.leeway = now+latency, latency/2
+	in.misses = 0
+	in.due, in.slack = now+latency, latency/2
 }
 
 const (
@@ -178,73 +178,67 @@ const (
 )
 
 // clamp returns a time no earlier than any that the sink has had.
-func (t *Instance) clamp(at time.Duration) time.Duration {
-	t.latest = max(t.latest, at.Truncate(profile.Resolution))
-	return t.latest
+func (in *Instance) clamp(at time.Duration) time.Duration {
+	in.latest = max(in.latest, at.Truncate(profile.Resolution))
+	return in.latest
 }
 
-func (t *Instance) gap(at time.Duration, lost uint64, reason string) {
-	t.sink.Gap(profile.Gap{Time: t.clamp(at), Lost: lost, Reason: reason})
+func (in *Instance) gap(at time.Duration, lost uint64, reason string) {
+	in.sink.Gap(profile.Gap{Time: in.clamp(at), Lost: lost, Reason: reason})
 }
 
 // reportLosses tells the sink of the samples that were dropped since the last call.
-func (t *Instance) reportLosses(now time.Duration) {
+func (in *Instance) reportLosses(now time.Duration) {
 	report := func(lost uint64, reason string) {
 		if lost > 0 {
-			t.gap(now, lost, reason)
+			in.gap(now, lost, reason)
 		}
 	}
-	full, busy := atomic.LoadUint64(&t.shared.Lost), atomic.LoadUint64(&t.shared.Busy)
-	report(full-t.ringFull, "ring full")
-	report(busy-t.ringBusy, "ring busy")
-	t.ringFull, t.ringBusy = full, busy
-	if t.Ended() || now-t.unnamedReported >= time.Second {
-		report(t.unnamed, "mappings locked")
-		t.unnamed, t.unnamedReported = 0, now
+	full, busy := atomic.LoadUint64(&in.bpfState.Lost), atomic.LoadUint64(&in.bpfState.Busy)
+	report(full-in.ringFull, "ring full")
+	report(busy-in.ringBusy, "ring busy")
+	in.ringFull, in.ringBusy = full, busy
+	if in.Ended() || now-in.unnamedReported >= time.Second {
+		report(in.unnamed, "mappings locked")
+		in.unnamed, in.unnamedReported = 0, now
 	}
 }
 
-// Detach hands on the last samples and stops sampling. It does nothing to a target that has ended.
-func (t *Instance) Detach(reason string) {
-	if t.Ended() {
+// Detach delivers the last samples and stops sampling. It does nothing to an instance that has ended.
+func (in *Instance) Detach(reason string) {
+	if in.Ended() {
 		return
 	}
-	c := t.collector
+	c := in.collector
 	if err := c.deliver(monotonic()); err != nil {
 		c.options.Warn(err)
 	}
 	c.chargeOwnTime()
-	t.end(reason)
-	c.setSharedClocks()
-}
-
-// Progress returns the samples so far, and what sampling has cost of late, in cores.
-func (t *Instance) Progress() (samples uint64, cost float64) {
-	l := &t.ledger
-	// The running mean starts from zero.
-	return t.summary.Samples, l.mean / max(0.01, 1-smooth(1, 0, l.settled-l.began, costMemory))
+	in.end(reason)
+	c.setCPUClocks()
 }
 
 // Ended reports whether the sink has had the end of the profile.
-func (t *Instance) Ended() bool { return t.summary.Reason != "" }
+func (in *Instance) Ended() bool { return in.summary.Reason != "" }
 
-func (t *Instance) end(reason string) {
+func (in *Instance) end(reason string) {
 	now := monotonic()
-	t.summary.Reason = reason
-	t.reportLosses(now)
-	t.report(now, profile.Pace{Detail: true})
-	t.account(now)
-	t.summary.Time, t.summary.Overhead = t.clamp(now), t.ledger.overhead(now)
-	t.release()
-	t.sink.End(t.summary)
+	in.summary.Reason = reason
+	in.reportLosses(now)
+	in.report(now, profile.Pace{Detail: true})
+	in.updateAccount(now)
+	in.summary.Time = in.clamp(now)
+	in.summary.Overhead = float64(in.account.spent) / float64(max(1, now-in.account.began))
+	in.release()
+	in.sink.End(in.summary)
 }
 
-func (t *Instance) release() {
-	t.clocks.close()
-	t.meter.counters.close()
-	for _, p := range t.processes {
+func (in *Instance) release() {
+	in.clocks.close()
+	in.meter.counters.close()
+	for _, p := range in.processes {
 		p.leave()
 	}
-	c := t.collector
-	c.targets = slices.DeleteFunc(c.targets, func(other *Instance) bool { return other == t })
+	c := in.collector
+	c.instances = slices.DeleteFunc(c.instances, func(other *Instance) bool { return other == in })
 }

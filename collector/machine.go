@@ -1,9 +1,13 @@
 package collector
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -35,10 +39,7 @@ func (c *Collector) followMachine(now time.Duration) {
 }
 
 // timeSuspended returns how long the machine has been suspended since it booted.
-func timeSuspended() time.Duration {
-	sinceBoot, _ := proc.ReadClock(unix.CLOCK_BOOTTIME)
-	return sinceBoot - monotonic()
-}
+func timeSuspended() time.Duration { return readClock(unix.CLOCK_BOOTTIME) - monotonic() }
 
 func (c *Collector) followSuspend(now time.Duration) {
 	const jitter = 100 * time.Millisecond // the two clocks are not read at the same instant
@@ -46,8 +47,8 @@ func (c *Collector) followSuspend(now time.Duration) {
 		return
 	}
 	c.suspended = timeSuspended()
-	for _, t := range c.targets {
-		t.gap(now, 0, profile.Suspended)
+	for _, in := range c.instances {
+		in.gap(now, 0, profile.Suspended)
 	}
 }
 
@@ -59,28 +60,28 @@ func (c *Collector) warnIfFull() {
 	c.full = full
 }
 
-// shortestAllowed returns a period that the kernel will not throttle, with a margin of two.
+// shortestAllowed returns twice the period at which the kernel starts to throttle.
 func shortestAllowed() time.Duration {
 	return 2 * time.Second / time.Duration(max(1, readNumber("/proc/sys/kernel/perf_event_max_sample_rate", 100_000)))
 }
 
-// followRateLimit slows down when the kernel's limit falls. A thread's clock that runs a BPF program
-// has no ring in which to say that it was throttled, so its loss is an estimate, and an upper one.
+// followRateLimit slows sampling when the kernel's limit falls. A per-thread clock that runs a BPF program has no ring
+// for throttle records, so its lost samples are reported as an upper estimate.
 func (c *Collector) followRateLimit(now, elapsed time.Duration) {
 	c.costs.shortest = shortestAllowed()
 	limit := c.costs.shortest / 2
-	for _, t := range c.targets {
-		if c.sampler != nil && t.clocks != nil && t.period < limit {
-			cpu := t.meter.cores * float64(min(elapsed, now-t.ledger.began))
-			if lost := uint64(cpu/float64(t.period) - cpu/float64(limit)); lost > 0 {
-				t.gap(now, lost, "throttled")
+	for _, in := range c.instances {
+		if c.sampler != nil && in.clocks != nil && in.period < limit {
+			cpu := in.meter.cores * float64(min(elapsed, now-in.account.began))
+			if lost := uint64(cpu/float64(in.period) - cpu/float64(limit)); lost > 0 {
+				in.gap(now, lost, "throttled")
 			}
 		}
 	}
 }
 
-// reopenCPUs opens again all that is bound to a CPU, since the kernel ends it when the CPU goes offline.
-// If that fails, it is tried again at the next check of the machine.
+// reopenCPUs reopens all events that are bound to a CPU, since the kernel ends them when the CPU goes offline. After a
+// failure, the next check of the machine tries again.
 func (c *Collector) reopenCPUs(now time.Duration) {
 	if c.sampler != nil {
 		c.hotplugSteps = atomic.LoadUint32(&c.sampler.Host.HotplugSteps)
@@ -90,12 +91,12 @@ func (c *Collector) reopenCPUs(now time.Duration) {
 		reason = "cpu unwatched"
 	}
 	c.noteCPUFailure(c.reopenRings())
-	c.shared.close()
-	c.shared = nil
-	for _, t := range c.targets {
-		t.gap(now, 0, reason)
-		t.meter.regrouped = true
-		t.rescan() // what happened on some CPU was not announced
+	c.cpuClocks.close()
+	c.cpuClocks = nil
+	for _, in := range c.instances {
+		in.gap(now, 0, reason)
+		in.meter.threadsChanged = true
+		in.rescan() // changes on some CPU went unrecorded
 	}
 }
 
@@ -104,20 +105,63 @@ func (c *Collector) reopenRings() error {
 	if err != nil {
 		return err
 	}
-	opened, err := openRings(cpus, c.sampler != nil, c.source == profile.LBR)
+	opened, err := c.openRings(cpus)
 	if err != nil {
-		return explainPerf(err)
+		return err
 	}
 	err = errors.Join(c.rings.close(), c.alarm.watch(opened.descriptors()))
 	c.cpus, c.rings = cpus, opened
 	return err
 }
 
-// noteCPUFailure takes the result of opening events on each CPU. It warns of each cause once.
+// noteCPUFailure records whether opening the per-CPU events failed. It does not repeat a warning.
 func (c *Collector) noteCPUFailure(err error) {
 	// A CPU that is on its way out is still listed as online.
 	if c.cpusFailed = err != nil; err != nil && !errors.Is(err, unix.ENODEV) && err.Error() != c.cpuWarning {
 		c.cpuWarning = err.Error()
 		c.options.Warn(err)
 	}
+}
+
+func readClock(id int32) time.Duration {
+	value, _ := proc.ReadClock(id) // only another process's clock can fail
+	return value
+}
+
+func monotonic() time.Duration { return readClock(unix.CLOCK_MONOTONIC) }
+
+// ownTime returns the CPU time that this process has used.
+func ownTime() time.Duration { return readClock(unix.CLOCK_PROCESS_CPUTIME_ID) }
+
+func onlineCPUs() ([]int, error) { return readCPUList("/sys/devices/system/cpu/online") }
+
+// readCPUList reads a list such as "0-3,8".
+func readCPUList(path string) ([]int, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("list the CPUs (is /sys mounted?): %w", err)
+	}
+	var cpus []int
+	for span := range strings.SplitSeq(strings.TrimSpace(string(text)), ",") {
+		from, to, _ := strings.Cut(span, "-")
+		first, err1 := strconv.Atoi(from)
+		last, err2 := strconv.Atoi(cmp.Or(to, from))
+		if err := errors.Join(err1, err2); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		for cpu := first; cpu <= last; cpu++ {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus, nil
+}
+
+// readNumber returns the number in one of the kernel's files, or fallback if the file cannot be read.
+func readNumber(path string, fallback int) int {
+	text, _ := os.ReadFile(path)
+	value, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	if err != nil {
+		return fallback
+	}
+	return value
 }

@@ -14,31 +14,31 @@ import (
 	"phased/internal/symbols/addrspace"
 )
 
-// A process is one process of a target.
+// A process is one process of an instance.
 type process struct {
-	target  *Instance
-	pid     int
-	code    *addrspace.Space
-	started uint64        // as in /proc/PID/stat; 0 if it was never read
-	known   time.Duration // when its state was read from /proc; earlier records are out of date
-	watched map[int]bool  // by thread, if the target has a pattern for them
+	instance  *Instance
+	pid       int
+	space     *addrspace.Space
+	started   uint64        // as in /proc/PID/stat; 0 if it was never read
+	scannedAt time.Duration // when its state was read from /proc; earlier records are out of date
+	watched   map[int]bool  // by thread id; nil unless Spec.Thread is set
 
 	liveThread   int // its first thread, unless that has exited
 	awaitingExec bool
 	mayHaveEnded bool
-	unread       bool // its mappings could not be read in time
+	mapsUnread   bool // its mappings could not be read in time
 
 	devices      devices
 	counted      counted
 	translations translations
-	cpu          time.Duration // its CPU time at the last reading
+	cpu          time.Duration // its CPU time at the last readCPU
 	cpuAtScan    time.Duration
-	sampled      time.Duration // the CPU time that its samples since then stand for
+	sampled      time.Duration // the CPU time that its samples since the last readCPU represent
 }
 
 const kernelThreadFlag = 0x00200000 // PF_KTHREAD
 
-// checkProc makes sure that a pid means the same process in /proc as it does to us.
+// checkProc makes sure that /proc belongs to this process's PID namespace.
 func checkProc() error {
 	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
 		return Problem{Cause: "/proc does not show the PID namespace that phased is in", Fix: "mount one that does, as `unshare --mount-proc` would"}
@@ -69,54 +69,54 @@ func Identify(id int) (pid int, name string, err error) {
 	return stat.PID, stat.Comm, nil
 }
 
-// hasEnded tells a dead process from one whose first thread alone has exited.
+// hasEnded reports whether all threads of a process have exited, and not only the first.
 func hasEnded(stat procfs.ProcStat) bool {
 	return (stat.State == "Z" || stat.State == "X") && stat.NumThreads <= 1
 }
 
-// join makes a process part of a target.
-func (t *Instance) join(pid int) *process {
-	p := &process{target: t, pid: pid, liveThread: pid}
-	if t.spec.Thread != "" {
+// join makes a process part of an instance.
+func (in *Instance) join(pid int) *process {
+	p := &process{instance: in, pid: pid, liveThread: pid}
+	if in.spec.Thread != "" {
 		p.watched = map[int]bool{}
 	}
-	t.processes[pid], t.collector.processes[pid] = p, p
+	in.processes[pid], in.collector.processes[pid] = p, p
 	return p
 }
 
-// forget drops a process that has ended. The BPF programs have done so already, and by now its pid
-// may belong to a new member.
+// forget drops a process that has ended. It leaves the BPF map alone, because the programs have already removed the
+// process and its pid may now belong to a new member.
 func (p *process) forget() {
-	t := p.target
-	t.meter.cpu += p.sampled
+	in := p.instance
+	in.meter.cpu += p.sampled
 	p.counted.passToParent()
-	delete(t.processes, p.pid)
-	delete(t.collector.processes, p.pid)
-	if p.code != nil {
-		p.code.Close()
+	delete(in.processes, p.pid)
+	delete(in.collector.processes, p.pid)
+	if p.space != nil {
+		p.space.Close()
 	}
 }
 
 // leave drops a process that may still be running.
 func (p *process) leave() {
-	if sampler := p.target.collector.sampler; sampler != nil {
+	if sampler := p.instance.collector.sampler; sampler != nil {
 		sampler.Remove(p.pid)
 	}
 	p.forget()
 }
 
 func (p *process) member() bpf.Member {
-	return bpf.Member{Target: p.target.slot, Space: p.translations.space}
+	return bpf.Member{Instance: p.instance.slot, CodeId: p.translations.codeID}
 }
 
 func (p *process) isLeaderless() bool { return p.liveThread != p.pid }
 
 func (p *process) watches(tid int) bool { return p.watched == nil || p.watched[tid] }
 
-// name notes a thread's name.
-func (p *process) name(tid int, name string) {
+// setThreadName watches a thread or stops watching it, according to its new name.
+func (p *process) setThreadName(tid int, name string) {
 	if p.watched != nil {
-		p.setWatched(tid, proc.MatchName(p.target.spec.Thread, name))
+		p.setWatched(tid, proc.MatchName(p.instance.spec.Thread, name))
 	}
 }
 
@@ -127,7 +127,7 @@ func (p *process) setWatched(tid int, watched bool) {
 	if p.watched[tid] = watched; !watched {
 		delete(p.watched, tid)
 	}
-	p.target.meter.regrouped = true
+	p.instance.meter.threadsChanged = true
 }
 
 // threads returns the process's threads: none, if it has gone.
@@ -136,31 +136,31 @@ func (p *process) threads() procfs.Procs {
 	return threads
 }
 
-// watchedThreads returns the threads of a target that are to be sampled.
-func (t *Instance) watchedThreads() procfs.Procs {
+// watchedThreads returns the threads of an instance that are to be sampled.
+func (in *Instance) watchedThreads() procfs.Procs {
 	var watched procfs.Procs
-	for _, p := range t.processes {
+	for _, p := range in.processes {
 		watched = append(watched, slices.DeleteFunc(p.threads(), func(thread procfs.Proc) bool { return !p.watches(thread.PID) })...)
 	}
 	return watched
 }
 
 // reap forgets the processes that have ended.
-func (t *Instance) reap() {
-	if !t.meter.exits {
+func (in *Instance) reap() {
+	if !in.meter.exits {
 		return
 	}
-	t.meter.exits = false
-	for _, p := range t.processes {
+	in.meter.exits = false
+	for _, p := range in.processes {
 		if !p.mayHaveEnded {
 			continue
 		}
-		// The kernel also reports an exit when it takes the clocks off a process that gains
-		// privilege, and for a first thread that leaves the others running.
+		// An exit record is not proof. The kernel also writes one when it takes the clocks off a process that gains
+		// privilege, and when the first thread exits before the others.
 		if p.scan() != nil {
 			p.forget()
 		} else if !p.isLeaderless() {
-			t.stale, t.meter.regrouped = true, true
+			in.clocksStale, in.meter.threadsChanged = true, true
 		}
 	}
 }

@@ -9,32 +9,32 @@ import (
 	"phased/word/profile"
 )
 
-// model returns a target of the given habits, on a machine where an interrupt costs 10 µs.
+// model returns an instance with the given load, on a machine where an interrupt costs 10 µs.
 func model(cpus int, cores, switchesPerS float64) *Instance {
 	c := &Collector{cpus: make([]int, cpus), sampler: new(bpf.Sampler), costs: costs{interrupt: 10 * time.Microsecond}}
-	t := &Instance{collector: c, spec: Spec{Budget: 0.01}, shared: new(bpf.Target)}
-	c.targets = []*Instance{t}
-	t.ledger.start(0, c.costs)
-	t.ledger.settled, t.meter.cores, t.meter.switchesPerS = 1, cores, switchesPerS
-	return t
+	in := &Instance{collector: c, spec: Spec{Budget: 0.01}, bpfState: new(bpf.Instance)}
+	c.instances = []*Instance{in}
+	in.account.start(0, c.costs)
+	in.account.updated, in.meter.cores, in.meter.switchesPerS = 1, cores, switchesPerS
+	return in
 }
 
 var greedy = profile.Pace{Rate: 1e6, Effort: 1, Limit: 1}
 
 func TestChoiceOfClocks(t *testing.T) {
-	churning, crowded := model(2, 1, 0), model(64, 1, 0)
-	churning.ledger.birthsPerS, crowded.meter.threads = 500, 2000
+	churning, manyThreads := model(2, 1, 0), model(64, 1, 0)
+	churning.account.newThreadsPerS, manyThreads.meter.threads = 500, 2000
 	for name, test := range map[string]struct {
-		target *Instance
-		perCPU bool
+		instance *Instance
+		perCPU   bool
 	}{
 		"one calm thread":          {model(2, 1, 10), false},
 		"a chatty server":          {model(2, 0.5, 20_000), true},
 		"a few switches, big host": {model(64, 1, 1000), false},
 		"short-lived threads":      {churning, true},
-		"many threads":             {crowded, true},
+		"many threads":             {manyThreads, true},
 	} {
-		if got := test.target.prefersPerCPU(time.Minute, greedy); got != test.perCPU {
+		if got := test.instance.prefersPerCPU(time.Minute, greedy); got != test.perCPU {
 			t.Errorf("%s: per-CPU is %v", name, got)
 		}
 	}
@@ -46,41 +46,41 @@ func TestManyCoresGetNoMoreSamples(t *testing.T) {
 	}
 }
 
-// spend runs a target's ledger for some minutes at a pace, and returns the mean cost of the last.
-func spend(t *Instance, perCPU bool, pace profile.Pace) float64 {
+// meanCost updates an instance's account for three minutes at a pace, and returns the mean cost of the last.
+func meanCost(in *Instance, perCPU bool, pace profile.Pace) float64 {
 	const round = 50 * time.Millisecond
 	if !perCPU {
-		t.clocks = new(clocks)
+		in.clocks = new(clocks)
 	}
 	var before time.Duration
 	due := 0.0
 	for now := round; now <= 3*time.Minute; now += round {
-		t.period = t.periodFor(perCPU, pace)
-		due, t.ledger.own = due+t.meter.cores*float64(round)/float64(t.period), 60*time.Microsecond
-		t.ledger.interrupts, due = int(due), math.Mod(due, 1)
-		if t.account(now); now == 2*time.Minute {
-			before = t.ledger.spent
+		in.period = in.periodFor(perCPU, pace)
+		due, in.account.own = due+in.meter.cores*float64(round)/float64(in.period), 60*time.Microsecond
+		in.account.interrupts, due = int(due), math.Mod(due, 1)
+		if in.updateAccount(now); now == 2*time.Minute {
+			before = in.account.spent
 		}
 	}
-	return float64(t.ledger.spent-before) / float64(time.Minute)
+	return float64(in.account.spent-before) / float64(time.Minute)
 }
 
 func TestMeanCostKeepsToItsLimit(t *testing.T) {
 	for _, perCPU := range []bool{false, true} {
 		for _, pace := range []profile.Pace{greedy, {Rate: 1e6, Effort: 3.5, Limit: 1}, {Rate: 1e6, Effort: 3.5, Limit: 2}} {
-			if cost := spend(model(8, 2, 500), perCPU, pace); cost > 0.01*pace.Limit || cost < 0.007*pace.Limit {
+			if cost := meanCost(model(8, 2, 500), perCPU, pace); cost > 0.01*pace.Limit || cost < 0.007*pace.Limit {
 				t.Errorf("per-CPU %v at %+v costs %.4f", perCPU, pace, cost)
 			}
 		}
 	}
 }
 
-func TestTargetsShareTheOverallBudget(t *testing.T) {
+func TestInstancesShareTheOverallBudget(t *testing.T) {
 	first := model(2, 1, 0)
 	c := first.collector
 	c.options.Budget = 0.02
 	for i := range 10 {
-		c.targets = append(c.targets, &Instance{collector: c, spec: first.spec, idle: i >= 3})
+		c.instances = append(c.instances, &Instance{collector: c, spec: first.spec, idle: i >= 3})
 	}
 	if got := first.budget(); math.Abs(got-0.005) > 1e-9 {
 		t.Errorf("one of four busy targets gets %v", got)
@@ -90,19 +90,19 @@ func TestTargetsShareTheOverallBudget(t *testing.T) {
 func TestOneBadCalibrationIsOutvoted(t *testing.T) {
 	var c costs
 	for i, step := range []struct{ reading, want time.Duration }{{70, 70}, {12, 12}, {13, 13}, {2, 12}, {90, 13}, {30, 13}, {31, 30}} {
-		if c.note(step.reading); c.interrupt != step.want {
+		if c.addReading(step.reading); c.interrupt != step.want {
 			t.Errorf("after reading %d an interrupt costs %d, not %d", i, c.interrupt, step.want)
 		}
 	}
 }
 
 func TestSparseSamplesAreReadInBatches(t *testing.T) {
-	l, pace := ledger{spacing: 20 * time.Millisecond}, profile.Pace{Latency: 50 * time.Millisecond, Effort: 1, Limit: 1}
-	if got := l.latency(pace, 0.01); got != samplesPerWake*l.spacing {
+	a, pace := account{spacing: 20 * time.Millisecond}, profile.Pace{Latency: 50 * time.Millisecond, Effort: 1, Limit: 1}
+	if got := a.latency(pace, 0.01); got != samplesPerWake*a.spacing {
 		t.Errorf("a busy target is read after %v", got)
 	}
 	pace.Idle = true
-	if got := l.latency(pace, 0.01); got != pace.Latency {
+	if got := a.latency(pace, 0.01); got != pace.Latency {
 		t.Errorf("a target that is waking is read after %v", got)
 	}
 }

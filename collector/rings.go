@@ -5,17 +5,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/elastic/go-perf"
 	"golang.org/x/sys/unix"
 
 	"phased/internal/profile/record"
+	"phased/word/profile"
 )
 
 // ringBytes stays within what any user may lock for each CPU.
@@ -43,7 +41,7 @@ func baseAttr() perf.Attr {
 	}
 }
 
-// ringLayout returns the layout of the records that such events write.
+// ringLayout returns the layout of the records that events made from baseAttr write.
 func ringLayout(branches bool) record.Layout {
 	layout := record.Layout{SampleType: unix.PERF_SAMPLE_IP | unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME, SampleIDAll: true}
 	if branches {
@@ -58,19 +56,15 @@ func announceChanges(attr *perf.Attr) {
 	attr.Options.Mmap, attr.Options.Mmap2 = true, true
 }
 
-// openRings maps a ring for each CPU. With wholeHost they announce the changes of all processes,
-// which needs no event on any thread and so adds nothing to a target's context switches. Without it
-// they stay empty until other events are directed to them.
-func openRings(cpus []int, wholeHost, branches bool) (*rings, error) {
-	r := &rings{
-		owners: map[int]*perf.Event{},
-		layout: ringLayout(branches),
-	}
+// openRings maps a ring for each CPU. With BPF the rings record the changes of all processes, which needs no
+// per-thread event and so does not slow context switches. Otherwise they carry only what the clocks send them.
+func (c *Collector) openRings(cpus []int) (*rings, error) {
+	r := &rings{owners: map[int]*perf.Event{}, layout: ringLayout(c.source == profile.LBR)}
 	attr, pid := baseAttr(), os.Getpid()
 	attr.SetWakeupWatermark(ringBytes / 2)
 	size := ringBytes
-	if wholeHost {
-		// With few CPUs the reader may have to wait for one, while a program that starts maps memory in thousands of pieces.
+	if c.sampler != nil {
+		// With few CPUs the collector may have to wait for one while a new program makes thousands of mappings.
 		if len(cpus) <= 8 {
 			size *= 2
 		}
@@ -85,7 +79,7 @@ func openRings(cpus []int, wholeHost, branches bool) (*rings, error) {
 			err = owner.MapRingNumPages(size / os.Getpagesize())
 		}
 		if err != nil {
-			return nil, errors.Join(err, r.close())
+			return nil, explainPerf(errors.Join(err, r.close()))
 		}
 	}
 	return r, nil
@@ -133,8 +127,8 @@ func (r *rings) read(owner *perf.Event, followed func(pid int) bool) error {
 	if err := r.layout.Decode(uint32(r.raw.Header.Type), r.raw.Header.Misc, r.bodies[start:], &next); err != nil {
 		return err
 	}
-	// Most of a host's records are of plain memory that other processes map. Those of a child whose
-	// fork is yet to be read go too, but they can only have replaced code that it no longer runs.
+	// Most records are of other processes' anonymous data, and are dropped. That includes those of a child whose fork
+	// record is still unread, which is safe: they can only replace code that the child no longer runs.
 	if next.Kind == record.Map && !next.Code && string(next.Text) == "//anon" && !followed(next.PID) {
 		r.bodies = r.bodies[:start]
 	} else {
@@ -150,27 +144,4 @@ func (r *rings) close() (err error) {
 		}
 	}
 	return err
-}
-
-func onlineCPUs() ([]int, error) { return readCPUList("/sys/devices/system/cpu/online") }
-
-// readCPUList reads a list such as "0-3,8".
-func readCPUList(path string) ([]int, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("list the CPUs (is /sys mounted?): %w", err)
-	}
-	var cpus []int
-	for span := range strings.SplitSeq(strings.TrimSpace(string(text)), ",") {
-		from, to, _ := strings.Cut(span, "-")
-		first, err1 := strconv.Atoi(from)
-		last, err2 := strconv.Atoi(cmp.Or(to, from))
-		if err := errors.Join(err1, err2); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		for cpu := first; cpu <= last; cpu++ {
-			cpus = append(cpus, cpu)
-		}
-	}
-	return cpus, nil
 }

@@ -7,13 +7,12 @@ import (
 	"phased/bpf"
 	"phased/internal/isa"
 	"phased/internal/profile/encode"
-	"phased/internal/profile/record"
 )
 
 // handleSample turns a sample from the BPF ring into words.
 func (c *Collector) handleSample(s *bpf.Sample) {
 	p := c.processOf(s)
-	if p == nil || !p.wants(int(s.Tid)) {
+	if p == nil || !p.acceptSample(int(s.Tid)) {
 		return
 	}
 	var branches []isa.Branch
@@ -25,34 +24,27 @@ func (c *Collector) handleSample(s *bpf.Sample) {
 	p.emit(time.Duration(s.Time), s.Kind == bpf.SampleKernel, s.Ip, branches)
 }
 
-// handleRingSample does the same for a sample from a perf ring.
-func (p *process) handleRingSample(r *record.Record) {
-	if p.wants(r.TID) {
-		p.emit(r.Time, r.Kernel, r.IP, p.unstack(r.Branches))
-	}
-}
-
 func (p *process) unstack(stack []byte) []isa.Branch {
-	p.target.summary.BranchEntries += uint64(len(stack) / encode.EntrySize)
-	return p.target.encoder.Unstack(p.code, stack)
+	p.instance.summary.BranchEntries += uint64(len(stack) / encode.EntrySize)
+	return p.instance.encoder.Unstack(p.space, stack)
 }
 
-// processOf returns the process that a sample fell on. The BPF programs miss no fork, so one that
-// they know and we do not is a descendant whose record was lost.
+// processOf returns the process that a sample fell on. The BPF programs see every fork, so a member that the collector
+// does not know is a descendant whose fork record was lost.
 func (c *Collector) processOf(s *bpf.Sample) *process {
 	pid := int(s.Pid)
 	if p := c.processes[pid]; p != nil {
-		if p.target.unsure {
-			p.target.rescan()
+		if p.instance.needsRescan {
+			p.instance.rescan()
 		}
 		return c.processes[pid]
 	}
-	slot, isMember := c.sampler.TargetOf(pid)
+	slot, isMember := c.sampler.InstanceOf(pid)
 	if !isMember {
 		return nil
 	}
-	for _, t := range c.targets {
-		if t.slot == slot && t.adopt(pid) == nil {
+	for _, in := range c.instances {
+		if in.slot == slot && in.adopt(pid) == nil {
 			return c.processes[pid]
 		}
 	}
@@ -60,17 +52,17 @@ func (c *Collector) processOf(s *bpf.Sample) *process {
 	return nil
 }
 
-func (p *process) wants(tid int) bool {
-	t := p.target
-	if t.ledger.interrupts++; t.isCrowded() && len(t.meter.active) < maxThreadClocks {
-		t.meter.active[tid] = true
+func (p *process) acceptSample(tid int) bool {
+	in := p.instance
+	if in.account.interrupts++; in.hasManyThreads() && len(in.meter.active) < maxThreadClocks {
+		in.meter.active[tid] = true
 	}
 	if p.awaitingExec || !p.watches(tid) {
 		return false
 	}
 	// Without its mappings, the sample would be taken for code that has no name.
-	if p.unread && (t.mapsGuard.Stalled() || p.scan() != nil || p.unread) {
-		t.unnamed++
+	if p.mapsUnread && (in.mapsLimiter.Stalled() || p.scan() != nil || p.mapsUnread) {
+		in.unnamed++
 		return false
 	}
 	return true
@@ -78,15 +70,15 @@ func (p *process) wants(tid int) bool {
 
 // emit gives the sink one sample.
 func (p *process) emit(at time.Duration, inKernel bool, ip uint64, branches []isa.Branch) {
-	t := p.target
-	t.fresh++
-	t.meter.sampled = true
-	p.sampled += t.period
-	s := &t.sample
-	s.Time, s.Period = t.clamp(at), t.period
+	in := p.instance
+	in.newSamples++
+	in.meter.sampled = true
+	p.sampled += in.period
+	s := &in.sample
+	s.Time, s.Period = in.clamp(at), in.period
 	if !inKernel {
-		t.summary.Samples++
+		in.summary.Samples++
 	}
-	t.encoder.Encode(s, p.code, inKernel, ip, branches)
-	t.sink.Sample(s)
+	in.encoder.Encode(s, p.space, inKernel, ip, branches)
+	in.sink.Sample(s)
 }

@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
+	"strconv"
+	"strings"
+	"sync"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -15,12 +19,12 @@ import (
 	"phased/internal/symbols/addrspace"
 )
 
-// Add brings processes and their descendants into a target. It fails only if none can be added.
-func (t *Instance) Add(pids []int) error {
+// Add brings processes and their descendants into an instance. It fails only if none can be added.
+func (in *Instance) Add(pids []int) error {
 	var failure error
 	added := false
 	for _, pid := range pids {
-		if err := t.adopt(pid); err != nil {
+		if err := in.adopt(pid); err != nil {
 			failure = err
 		} else {
 			added = true
@@ -29,27 +33,27 @@ func (t *Instance) Add(pids []int) error {
 	if !added {
 		return failure
 	}
-	t.adoptDescendants()
+	in.adoptDescendants()
 	return nil
 }
 
-// Has reports whether a process is part of any target.
+// Has reports whether a process is part of any instance.
 func (c *Collector) Has(pid int) bool { return c.processes[pid] != nil }
 
-// Has reports whether a process is part of the target.
-func (t *Instance) Has(pid int) bool { return t.processes[pid] != nil }
+// Has reports whether a process is part of the instance.
+func (in *Instance) Has(pid int) bool { return in.processes[pid] != nil }
 
-func (t *Instance) adopt(pid int) error {
-	c := t.collector
+func (in *Instance) adopt(pid int) error {
+	c := in.collector
 	if p := c.processes[pid]; p != nil {
-		if p.target == t {
+		if p.instance == in {
 			return nil
 		}
-		return fmt.Errorf("process %d is already part of target %q", pid, p.target.spec.Name)
+		return fmt.Errorf("process %d is already part of target %q", pid, p.instance.spec.Name)
 	}
-	p := t.join(pid)
-	p.awaitingExec = t.spec.AwaitExec && slices.Contains(t.spec.PIDs, pid)
-	// It becomes a member first, so that no child forked during the scan is missed.
+	p := in.join(pid)
+	p.awaitingExec = in.spec.AwaitExec && slices.Contains(in.spec.PIDs, pid)
+	// The process becomes a member first, so that no child forked during the scan is missed.
 	if c.sampler != nil {
 		if err := c.sampler.Add(pid, p.member()); err != nil {
 			p.forget()
@@ -61,43 +65,35 @@ func (t *Instance) adopt(pid int) error {
 		return explainProcess(pid, err)
 	}
 	p.cpu, _ = proc.CPUTime(pid)
-	t.stale, t.meter.regrouped = true, true
+	in.clocksStale, in.meter.threadsChanged = true, true
 	return nil
 }
 
 // adoptDescendants finds the descendants that were forked before their parents joined.
-func (t *Instance) adoptDescendants() {
-	for queue := t.pids(); len(queue) > 0; queue = queue[1:] {
+func (in *Instance) adoptDescendants() {
+	for queue := slices.Collect(maps.Keys(in.processes)); len(queue) > 0; queue = queue[1:] {
 		for _, child := range children(queue[0]) {
-			if child != os.Getpid() && !t.collector.Has(child) && t.adopt(child) == nil {
+			if child != os.Getpid() && !in.collector.Has(child) && in.adopt(child) == nil {
 				queue = append(queue, child)
 			}
 		}
 	}
 }
 
-func (t *Instance) pids() []int {
-	pids := make([]int, 0, len(t.processes))
-	for pid := range t.processes {
-		pids = append(pids, pid)
-	}
-	return pids
-}
-
-// rescan reads the target again from /proc, for when records may have been missed.
-func (t *Instance) rescan() {
-	t.unsure = false
-	for _, p := range t.processes {
+// rescan reads the instance again from /proc, for when records may have been missed.
+func (in *Instance) rescan() {
+	in.needsRescan = false
+	for _, p := range in.processes {
 		if p.scan() != nil {
 			p.forget()
 		}
 	}
-	t.adoptDescendants()
+	in.adoptDescendants()
 }
 
-// ranSinceScan can miss a thread that woke less than a tick ago.
-func (t *Instance) ranSinceScan() bool {
-	for pid, p := range t.processes {
+// ranSinceScan reports whether any process has used CPU time. It can miss a thread that woke within the last tick.
+func (in *Instance) ranSinceScan() bool {
+	for pid, p := range in.processes {
 		if cpu, ok := proc.CPUTime(pid); !ok || cpu != p.cpuAtScan {
 			return true
 		}
@@ -119,14 +115,14 @@ func (p *process) scan() error {
 	// Once the first thread has exited, the process's memory shows only through the others.
 	threads := p.threads()
 	p.liveThread = cmp.Or(proc.LiveThread(stat), p.pid)
-	if p.started == 0 && p.code == nil {
-		p.counted.advance(stat) // what it used before it joined is not the target's
+	if p.started == 0 && p.space == nil {
+		p.counted.advance(stat) // usage from before the process joined is not the instance's
 	}
-	p.started, p.counted.parent = stat.Starttime, p.target.processes[stat.PPID]
+	p.started, p.counted.parent = stat.Starttime, p.instance.processes[stat.PPID]
 	p.nameThreads(threads)
-	p.target.meter.threads = max(p.target.meter.threads, len(threads))
+	p.instance.meter.threads = max(p.instance.meter.threads, len(threads))
 	code, err := p.readCode()
-	if p.unread = errors.Is(err, stall.ErrStalled); p.unread {
+	if p.mapsUnread = errors.Is(err, stall.ErrStalled); p.mapsUnread {
 		p.setMappings(nil)
 		return nil
 	}
@@ -135,37 +131,37 @@ func (p *process) scan() error {
 	}
 	// A process that is on its way out has no mappings, and must be looked at again.
 	p.mayHaveEnded = len(code) == 0
-	p.target.meter.exits = p.target.meter.exits || p.mayHaveEnded
-	p.known = now
-	if !p.mayHaveEnded || p.code == nil {
+	p.instance.meter.exits = p.instance.meter.exits || p.mayHaveEnded
+	p.scannedAt = now
+	if !p.mayHaveEnded || p.space == nil {
 		p.setMappings(code)
 	}
 	return nil
 }
 
-// readCode returns the executable mappings. That waits for a lock which the process can hold for ever.
+// readCode returns the executable mappings. Reading them takes a lock that the process can hold for ever.
 func (p *process) readCode() ([]addrspace.Mapping, error) {
 	type result struct {
-		code []addrspace.Mapping
-		err  error
+		mappings []addrspace.Mapping
+		err      error
 	}
 	thread := p.liveThread
-	r, err := stall.Call(&p.target.mapsGuard, func() (r result) {
-		r.code, _, r.err = addrspace.ReadMaps(thread)
+	r, err := stall.Call(&p.instance.mapsLimiter, func() (r result) {
+		r.mappings, _, r.err = addrspace.ReadMaps(thread)
 		return r
 	}, func(result) {})
-	return r.code, cmp.Or(err, r.err)
+	return r.mappings, cmp.Or(err, r.err)
 }
 
 func (p *process) setMappings(code []addrspace.Mapping) {
-	t, old, translated := p.target, p.code, p.translations
-	p.code = addrspace.New(t.methods, t.collector.objects, addrspace.Live(p.pid), &t.guard)
+	in, old, translated := p.instance, p.space, p.translations
+	p.space = addrspace.New(in.methods, in.collector.objects, addrspace.Live(p.pid), &in.fileLimiter)
 	p.devices, p.translations = devicesUnchecked, translations{}
 	for _, m := range code {
 		p.mapped(m, true)
 	}
 	if old != nil {
-		if old.SameCode(p.code) {
+		if old.SameCode(p.space) {
 			p.translations = translated
 		}
 		old.Close()
@@ -179,7 +175,45 @@ func (p *process) nameThreads(threads procfs.Procs) {
 	clear(p.watched)
 	for _, thread := range threads {
 		if stat, err := thread.Stat(); err == nil {
-			p.name(thread.PID, stat.Comm)
+			p.setThreadName(thread.PID, stat.Comm)
 		}
 	}
+}
+
+var hasChildrenFile = sync.OnceValue(func() bool {
+	_, err := os.Stat("/proc/thread-self/children")
+	return err == nil
+})
+
+// children returns the processes whose parent is pid.
+func children(pid int) []int {
+	if !hasChildrenFile() {
+		return searchChildren(pid)
+	}
+	if stat, err := proc.Stat(pid); err == nil && stat.NumThreads > maxThreadClocks {
+		return searchChildren(pid)
+	}
+	threads, _ := procfs.AllThreads(pid)
+	var found []int
+	for _, thread := range threads {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/children", pid, thread.PID)) // the thread may have exited
+		for field := range strings.FieldsSeq(string(text)) {
+			if child, err := strconv.Atoi(field); err == nil {
+				found = append(found, child)
+			}
+		}
+	}
+	return found
+}
+
+// searchChildren checks the parent of every process. It works without CONFIG_PROC_CHILDREN, and is quicker than
+// reading the children of very many threads.
+func searchChildren(pid int) []int {
+	var found []int
+	for _, other := range proc.All() {
+		if stat, err := proc.Stat(other); err == nil && stat.PPID == pid {
+			found = append(found, other)
+		}
+	}
+	return found
 }

@@ -7,6 +7,8 @@ import (
 	"phased/bpf"
 	"phased/collector/internal/lookahead"
 	"phased/internal/isa"
+	"phased/internal/proc/stall"
+	"phased/internal/symbols/addrspace"
 	"phased/word/profile"
 )
 
@@ -17,18 +19,18 @@ type translator struct {
 	branches []isa.Branch
 }
 
-// translations is a process's standing with the look-ahead program.
+// translations says which translated code the look-ahead program runs for a process.
 type translations struct {
-	space   uint16 // 0 until the process has proved worth translating
-	shared  bool   // another process has had the same space
+	codeID  uint16 // 0 until the process has had samplesBeforeTranslating samples
+	shared  bool   // another process has had the same code id
 	samples int
 }
 
-// worthTranslating is how many samples a process must give first. Most processes of a build end sooner.
-const worthTranslating = 3
+// samplesBeforeTranslating avoids translating short-lived processes, such as most of those in a build.
+const samplesBeforeTranslating = 3
 
-// farEnough is the number of transfers after which a miss is not worth answering.
-const farEnough = 20
+// longEnoughPath is the number of transfers after which a path's miss is not worth translating.
+const longEnoughPath = 20
 
 // maxBlacklist bounds the sites that a summary lists.
 const maxBlacklist = 4096
@@ -44,82 +46,107 @@ func newTranslator(sampler *bpf.Sampler) (*translator, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := sampler.Follow(cache.Program()); err != nil {
+	if err := sampler.SetLookahead(cache.Program()); err != nil {
 		return nil, errors.Join(err, cache.Close())
 	}
 	return &translator{sampler: sampler, cache: cache}, nil
 }
 
-// follow returns the branches that were found ahead of a sample, and clears the way for the next
-// sample there. They are valid until the next call.
+// follow returns the branches on a sample's path, which are valid until the next call. If the path ended at a miss,
+// follow translates that code for later samples.
 func (tr *translator) follow(p *process, s *bpf.Sample) []isa.Branch {
-	tr.admit(p, s)
-	space, miss := p.translations.space, s.Ip
-	if space == 0 {
+	tr.enable(p, s)
+	codeID, miss := p.translations.codeID, s.Ip
+	if codeID == 0 {
 		return nil
 	}
 	tr.branches = tr.branches[:0]
-	// A sample with another space ran on translations of code that had been replaced.
-	if s.Kind == bpf.SampleLookahead && s.Space == space {
+	// A sample with another code id ran on translations of code that has been replaced.
+	if s.Kind == bpf.SampleLookahead && s.CodeId == codeID {
 		tr.branches, miss = tr.cache.Path(s.Data[:s.Length], tr.branches)
-		if verdict, ok := tr.cache.Blacklisted(s.Data[:s.Length]); ok && len(p.target.summary.Blacklist) < maxBlacklist {
-			p.target.summary.Blacklist = append(p.target.summary.Blacklist, profile.Blacklisted{At: p.code.Word(s.Ip), Reason: verdict.String()})
+		if verdict, ok := tr.cache.Blacklisted(s.Data[:s.Length]); ok && len(p.instance.summary.Blacklist) < maxBlacklist {
+			p.instance.summary.Blacklist = append(p.instance.summary.Blacklist, profile.Blacklisted{At: p.space.Word(s.Ip), Reason: verdict.String()})
 		}
 	}
-	if ledger := &p.target.ledger; miss != 0 && len(tr.branches) < farEnough && ledger.translating > 0 && p.code.Mapped(miss) {
+	if account := &p.instance.account; miss != 0 && len(tr.branches) < longEnoughPath && account.translationTime > 0 && p.space.Mapped(miss) {
 		start := ownTime()
-		tr.cache.Translate(space, p.code, miss)
-		ledger.translating -= ownTime() - start
-		p.target.misses++
+		tr.cache.Translate(codeID, p.space, miss)
+		account.translationTime -= ownTime() - start
+		p.instance.misses++
 	}
 	return tr.branches
 }
 
-// admit turns look-ahead on for a process, once it is worth translating and is known to map no device.
-func (tr *translator) admit(p *process, s *bpf.Sample) {
+// enable turns look-ahead on for a process, once it has had enough samples and is known to map no device.
+func (tr *translator) enable(p *process, s *bpf.Sample) {
 	own := &p.translations
 	if s.MapsDevice && p.devices != mapsDevice {
 		p.stopLookingAhead()
 	}
-	if own.samples++; own.samples < worthTranslating && own.space == 0 || !p.mapsNoDevice() {
+	if own.samples++; own.samples < samplesBeforeTranslating && own.codeID == 0 || !p.mapsNoDevice() {
 		return
 	}
-	if own.space == 0 {
-		tr.giveSpace(p)
-	} else if s.Space == own.space {
+	if own.codeID == 0 {
+		tr.assignCodeID(p)
+	} else if s.CodeId == own.codeID {
 		return
 	}
 	tr.sampler.Update(p.pid, p.member())
 }
 
-// giveSpace lets a process share the translations of another that has the same code, or else starts afresh.
-func (tr *translator) giveSpace(p *process) {
-	for _, twin := range p.target.processes {
-		if twin.translations.space != 0 && twin.code.SameCode(p.code) {
-			twin.translations.shared = true
-			p.translations.space, p.translations.shared = twin.translations.space, true
+// assignCodeID gives a process the code id of another process that has the same code, or else a new id.
+func (tr *translator) assignCodeID(p *process) {
+	for _, other := range p.instance.processes {
+		if other.translations.codeID != 0 && other.space.SameCode(p.space) {
+			other.translations.shared = true
+			p.translations.codeID, p.translations.shared = other.translations.codeID, true
 			return
 		}
 	}
-	p.translations.space, p.translations.shared = tr.newSpace(p.target.collector), false
+	p.translations.codeID, p.translations.shared = tr.newCodeID(p.instance.collector), false
 }
 
-// newSpace returns an unused space. When the ids start again, it takes all the old ones back.
-func (tr *translator) newSpace(c *Collector) uint16 {
+// newCodeID returns an unused code id. When the ids wrap around, it takes the old ones from all processes.
+func (tr *translator) newCodeID(c *Collector) uint16 {
 	generation := tr.cache.Generation()
-	space := tr.cache.NewSpace()
+	codeID := tr.cache.NewCodeID()
 	if generation != tr.cache.Generation() {
 		for _, p := range c.processes {
-			p.translations.space = 0
+			p.translations.codeID = 0
 			tr.sampler.Update(p.pid, p.member())
 		}
 	}
-	return space
+	return codeID
 }
 
-func (tr *translator) close() error {
-	if tr == nil {
-		return nil
+// devices is what is known of the devices that a process maps. A load from a device can change its state, so
+// look-ahead never runs in a process that maps one. The BPF programs see each new mapping before it is made.
+// mapsNoDevice checks the mappings that a process already had when it joined.
+type devices uint8
+
+const (
+	noDevices devices = iota
+	devicesUnchecked
+	mapsDevice
+)
+
+// mapsNoDevice reports whether the process is known to map no device. The check takes a system call for each mapped
+// file, so it waits for the first call.
+func (p *process) mapsNoDevice() bool {
+	if p.devices == devicesUnchecked {
+		thread := p.liveThread
+		found, err := stall.Call(&p.instance.fileLimiter, func() bool { return addrspace.MayMapDevice(thread) }, func(bool) {})
+		if err != nil {
+			return false
+		}
+		if p.devices = noDevices; found {
+			p.stopLookingAhead()
+		}
 	}
-	return tr.cache.Close()
+	return p.devices == noDevices
+}
+
+func (p *process) stopLookingAhead() {
+	p.devices, p.translations = mapsDevice, translations{}
+	p.instance.collector.sampler.Update(p.pid, p.member())
 }

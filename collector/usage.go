@@ -9,7 +9,7 @@ import (
 	"phased/word/profile"
 )
 
-// A meter follows what a target uses.
+// A meter measures the CPU time and other resources that an instance uses.
 type meter struct {
 	epoch  time.Time
 	cpu    time.Duration // in all, since sampling began
@@ -18,44 +18,44 @@ type meter struct {
 	read, detailed      reading
 	threadTotals        map[int]resources // at the last reading in detail, if only some threads are watched
 	schedules           map[int]procfs.ProcSchedstat
-	complete            bool         // they are of all threads, so one that is not among them is new
-	active              map[int]bool // the threads of a crowd that have been sampled
+	complete            bool         // schedules has every thread, so a thread that it lacks is new
+	active              map[int]bool // the recently sampled threads, if hasManyThreads
 	counters            *counters
 	cpuAtDetail         time.Duration
 	cores, switchesPerS float64
 
-	// What the kernel's records and the samples have shown since it was last asked.
-	threads, births int
-	exits, sampled  bool
-	regrouped       bool // other threads need clocks
+	// Records and samples set these fields, and the periodic update consumes them.
+	threads, newThreads int
+	exits, sampled      bool
+	threadsChanged      bool // the set of threads that need clocks has changed
 }
 
 // A reading is when something was last read, and what that cost.
 type reading struct{ at, cost time.Duration }
 
-// due spaces readings out so that they take no more than one part in so many of a core.
-func (r reading) due(now, soonest time.Duration, parts int) bool {
-	return now-r.at >= max(soonest, r.cost*time.Duration(parts))
+// due reports whether to read again. Readings are at least minGap apart, and take at most 1/parts of a core.
+func (r reading) due(now, minGap time.Duration, parts int) bool {
+	return now-r.at >= max(minGap, r.cost*time.Duration(parts))
 }
 
-// measure makes a reading.
+// measure calls read, and records its time and cost.
 func (r *reading) measure(now time.Duration, read func()) {
 	cpu, start := ownTime(), monotonic()
 	read()
-	// Other goroutines inflate the one clock, and being preempted the other. A first reading is
-	// slow for reasons of its own, so the figure may only double each time.
+	// Other goroutines inflate CPU time and preemption inflates wall time, so the lesser counts. The first reading is
+	// unusually slow, so the cost may at most double each time.
 	*r = reading{now, min(ownTime()-cpu, monotonic()-start, 2*r.cost+20*time.Microsecond)}
 }
 
-// report gives the sink the target's usage, as often and as fully as is cheap.
-func (t *Instance) report(now time.Duration, pace profile.Pace) {
-	m := &t.meter
+// report gives the sink the instance's usage, as often and as fully as is cheap.
+func (in *Instance) report(now time.Duration, pace profile.Pace) {
+	m := &in.meter
 	eager := pace.Detail && m.detailed.due(now, 50*time.Millisecond, 200)
 	if !eager && !m.read.due(now, 0, 2000) {
 		return
 	}
 	before, elapsed := m.cpu, now-m.read.at
-	m.read.measure(now, t.readCPU)
+	m.read.measure(now, in.readCPU)
 	// The estimate rises at once, since a period that is too short is the costly mistake.
 	if cores := float64(m.cpu-before) / float64(max(elapsed, 20*time.Millisecond)); cores > 1.5*m.cores {
 		m.cores = cores
@@ -63,14 +63,14 @@ func (t *Instance) report(now time.Duration, pace profile.Pace) {
 		m.cores = smooth(m.cores, cores, elapsed, 300*time.Millisecond)
 	}
 
-	usage := profile.Usage{Time: t.clamp(now), Epoch: m.currentEpoch()}
+	usage := profile.Usage{Time: in.clamp(now), Epoch: m.currentEpoch()}
 	if eager || m.detailed.due(now, time.Second, 3000) && m.cpu-m.cpuAtDetail > time.Millisecond {
 		switches, elapsed := m.detail.Switches, now-m.detailed.at
-		m.detailed.measure(now, func() { usage.Detail = new(t.readDetail()) })
+		m.detailed.measure(now, func() { usage.Detail = new(in.readDetail()) })
 		m.cpuAtDetail, m.switchesPerS = m.cpu, float64(m.detail.Switches-switches)/elapsed.Seconds()
 	}
 	usage.CPU = m.cpu.Truncate(profile.Resolution)
-	t.sink.Usage(usage)
+	in.sink.Usage(usage)
 }
 
 // currentEpoch returns the date at monotonic time zero. It changes only when the clock has been stepped.
@@ -82,21 +82,21 @@ func (m *meter) currentEpoch() time.Time {
 	return m.epoch
 }
 
-func (t *Instance) readCPU() {
-	if t.spec.Thread != "" {
-		t.meter.cpu += t.readSchedules()
-		for _, p := range t.processes {
+func (in *Instance) readCPU() {
+	if in.spec.Thread != "" {
+		in.meter.cpu += in.readSchedules()
+		for _, p := range in.processes {
 			p.sampled = 0
 		}
 		return
 	}
-	for _, p := range t.processes {
+	for _, p := range in.processes {
 		cpu, ok := proc.CPUTime(p.pid)
 		if !ok {
-			p.mayHaveEnded, t.meter.exits = true, true
+			p.mayHaveEnded, in.meter.exits = true, true
 			continue
 		}
-		t.meter.cpu += max(0, cpu-p.cpu)
+		in.meter.cpu += max(0, cpu-p.cpu)
 		p.cpu, p.sampled = cpu, 0
 	}
 }

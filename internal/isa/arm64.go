@@ -13,7 +13,7 @@ func DecodeARM64(code []byte, address uint64) (Instruction, bool) {
 		return Instruction{}, false
 	}
 	op := binary.LittleEndian.Uint32(code)
-	// relative follows the signed count of instructions in the given bits.
+	// relative decodes a branch whose offset, a signed number of instructions, is in the given bits.
 	relative := func(kind word.Kind, low, bits int) (Instruction, bool) {
 		count := int64(op) << (64 - low - bits) >> (64 - bits)
 		return Instruction{Len: size, Kind: kind, Target: address + uint64(count*size)}, true
@@ -30,13 +30,13 @@ func DecodeARM64(code []byte, address uint64) (Instruction, bool) {
 		return relative(word.Conditional, 5, 14)
 	case op>>25 == 0b1101011:
 		kind = throughRegister(op)
-	case op>>24 == 0b11010100, op>>16 == 0: // SVC, BRK and their like; UDF
+	case op>>24 == 0b11010100, op>>16 == 0: // SVC, BRK and other exceptions; UDF
 		kind = word.Trap
 	}
 	return Instruction{Len: size, Kind: kind}, true
 }
 
-// throughRegister covers BR, BLR and RET, with their authenticated forms.
+// throughRegister classifies BR, BLR and RET, with their authenticated forms.
 func throughRegister(op uint32) word.Kind {
 	switch op >> 21 & 7 {
 	case 0:

@@ -14,7 +14,7 @@ import (
 
 func TestARM64AgreesWithADisassembler(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "program")
-	build := exec.Command("go", "build", "-o", path, "../workload")
+	build := exec.Command("go", "build", "-o", path, "phased/test/workload")
 	build.Env = append(os.Environ(), "GOARCH=arm64", "GOOS=linux", "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)

@@ -5,13 +5,6 @@ import (
 	"phased/word"
 )
 
-// An Instruction is what one instruction does to the flow of control.
-type Instruction struct {
-	Len    int
-	Kind   word.Kind
-	Target uint64 // of a direct branch, jump or call
-}
-
 // DecodeX86 reads the x86-64 instruction at the start of code, which lies at address. It reports
 // false if there is none.
 func DecodeX86(code []byte, address uint64) (Instruction, bool) {

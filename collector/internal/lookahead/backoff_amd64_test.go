@@ -66,9 +66,9 @@ func TestSiteWithNoOutcomeBacksOffAndIsBlacklisted(t *testing.T) {
 
 func TestSiteWithShortPathsIsBlacklisted(t *testing.T) {
 	r := rigWithCode(t, []byte{0x74, 0x00, 0xeb, 0xfe}) // jz next; jmp to itself
-	r.expect(1, 0, Budget, 0)
+	r.expect(1, 0, Limit, 0)
 	r.expect(32, 0, Skipped, 0)
-	r.expect(1, 0, Budget, TooShort)
+	r.expect(1, 0, Limit, TooShort)
 }
 
 func TestSuccessForgivesAFailure(t *testing.T) {
@@ -123,7 +123,7 @@ func TestFullCacheEvicts(t *testing.T) {
 	for name, instruction := range map[string][]byte{"entries": {0x90}, "ops": {0x48, 0x0f, 0xb1, 0x08}} {
 		t.Run(name, func(t *testing.T) {
 			r := rigWithCode(t, countDown)
-			filler, other := repeated(bytes.Repeat(instruction, 4096)), r.cache.NewSpace()
+			filler, other := repeated(bytes.Repeat(instruction, 4096)), r.cache.NewCodeID()
 			for i := range 100 {
 				r.cache.Translate(other, filler, uint64(2*i*len(filler)))
 			}
@@ -133,15 +133,15 @@ func TestFullCacheEvicts(t *testing.T) {
 	}
 }
 
-func TestReusedSpaceIsEmpty(t *testing.T) {
+func TestReusedCodeIDIsEmpty(t *testing.T) {
 	r := rigWithCode(t, countDown)
 	generation, id := r.cache.Generation(), uint16(0)
 	for range math.MaxUint16 {
-		if id = r.cache.NewSpace(); id == 0 {
+		if id = r.cache.NewCodeID(); id == 0 {
 			t.Fatal("got the id 0")
 		}
 	}
-	if id != r.space || r.cache.Generation() == generation {
+	if id != r.codeID || r.cache.Generation() == generation {
 		t.Fatalf("got id %d in generation %d", id, r.cache.Generation())
 	}
 	r.expect(1, 100, Miss, 0)

@@ -1,14 +1,13 @@
 // Package lookahead computes the branches that a sampled thread is about to execute.
 //
-// It translates the target's code into micro-ops and keeps them where a BPF program can run them
-// from each sample's registers. docs/lookahead.md tells how it works, and what it cannot know.
+// It translates a process's code into micro-ops, and keeps them where a BPF program can run them from each sample's
+// registers. docs/lookahead.md explains how this works, and its limits.
 package lookahead
 
 import (
 	"fmt"
 	"math"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/cilium/ebpf"
 
@@ -16,16 +15,16 @@ import (
 	"phased/collector/internal/lookahead/micro"
 )
 
-// A Cache holds the look-ahead program and the translations of all targets. Its size is fixed: when
-// it is full it evicts everything. It is not safe for concurrent use.
+// A Cache holds the look-ahead program and the translations of all processes. Its size is fixed, and it evicts
+// everything when it is full. It is not safe for concurrent use.
 type Cache struct {
 	objects *bpf.Lookahead
 	ops     []micro.Op // shared with the program; the first slot counts evictions
 	table   table
 	whole   map[uint64]bool // the keys of the functions that were translated whole
-	taken   map[uint16]int  // the slots that each space has filled, evicted or not
+	taken   map[uint16]int  // the slots that each code id has filled, evicted or not
 
-	lastSpace  uint16
+	lastCodeID uint16
 	generation uint64
 
 	unit    unit
@@ -40,16 +39,11 @@ func New(shared bpf.Shared) (*Cache, error) {
 	}
 	return &Cache{
 		objects: objects,
-		ops:     view[micro.Op](objects.Ops)[:1],
-		table:   table{buckets: view[bucket](objects.Entries)},
+		ops:     bpf.View[micro.Op](objects.Ops)[:1],
+		table:   table{buckets: bpf.View[bucket](objects.Entries)},
 		whole:   map[uint64]bool{},
 		taken:   map[uint16]int{},
 	}, nil
-}
-
-func view[T any](memory []byte) []T {
-	var element T
-	return unsafe.Slice((*T)(unsafe.Pointer(&memory[0])), len(memory)/int(unsafe.Sizeof(element)))
 }
 
 // Program returns the program that the sampler passes its samples on to.
@@ -61,25 +55,25 @@ func (c *Cache) Close() error {
 	return c.objects.Close()
 }
 
-// NewSpace returns an id, never 0, for an address space that has no translations yet. A process needs
-// a new one whenever code that is not volatile is unmapped or replaced.
-func (c *Cache) NewSpace() uint16 {
-	if c.lastSpace == math.MaxUint16 {
+// NewCodeID returns a nonzero id that has no translations yet. The id is part of each translation's key, so a process
+// needs a new one whenever code that is not volatile is unmapped or replaced.
+func (c *Cache) NewCodeID() uint16 {
+	if c.lastCodeID == math.MaxUint16 {
 		c.evict()
 		clear(c.taken)
-		c.lastSpace = 0
+		c.lastCodeID = 0
 		c.generation++
 	}
-	c.lastSpace++
-	return c.lastSpace
+	c.lastCodeID++
+	return c.lastCodeID
 }
 
-// Generation changes when NewSpace runs out of ids and starts again. All earlier ids are then void,
-// and must be withdrawn from the sampler before the next call to Translate.
+// Generation changes when NewCodeID wraps around. All earlier ids are then invalid, and must be removed from the
+// sampler before the next call to Translate.
 func (c *Cache) Generation() uint64 { return c.generation }
 
-// evict first hides the micro-ops from paths yet to start, and then voids the paths under way. Only
-// after that are the slots written again.
+// evict empties the cache. It clears the table, so that no new path finds the old micro-ops, and counts the eviction,
+// so that running paths are discarded. Only then may the slots be overwritten.
 func (c *Cache) evict() {
 	c.table.clear()
 	clear(c.whole)
@@ -88,20 +82,20 @@ func (c *Cache) evict() {
 }
 
 // install makes the unit that was just translated available to the program.
-func (c *Cache) install(space uint16) {
+func (c *Cache) install(codeID uint16) {
 	u := &c.unit
 	if len(c.ops)+len(u.ops) > cap(c.ops) || !c.table.hasRoom(len(u.starts)) {
 		c.evict()
 	}
 	base := uint32(len(c.ops))
-	c.taken[space] += len(u.ops)
+	c.taken[codeID] += len(u.ops)
 	u.link(base)
 	c.ops = append(c.ops, u.ops...)
 	for _, start := range u.starts {
 		to := location{op: base + start.op}
-		if u.guarded {
-			to.guard = base
+		if u.volatile {
+			to.checksum = base
 		}
-		c.table.insert(key(space, start.address), to)
+		c.table.insert(key(codeID, start.address), to)
 	}
 }

@@ -28,9 +28,9 @@ func BenchmarkTranslate(b *testing.B) {
 	must(b, file.Close())
 	code, instructions := Code(snippet(text)), 0
 	for b.Loop() {
-		space := cache.NewSpace()
+		codeID := cache.NewCodeID()
 		for address := uint64(0); address < uint64(len(text)); address += window {
-			cache.translateRound(space, code, address, 0)
+			cache.translateAround(codeID, code, address, 0)
 			instructions += len(cache.unit.starts)
 		}
 	}

@@ -1,37 +1,39 @@
 package lookahead
 
-import "phased/collector/internal/lookahead/micro"
+import (
+	"phased/collector/internal/lookahead/micro"
+	"phased/internal/isa"
+)
 
 // Code is the code of one process.
 type Code interface {
-	// Read returns how many bytes it read, which is short at the end of the mapping.
-	Read(address uint64, buf []byte) int
-	// Function returns the bounds of the function round an address, if they are known.
+	isa.Code
+	// Function returns the bounds of the function that contains an address, if they are known.
 	Function(address uint64) (start, end uint64, ok bool)
 	// Volatile reports whether the code at an address may be rewritten without notice.
 	Volatile(address uint64) bool
 }
 
 const (
-	maxFunction    = 64 << 10 // bytes translated at once for the sake of one miss
-	maxNeighbour   = 2 << 10  // the same, for a function that a miss only leads to
-	window         = 512      // bytes translated where a whole function is not
-	volatileWindow = 256      // aligned; each sample that enters one pays to check it
+	maxFunction    = 64 << 10 // the largest function, in bytes, that is translated whole for a miss in it
+	maxNeighbour   = 2 << 10  // the largest that is translated whole because missed code leads to it
+	window         = 512      // bytes translated when the whole function is not
+	volatileWindow = 256      // an aligned block of volatile code; small, since samples must checksum it
 
-	// What one miss may spend on the code that it leads to.
+	// These limit how much of the code that a miss leads to is translated with it.
 	extraUnits        = 12
 	extraInstructions = 512
 )
 
-// Translate answers a miss. It translates the code round the address, and a little of what that code
-// calls or jumps to. It costs next to nothing if the miss has already been answered.
-func (c *Cache) Translate(space uint16, code Code, address uint64) {
+// Translate translates the code around a missed address, and a little of what that code calls or jumps to. It returns
+// at once if the address already has a valid translation.
+func (c *Cache) Translate(codeID uint16, code Code, address uint64) {
 	function, neighbour := uint64(maxFunction), uint64(maxNeighbour)
 	// The cold parts of a large program's functions would keep pushing its hot code out.
-	if c.taken[space] > cap(c.ops)/2 {
+	if c.taken[codeID] > cap(c.ops)/2 {
 		function, neighbour = window, window
 	}
-	if c.isFresh(space, code, address) || !c.translateRound(space, code, address, function) {
+	if c.isTranslated(codeID, code, address) || !c.translateAround(codeID, code, address, function) {
 		return
 	}
 	c.pending = c.pending[:0]
@@ -39,18 +41,18 @@ func (c *Cache) Translate(space uint16, code Code, address uint64) {
 	units, instructions := 0, 0
 	for i := 0; i < len(c.pending) && units < extraUnits && instructions < extraInstructions; i++ {
 		next := c.pending[i]
-		if c.has(space, next) {
+		if c.has(codeID, next) {
 			continue
 		}
 		units++
-		if c.translateRound(space, code, next, neighbour) {
+		if c.translateAround(codeID, code, next, neighbour) {
 			instructions += len(c.unit.starts)
 			c.queueExits(next)
 		}
 	}
 }
 
-// queueExits puts first the exits that follow the address, as the likeliest to be needed.
+// queueExits queues the destinations of the last unit's exits. Exits after address come first, as the likeliest.
 func (c *Cache) queueExits(address uint64) {
 	op, _ := c.unit.find(address)
 	for _, follows := range [...]bool{true, false} {
@@ -62,32 +64,32 @@ func (c *Cache) queueExits(address uint64) {
 	}
 }
 
-func (c *Cache) has(space uint16, address uint64) bool {
-	_, ok := c.table.find(key(space, address))
+func (c *Cache) has(codeID uint16, address uint64) bool {
+	_, ok := c.table.find(key(codeID, address))
 	return ok
 }
 
-func (c *Cache) isFresh(space uint16, code Code, address uint64) bool {
-	at, ok := c.table.find(key(space, address))
-	if !ok || at.guard == 0 {
+func (c *Cache) isTranslated(codeID uint16, code Code, address uint64) bool {
+	at, ok := c.table.find(key(codeID, address))
+	if !ok || at.checksum == 0 {
 		return ok
 	}
-	guard := *c.ops[at.guard].Guard()
-	start, size := guard.Span()
+	checksum := *c.ops[at.checksum].Checksum()
+	start, size := checksum.Span()
 	text := c.unit.read(code, start, size)
-	return len(text) == size && micro.NewGuard(start, text) == guard
+	return len(text) == size && micro.NewChecksum(start, text) == checksum
 }
 
-// translateRound installs the function round an address if it is within limit, or else a window.
-func (c *Cache) translateRound(space uint16, code Code, address, limit uint64) bool {
+// translateAround installs the function that contains address if it has at most limit bytes, or else a window.
+func (c *Cache) translateAround(codeID uint16, code Code, address, limit uint64) bool {
 	if address >= 1<<micro.AddressBits-2*maxFunction {
 		return false
 	}
 	never := func(uint64) bool { return false }
-	translate := func(start, end uint64, guarded bool, covered func(uint64) bool) bool {
-		ok := c.unit.translate(code, start, end, guarded, covered)
+	translate := func(start, end uint64, volatile bool, covered func(uint64) bool) bool {
+		ok := c.unit.translate(code, start, end, volatile, covered)
 		if ok {
-			c.install(space)
+			c.install(codeID)
 		}
 		return ok
 	}
@@ -95,12 +97,12 @@ func (c *Cache) translateRound(space uint16, code Code, address, limit uint64) b
 		return translate(address, address&^(volatileWindow-1)+volatileWindow, true, never)
 	}
 	start, end, ok := code.Function(address)
-	if ok && end-start <= limit && !c.whole[key(space, start)] {
+	if ok && end-start <= limit && !c.whole[key(codeID, start)] {
 		done := translate(start, end, false, never)
-		c.whole[key(space, start)] = true
-		if done && c.has(space, address) {
+		c.whole[key(codeID, start)] = true
+		if done && c.has(codeID, address) {
 			return true
 		}
 	}
-	return translate(address, address+window, false, func(next uint64) bool { return c.has(space, next) })
+	return translate(address, address+window, false, func(next uint64) bool { return c.has(codeID, next) })
 }

@@ -65,7 +65,7 @@ func TestPathsMatchSingleStepping(t *testing.T) {
 					r.runFor(time.Duration(random.IntN(200)) * time.Microsecond)
 				}
 				from := r.registers().Rip
-				r.cache.Translate(r.space, r.code, from)
+				r.cache.Translate(r.codeID, r.code, from)
 				path, data := r.sampleHere()
 				stops[Stopped(data)]++
 				checked, ofWords := r.follow(from, path)

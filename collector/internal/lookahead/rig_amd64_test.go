@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"phased/bpf"
+	"phased/collector/internal/lookahead/micro"
 	"phased/internal/isa"
 	"phased/test/needs"
 )
@@ -20,11 +21,11 @@ import (
 // A rig runs the real look-ahead program at exact points of a child that it single-steps.
 type rig struct {
 	*testing.T
-	cache *Cache
-	ring  *ringbuf.Reader
-	space uint16
-	pid   int
-	code  *processCode
+	cache  *Cache
+	ring   *ringbuf.Reader
+	codeID uint16
+	pid    int
+	code   *processCode
 }
 
 func must(t testing.TB, err error) {
@@ -67,7 +68,7 @@ func newRig(t *testing.T, argv ...string) *rig {
 	r.wait()
 	r.runFor(100 * time.Millisecond)
 	r.code = openCode(t, r.pid)
-	r.space = r.cache.NewSpace()
+	r.codeID = r.cache.NewCodeID()
 	return r
 }
 
@@ -132,7 +133,7 @@ func (r *rig) breakAt(address uint64) (remove func()) {
 
 // sample steps over a breakpoint, and returns the data of the sample that was taken just before.
 func (r *rig) sample() (data []uint64, ran bool) {
-	drafts := slices.Repeat([]bpf.Sample{{Space: r.space}}, ebpf.MustPossibleCPU())
+	drafts := slices.Repeat([]bpf.Sample{{CodeId: r.codeID}}, ebpf.MustPossibleCPU())
 	must(r, r.cache.objects.Map("draft").Put(uint32(0), drafts))
 	regs := r.registers()
 	regs.Eflags &^= 1 << 16 // the resume flag would pass over the breakpoint
@@ -156,7 +157,33 @@ func (r *rig) sampleHere() (path []isa.Branch, data []uint64) {
 	data, _ = r.sample()
 	path, miss := r.cache.Path(data, nil)
 	if miss != 0 {
-		r.cache.Translate(r.space, r.code, miss)
+		r.cache.Translate(r.codeID, r.code, miss)
 	}
 	return path, data
+}
+
+// A Stop is the reason that a path ended.
+type Stop uint8
+
+// The reasons, as in bpf/lookahead_machine.h.
+const (
+	Skipped     Stop = iota // no path was followed
+	Full                    // the path has all the words that were wanted
+	Limit                   // it ran out of steps or of room
+	Unknown                 // a transfer depends on an unknown value
+	Unsupported             // it met an instruction such as a system call
+	Fault                   // memory could not be read
+	Miss                    // a translation is missing or stale
+)
+
+func (s Stop) String() string {
+	return [...]string{"skipped", "full", "limit", "unknown", "unsupported", "fault", "miss"}[s]
+}
+
+// Stopped tells from the data of a sample why its path ended.
+func Stopped(data []uint64) Stop {
+	if len(data) == 0 {
+		return Skipped
+	}
+	return Stop(data[0] >> micro.AddressBits)
 }

@@ -15,16 +15,15 @@ type table struct {
 
 type bucket [8]entry
 
-// An entry's value also has the program's marks of failure, which a new translation clears.
+// An entry's value also holds the program's backoff counts, which a new translation resets.
 type entry struct{ key, value uint64 }
 
-// A location has the indexes of an instruction's first micro-op, and of its guard if it has one.
-type location struct{ op, guard uint32 }
+// A location has the indexes of an instruction's first micro-op, and of its checksum if it has one.
+type location struct{ op, checksum uint32 }
 
-func key(space uint16, address uint64) uint64 { return uint64(space)<<micro.AddressBits | address }
+func key(codeID uint16, address uint64) uint64 { return uint64(codeID)<<micro.AddressBits | address }
 
-// bucket keeps the instructions of 256 bytes of code in neighbouring buckets, which spares the
-// translator a miss in the CPU's cache for each.
+// bucket puts the instructions of 256 bytes of code in adjacent buckets, to avoid a CPU cache miss for each.
 func (t *table) bucket(key uint64) *bucket {
 	return &t.buckets[(key>>8*micro.Golden>>32+key&255/4)&uint64(len(t.buckets)-1)]
 }
@@ -38,7 +37,7 @@ func (t *table) find(key uint64) (location, bool) {
 		if entry := &bucket[i]; entry.key == key {
 			at := location{op: uint32(entry.value)}
 			if distance := uint16(entry.value >> 32); distance != 0 {
-				at.guard = at.op - uint32(distance)
+				at.checksum = at.op - uint32(distance)
 			}
 			return at, true
 		}
@@ -49,8 +48,8 @@ func (t *table) find(key uint64) (location, bool) {
 // insert replaces an arbitrary entry if the bucket is full.
 func (t *table) insert(key uint64, at location) {
 	value := uint64(at.op)
-	if at.guard != 0 {
-		value |= uint64(at.op-at.guard) << 32
+	if at.checksum != 0 {
+		value |= uint64(at.op-at.checksum) << 32
 	}
 	bucket := t.bucket(key)
 	entry := &bucket[int(at.op)%len(bucket)]
@@ -60,7 +59,7 @@ func (t *table) insert(key uint64, at location) {
 			break
 		}
 	}
-	// The program reads the key again after the value, so it never pairs one with the wrong other.
+	// The program reads the key again after the value, so clearing the key first keeps it from using a wrong value.
 	if entry.key == 0 {
 		t.used++
 	} else {
@@ -70,7 +69,7 @@ func (t *table) insert(key uint64, at location) {
 	atomic.StoreUint64(&entry.key, key)
 }
 
-// clear leaves the values, which a path under way may be about to read.
+// clear removes the keys but leaves the values, which a running path may be about to read.
 func (t *table) clear() {
 	for i := range t.buckets {
 		for j := range t.buckets[i] {

@@ -11,13 +11,13 @@ import (
 	"phased/word"
 )
 
-// A unit is the translation of consecutive instructions. Its buffers serve one unit after another.
+// A unit is the translation of consecutive instructions. Its buffers are reused for the next unit.
 type unit struct {
-	text    []byte
-	ops     []micro.Op
-	starts  []mark // each instruction, with its first micro-op
-	exits   []mark // each direct transfer's target, with its link
-	guarded bool   // the first slot is a guard
+	text     []byte
+	ops      []micro.Op
+	starts   []mark // each instruction, with its first micro-op
+	exits    []mark // each direct transfer's destination, with its link
+	volatile bool   // the code may be rewritten, so the first slot is its checksum
 }
 
 type mark struct {
@@ -31,17 +31,17 @@ func (u *unit) read(code Code, address uint64, size int) []byte {
 	return u.text[:code.Read(address, u.text)]
 }
 
-// translate takes the instructions that start from start up to end, or up to the first for which
-// covered is true. It reports whether there were any.
-func (u *unit) translate(code Code, start, end uint64, guarded bool, covered func(uint64) bool) bool {
-	u.ops, u.starts, u.exits, u.guarded = u.ops[:0], u.starts[:0], u.exits[:0], guarded
-	if guarded {
+// translate translates the instructions that begin in [start, end), and stops early at one for which covered is true.
+// It reports whether it translated any.
+func (u *unit) translate(code Code, start, end uint64, volatile bool, covered func(uint64) bool) bool {
+	u.ops, u.starts, u.exits, u.volatile = u.ops[:0], u.starts[:0], u.exits[:0], volatile
+	if volatile {
 		u.ops = append(u.ops, micro.Op{})
 	}
-	// Guards cover whole words.
+	// A checksum covers whole 8-byte words.
 	base := start &^ 7
 	text := u.read(code, base, int(end-base+x86.MaxLen+7)&^7)
-	if guarded {
+	if volatile {
 		text = text[:len(text)&^7]
 	}
 	end = min(end, base+uint64(len(text)))
@@ -55,8 +55,8 @@ func (u *unit) translate(code Code, start, end uint64, guarded bool, covered fun
 	}
 	u.ops = translate.AppendGoto(u.ops, address)
 	u.exit(address)
-	if guarded {
-		*u.ops[0].Guard() = micro.NewGuard(base, text[:(address-base+7)&^7])
+	if volatile {
+		*u.ops[0].Checksum() = micro.NewChecksum(base, text[:(address-base+7)&^7])
 	}
 	return true
 }
@@ -78,8 +78,8 @@ func (u *unit) add(text []byte, address uint64) uint64 {
 	return in.Next
 }
 
-// exit notes the target of the transfer that was added last.
-func (u *unit) exit(target uint64) { u.exits = append(u.exits, mark{target, uint32(len(u.ops) - 1)}) }
+// exit records the destination of the transfer that was added last.
+func (u *unit) exit(to uint64) { u.exits = append(u.exits, mark{to, uint32(len(u.ops) - 1)}) }
 
 func (u *unit) find(address uint64) (op uint32, ok bool) {
 	i, ok := slices.BinarySearchFunc(u.starts, address, func(m mark, address uint64) int {
@@ -91,8 +91,8 @@ func (u *unit) find(address uint64) (op uint32, ok bool) {
 	return u.starts[i].op, true
 }
 
-// link joins the transfers within the unit, given the index that its first slot will have. Only those
-// that leave it stay in exits.
+// link resolves the transfers within the unit, whose first slot will have the index base. Only the transfers that
+// leave the unit stay in exits.
 func (u *unit) link(base uint32) {
 	u.exits = slices.DeleteFunc(u.exits, func(exit mark) bool {
 		op, inside := u.find(exit.address)

@@ -18,9 +18,9 @@ func (snippet) Volatile(uint64) bool { return false }
 func FuzzTranslate(f *testing.F) {
 	f.Add([]byte("\xf3\x0f\x1e\xfa\x55\x48\x89\xe5\x75\xfa\xe8\x00\x00\x00\x00\xc3"), true)
 	f.Add([]byte("\xc5\xfd\x74\x0f\xc5\xfd\xd7\xc1\x62\xe1\xfe\x28\x7f\x47\x01\xc5\xf8\x77"), false)
-	f.Fuzz(func(t *testing.T, code []byte, guarded bool) {
+	f.Fuzz(func(t *testing.T, code []byte, volatile bool) {
 		var u unit
-		if !u.translate(snippet(code), 0, volatileWindow, guarded, func(uint64) bool { return false }) {
+		if !u.translate(snippet(code), 0, volatileWindow, volatile, func(uint64) bool { return false }) {
 			return
 		}
 		for _, exit := range u.exits {
@@ -28,8 +28,8 @@ func FuzzTranslate(f *testing.F) {
 				t.Errorf("the exit to %#x follows %+v", exit.address, transfer)
 			}
 		}
-		if _, size := u.ops[0].Guard().Span(); guarded && size > micro.MaxGuarded {
-			t.Errorf("the guard covers %d bytes", size)
+		if _, size := u.ops[0].Checksum().Span(); volatile && size > micro.MaxChecksummed {
+			t.Errorf("the checksum covers %d bytes", size)
 		}
 		for i := int(u.starts[0].op); i < len(u.ops); i++ {
 			switch op := u.ops[i]; {

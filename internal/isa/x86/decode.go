@@ -1,7 +1,7 @@
 package x86
 
-// Decode fills in the instruction at the start of code, which lies at address. It reports false if
-// the bytes are cut short or have the format of no instruction.
+// Decode fills in the instruction at the start of code, which lies at address. It reports false if the bytes are cut
+// short or are not a valid instruction.
 func (in *Instruction) Decode(code []byte, address uint64) bool {
 	*in = Instruction{}
 	d := decoder{Instruction: in, code: code[:min(len(code), MaxLen)]}
@@ -22,7 +22,7 @@ type decoder struct {
 	relative bool
 }
 
-// next reads zeros past the end, so that Decode alone need check the length.
+// next returns the next byte, or zero past the end, so that only Decode has to check the length.
 func (d *decoder) next() byte {
 	d.Len++
 	if d.Len > len(d.code) {
@@ -39,7 +39,7 @@ func (d *decoder) signed(size int) int64 {
 	return value << (64 - 8*size) >> (64 - 8*size)
 }
 
-// prefixes returns the first byte that is not one.
+// prefixes reads the prefixes, and returns the first byte after them.
 func (d *decoder) prefixes() byte {
 	for rex := byte(0); ; {
 		c := d.next()
@@ -65,7 +65,7 @@ func (d *decoder) prefixes() byte {
 			d.r, d.x, d.b = rex<<1&8, rex<<2&8, rex<<3&8
 			return c
 		}
-		rex = 0 // it counts only next to the opcode
+		rex = 0 // a REX prefix counts only directly before the opcode
 	}
 }
 

@@ -31,8 +31,8 @@ const (
 
 // An Address is a memory operand: Base + Index<<Scale + Displacement.
 type Address struct {
-	// Displacement is absolute even where the instruction has it relative to its own end. Under
-	// EVEX, one of a single byte is Compressed: it counts in units that depend on the opcode.
+	// Displacement is absolute, even for RIP-relative operands. Compressed marks a one-byte EVEX displacement, which
+	// counts in units that depend on the opcode.
 	Displacement int64
 	Compressed   bool
 	Base, Index  uint8
@@ -43,13 +43,13 @@ type Address struct {
 
 // An Instruction is the fields of one instruction. Registers have their numbers in the encoding.
 type Instruction struct {
-	Next      uint64 // the address that follows it
+	Next      uint64 // the address of the next instruction
 	Immediate int64  // sign-extended
 	Address   Address
 	Len       int
 	Opcode    Opcode
 	Encoding  Encoding
-	Prefix    uint8 // the one that selects among vector instructions: 0x66, 0xf2, 0xf3 or 0
+	Prefix    uint8 // the prefix that selects among vector instructions: 0x66, 0xf2, 0xf3 or 0
 	Word      bool  // has the operand-size prefix
 	REX       bool
 	W         bool

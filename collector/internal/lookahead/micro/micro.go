@@ -27,7 +27,7 @@ type Code uint8
 // indexed by the flags in Flags.
 const (
 	Stop     Code = iota // ends the path
-	Forget               // makes Flags unknown, and the registers in the mask Imm, among the 64 round Dst
+	Forget               // makes Flags unknown, and the registers in the mask Imm, in Dst's group of 64
 	Load                 // Dst = memory[A+b]
 	Store                // memory[A+b] = Dst
 	Clobber              // makes b bytes at A unknown
@@ -54,7 +54,7 @@ const (
 	Swap // reverses the bytes of A
 	Ones
 	TrailingZeros // carry tells that A is 0
-	LeadingZeros  // likewise
+	LeadingZeros  // carry tells that A is 0
 	EqualBytes    // 0xff in each byte where A and b agree
 	ByteSigns     // Dst = b<<8 | the top bit of each byte of A
 )
@@ -68,7 +68,7 @@ const (
 	Thread                    // the base of thread-local storage
 	Unknown                   // never written
 	Discard                   // never read
-	Temporary                 // the first of those that live within one instruction
+	Temporary                 // the first register for values that live within one instruction
 	Mask      Reg = 56        // the first of 8 vector masks
 	Vector    Reg = 64        // the first of the lanes, Lanes for each of 32 vectors
 )

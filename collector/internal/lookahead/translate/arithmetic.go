@@ -37,8 +37,8 @@ func (t *translator) test(p place, b value) {
 	t.emit(micro.And, p.size, micro.Discard, t.read(p), b, arithmetic)
 }
 
-// count translates inc and dec.
-func (t *translator) count(p place) bool {
+// incDec translates inc and dec.
+func (t *translator) incDec(p place) bool {
 	code := micro.Add
 	if t.Digit() == 1 {
 		code = micro.Sub
@@ -52,16 +52,16 @@ func (t *translator) unary(p place) {
 	case digit < 2:
 		t.test(p, t.immediate())
 	case digit == 2:
-		t.update(micro.Xor, p, constant(-1), silent)
+		t.update(micro.Xor, p, constant(-1), noFlags)
 	case digit == 3:
 		t.compute(micro.Sub, p, micro.Zero, t.value(p), arithmetic)
 	case p.size == 1: // these put both halves of the result in one register
 		t.forget(rax)
 		t.forgetFlags()
 	case digit == 4:
-		t.multiply(micro.MulHigh, p, silent, product)
+		t.multiply(micro.MulHigh, p, noFlags, product)
 	case digit == 5:
-		t.multiply(micro.MulHighSigned, p, product, silent)
+		t.multiply(micro.MulHighSigned, p, product, noFlags)
 	case digit == 6:
 		t.divide(micro.Div, p)
 	default:
@@ -69,7 +69,7 @@ func (t *translator) unary(p place) {
 	}
 }
 
-func (t *translator) multiply(code micro.Code, p place, lowUse, highUse use) {
+func (t *translator) multiply(code micro.Code, p place, lowUse, highUse flagUse) {
 	factor, high := t.value(p), t.allocate()
 	t.emit(code, p.size, high, rax, factor, highUse)
 	t.update(micro.Mul, t.general(0, p.size), factor, lowUse)
@@ -80,6 +80,6 @@ func (t *translator) divide(code micro.Code, p place) {
 	divisor, quotient := t.value(p), t.copy(register(rdx))
 	t.emit(code, p.size, quotient, rax, divisor, undefined)
 	whole := t.temporary(micro.Mul, p.size, quotient, divisor)
-	t.compute(micro.Sub, t.general(2, p.size), rax, register(whole), silent)
+	t.compute(micro.Sub, t.general(2, p.size), rax, register(whole), noFlags)
 	t.write(t.general(0, p.size), register(quotient))
 }

@@ -17,7 +17,7 @@ func (t *translator) shift(p place, count value) bool {
 		t.update(micro.RotateRight, p, t.negate(count), rotated)
 	case 1:
 		t.update(micro.RotateRight, p, count, rotated)
-	case 2, 3: // through the carry
+	case 2, 3: // rcl, rcr
 		t.clobber(p)
 		t.forgetFlags()
 	case 4:
@@ -57,7 +57,7 @@ func (t *translator) shiftDouble(p place) {
 	rest := t.negate(count)
 	rest.imm--
 	incoming := t.temporary(in, p.size, t.temporary(in, p.size, micro.Reg(t.Reg), constant(1)), rest)
-	t.compute(micro.Or, p, t.temporary(out, p.size, t.read(p), count), register(incoming), silent)
+	t.compute(micro.Or, p, t.temporary(out, p.size, t.read(p), count), register(incoming), noFlags)
 }
 
 // testBit translates bt, bts, btr and btc, which are actions 0 to 3.
@@ -73,7 +73,7 @@ func (t *translator) testBit(action uint8, p place, index value) {
 		bit.imm = ^bit.imm
 	}
 	mask := t.temporary(micro.RotateRight, p.size, t.copy(bit), t.negate(index))
-	t.compute(code, p, old, register(mask), silent)
+	t.compute(code, p, old, register(mask), noFlags)
 }
 
 // countBits translates popcnt, tzcnt, lzcnt, bsf and bsr.
@@ -96,7 +96,7 @@ func (t *translator) countBits(to place, source micro.Reg) bool {
 	}
 	t.emit(micro.Or, to.size, micro.Discard, source, constant(0), writes(micro.AllFlags, micro.ZF))
 	t.choose(to, ifZero, index, register(micro.Unknown))
-	if counts { // an older processor may or may not ignore the prefix, so keep only what both give
+	if counts { // older processors may ignore the prefix, so keep only what both forms agree on
 		t.forgetFlags()
 		return code == micro.TrailingZeros
 	}
@@ -118,19 +118,19 @@ func (t *translator) bitManipulation() bool {
 		t.clobber(to)
 	case op == 0x38f6: // mulx
 		high := t.temporary(micro.MulHigh, size, rdx, register(source))
-		t.compute(micro.Mul, t.general(t.V, size), rdx, register(source), silent)
+		t.compute(micro.Mul, t.general(t.V, size), rdx, register(source), noFlags)
 		t.write(to, register(high))
 	case op == 0x38f7 && t.Prefix == 0: // bextr
 		t.clobber(to)
 		t.forgetFlags()
 	case op == 0x38f7 && t.Prefix == 0x66:
-		t.compute(micro.ShiftLeft, to, source, register(other), silent)
+		t.compute(micro.ShiftLeft, to, source, register(other), noFlags)
 	case op == 0x38f7 && t.Prefix == 0xf2:
-		t.compute(micro.ShiftRight, to, source, register(other), silent)
+		t.compute(micro.ShiftRight, to, source, register(other), noFlags)
 	case op == 0x38f7:
-		t.compute(micro.ShiftSigned, to, source, register(other), silent)
+		t.compute(micro.ShiftSigned, to, source, register(other), noFlags)
 	case op == 0x3af0:
-		t.compute(micro.RotateRight, to, source, t.immediate(), silent)
+		t.compute(micro.RotateRight, to, source, t.immediate(), noFlags)
 	default:
 		return false
 	}
@@ -159,6 +159,6 @@ func (t *translator) lowestBit(to place, source micro.Reg) bool {
 func (t *translator) zeroHighBits(to place, source, index micro.Reg) {
 	mask := t.temporary(micro.ShiftLeft, 8, t.copy(constant(1)), register(index))
 	t.emit(micro.Sub, 1, micro.Discard, t.copy(constant(8*int64(to.size)-1)), register(index), carryOnly)
-	t.emit(micro.Select, 8, mask, mask, constant(0), use{micro.CF, carry})
+	t.emit(micro.Select, 8, mask, mask, constant(0), flagUse{micro.CF, carry})
 	t.compute(micro.And, to, source, value{reg: mask, imm: -1}, keepCarry)
 }

@@ -6,13 +6,13 @@ import (
 	"phased/collector/internal/lookahead/micro"
 )
 
-// move extends with zeros if from is the narrower.
+// move copies between places, and extends with zeros if from is narrower.
 func (t *translator) move(to, from place) {
 	switch {
 	case to.isWhole() && from.memory:
-		t.emit(micro.Load, from.size, to.reg, from.reg, from.offset, silent)
+		t.emit(micro.Load, from.size, to.reg, from.reg, from.offset, noFlags)
 	case to.isWhole():
-		t.emit(micro.Add, from.size, to.reg, t.read(from), constant(0), silent)
+		t.emit(micro.Add, from.size, to.reg, t.read(from), constant(0), noFlags)
 	case from.size < to.size:
 		t.write(to, register(t.temporary(micro.Add, from.size, t.read(from), constant(0))))
 	default:
@@ -21,11 +21,11 @@ func (t *translator) move(to, from place) {
 }
 
 func (t *translator) extend(to, from place) {
-	t.compute(micro.Extend, to, t.read(from), constant(64-8*int64(from.size)), silent)
+	t.compute(micro.Extend, to, t.read(from), constant(64-8*int64(from.size)), noFlags)
 }
 
 func (t *translator) swap(to, from place) {
-	t.compute(micro.Swap, to, t.read(from), constant(0), silent)
+	t.compute(micro.Swap, to, t.read(from), constant(0), noFlags)
 }
 
 // moveSwapped translates movbe, and crc32, which shares its opcodes.
@@ -41,11 +41,8 @@ func (t *translator) moveSwapped(size uint8) {
 }
 
 func (t *translator) loadAddress() bool {
-	base, offset := t.address()
-	if t.Address.Narrow {
-		base, offset = t.temporary(micro.Add, 4, base, offset), constant(0)
-	}
-	t.compute(micro.Add, t.reg(t.Size()), base, offset, silent)
+	base, offset := t.address(t.Size())
+	t.compute(micro.Add, t.reg(t.Size()), base, offset, noFlags)
 	return t.Memory
 }
 
@@ -80,7 +77,7 @@ func (t *translator) compareExchange(rm place) {
 	}
 }
 
-func (t *translator) advance(reg micro.Reg, by value) { t.emit(micro.Add, 8, reg, reg, by, silent) }
+func (t *translator) advance(reg micro.Reg, by value) { t.emit(micro.Add, 8, reg, reg, by, noFlags) }
 
 func (t *translator) push(v value) bool {
 	t.write(memoryAt(rsp, -8, 8), v)
@@ -102,18 +99,18 @@ func (t *translator) pop() bool {
 }
 
 func (t *translator) leave() bool {
-	t.emit(micro.Add, 8, rsp, rbp, constant(8), silent)
+	t.emit(micro.Add, 8, rsp, rbp, constant(8), noFlags)
 	t.move(place{reg: rbp, size: 8}, memoryAt(rbp, 0, 8))
 	return t.Size() != 2
 }
 
-// fill translates movs and stos.
-func (t *translator) fill(size uint8) bool {
+// stringMove translates movs and stos.
+func (t *translator) stringMove(size uint8) bool {
 	copies, length := t.Opcode < 0xaa, constant(int64(size))
 	switch {
 	case t.Prefix == 0xf3:
 		length = value{reg: rcx, shift: uint8(bits.TrailingZeros8(size))}
-		t.emit(micro.Clobber, 8, micro.Discard, rdi, length, silent)
+		t.emit(micro.Clobber, 8, micro.Discard, rdi, length, noFlags)
 	case copies:
 		t.move(memoryAt(rdi, 0, size), memoryAt(rsi, 0, size))
 	default:

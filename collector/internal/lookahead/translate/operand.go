@@ -57,13 +57,7 @@ func (t *translator) rm(size uint8) place {
 	if !t.Memory {
 		return t.general(t.RM, size)
 	}
-	base, offset := t.address()
-	if t.Address.Compressed {
-		offset.imm *= int64(size)
-	}
-	if t.Address.Narrow {
-		base, offset = t.temporary(micro.Add, 4, base, offset), constant(0)
-	}
+	base, offset := t.address(size)
 	switch t.Address.Segment {
 	case x86.FS:
 		base = t.temporary(micro.Add, 8, base, register(micro.Thread))
@@ -73,13 +67,20 @@ func (t *translator) rm(size uint8) place {
 	return place{memory: true, reg: base, offset: offset, size: size}
 }
 
-func (t *translator) address() (base micro.Reg, offset value) {
+// address returns the address of a memory operand of the given size, without its segment.
+func (t *translator) address(size uint8) (base micro.Reg, offset value) {
 	base, offset = micro.Zero, constant(t.Address.Displacement)
 	if t.Address.Base != x86.NoRegister {
 		base = micro.Reg(t.Address.Base)
 	}
 	if t.Address.Index != x86.NoRegister {
 		offset.reg, offset.shift = micro.Reg(t.Address.Index), t.Address.Scale
+	}
+	if t.Address.Compressed {
+		offset.imm *= int64(size)
+	}
+	if t.Address.Narrow {
+		base, offset = t.temporary(micro.Add, 4, base, offset), constant(0)
 	}
 	return base, offset
 }
@@ -104,12 +105,12 @@ func (t *translator) write(p place, v value) {
 		if v != register(source) {
 			source = t.copy(v)
 		}
-		t.emit(micro.Store, p.size, source, p.reg, p.offset, silent)
+		t.emit(micro.Store, p.size, source, p.reg, p.offset, noFlags)
 	case p.isWhole():
-		t.emit(micro.Add, p.size, p.reg, micro.Zero, v, silent)
+		t.emit(micro.Add, p.size, p.reg, micro.Zero, v, noFlags)
 	case p.high:
-		t.emit(micro.Deposit, 1, p.reg, p.reg, v, use{aux: 8})
+		t.emit(micro.Deposit, 1, p.reg, p.reg, v, flagUse{aux: 8})
 	default:
-		t.emit(micro.Deposit, p.size, p.reg, p.reg, v, silent)
+		t.emit(micro.Deposit, p.size, p.reg, p.reg, v, noFlags)
 	}
 }

@@ -1,6 +1,6 @@
-// Package translate turns x86-64 instructions into micro-ops. It holds all that look-ahead knows
-// about what instructions mean. It never guesses: an output that it cannot compute becomes unknown,
-// and an instruction whose outputs it cannot list stops the path.
+// Package translate turns x86-64 instructions into micro-ops. It holds all that look-ahead knows about what
+// instructions mean. It never guesses: a result that it cannot compute becomes unknown, and an instruction whose
+// results it cannot list stops the path.
 package translate
 
 import (
@@ -10,8 +10,7 @@ import (
 	"phased/word"
 )
 
-// Append adds the micro-ops of an instruction to ops. Those of one that transfers control end with
-// a micro.Transfer and its link.
+// Append adds the micro-ops of an instruction to ops. A transfer of control ends with a micro.Transfer and its link.
 func Append(ops []micro.Op, in *x86.Instruction) []micro.Op {
 	t := translator{Instruction: *in, ops: ops, free: micro.Temporary}
 	if !t.translate() {
@@ -27,7 +26,7 @@ func AppendGoto(ops []micro.Op, address uint64) []micro.Op {
 	return t.ops
 }
 
-// A translator works on one instruction. Its methods that return a bool report whether they could.
+// A translator translates one instruction. A method that returns false has found the instruction unsupported.
 type translator struct {
 	x86.Instruction
 	ops  []micro.Op
@@ -35,6 +34,11 @@ type translator struct {
 }
 
 func (t *translator) translate() bool {
+	size := t.Size()
+	sized := size // for opcodes whose low bit chooses between a byte and the full size
+	if t.Opcode&1 == 0 {
+		sized = 1
+	}
 	switch kind := isa.KindX86(&t.Instruction); {
 	case kind != word.Plain:
 		return t.control(kind)
@@ -43,17 +47,12 @@ func (t *translator) translate() bool {
 	case t.Encoding != x86.Legacy:
 		return t.vector()
 	case t.Opcode <= 0xff:
-		return t.oneByte()
+		return t.oneByte(size, sized)
 	}
-	return t.twoByte()
+	return t.twoByte(size, sized)
 }
 
-func (t *translator) oneByte() bool {
-	size := t.Size()
-	sized := size // where the opcode's low bit chooses between a byte and more
-	if t.Opcode&1 == 0 {
-		sized = 1
-	}
+func (t *translator) oneByte(size, sized uint8) bool {
 	switch op := t.Opcode; {
 	case op < 0x40:
 		t.basicForms(sized)
@@ -62,7 +61,7 @@ func (t *translator) oneByte() bool {
 	case op&^7 == 0x58:
 		return t.pop()
 	case op&^7 == 0x90:
-		if t.RM != 0 { // or it is nop, or pause
+		if t.RM != 0 { // otherwise it is nop or pause
 			t.exchange(t.general(0, size), t.rm(size))
 		}
 	case op&^7 == 0xb0:
@@ -102,7 +101,7 @@ func (t *translator) oneByteSingles(size, sized uint8) bool {
 	case 0x98:
 		t.extend(t.general(0, size), t.general(0, size/2))
 	case 0x99:
-		t.compute(micro.ShiftSigned, t.general(2, size), rax, constant(8*int64(size)-1), silent)
+		t.compute(micro.ShiftSigned, t.general(2, size), rax, constant(8*int64(size)-1), noFlags)
 	case 0x9b, 0xfc: // fwait, cld
 	case 0x9e: // sahf
 		t.forgetFlags()
@@ -111,7 +110,7 @@ func (t *translator) oneByteSingles(size, sized uint8) bool {
 	case 0xa2, 0xa3:
 		t.move(t.rm(sized), t.general(0, sized))
 	case 0xa4, 0xa5, 0xaa, 0xab:
-		return t.fill(sized)
+		return t.stringMove(sized)
 	case 0xa8, 0xa9:
 		t.test(t.general(0, sized), t.immediate())
 	case 0xc0, 0xc1:
@@ -133,15 +132,14 @@ func (t *translator) oneByteSingles(size, sized uint8) bool {
 		if t.Opcode == 0xff && t.Digit() == 6 {
 			return t.push(t.value(t.rm(8)))
 		}
-		return t.count(t.rm(sized))
+		return t.incDec(t.rm(sized))
 	default:
 		return false
 	}
 	return true
 }
 
-func (t *translator) twoByte() bool {
-	size := t.Size()
+func (t *translator) twoByte(size, sized uint8) bool {
 	switch op := t.Opcode; {
 	case op == 0x0f1e && t.Digit() == 1 && !t.Memory: // rdssp, if there is a shadow stack
 		t.forget(micro.Reg(t.RM))
@@ -155,16 +153,12 @@ func (t *translator) twoByte() bool {
 		t.swap(t.rm(size), t.rm(size))
 		return size > 2
 	default:
-		return t.twoByteSingles(size)
+		return t.twoByteSingles(size, sized)
 	}
 	return true
 }
 
-func (t *translator) twoByteSingles(size uint8) bool {
-	sized := size
-	if t.Opcode&1 == 0 {
-		sized = 1
-	}
+func (t *translator) twoByteSingles(size, sized uint8) bool {
 	switch t.Opcode {
 	case 0x0f01: // rdtscp
 		t.forget(rax, rcx, rdx)
@@ -175,7 +169,7 @@ func (t *translator) twoByteSingles(size uint8) bool {
 		t.forget(rax, rcx, rdx, rbx)
 	case 0x0fa3, 0x0fab, 0x0fb3, 0x0fbb:
 		t.testBit(uint8(t.Opcode>>3&3), t.rm(size), t.value(t.reg(size)))
-		return !t.Memory // where the bit may lie outside the operand
+		return !t.Memory // in memory, the bit may lie outside the operand
 	case 0x0fba:
 		t.testBit(t.Digit()&3, t.rm(size), t.immediate())
 		return t.Digit() >= 4

@@ -5,8 +5,8 @@ import (
 	"phased/internal/isa/x86"
 )
 
-// vector translates what compilers and string functions use to copy, clear and search memory. Of the
-// other vector instructions it only forgets the outputs.
+// vector translates the instructions that compilers and string functions use to copy, clear and search memory. For
+// other vector instructions it only makes the results unknown.
 func (t *translator) vector() bool {
 	switch t.Opcode {
 	case 0x0f77:
@@ -20,7 +20,7 @@ func (t *translator) vector() bool {
 		return true
 	}
 	t.ops = t.ops[:start]
-	return t.forgetOutputs()
+	return t.forgetResults()
 }
 
 func lane(vector, i uint8) micro.Reg { return micro.Vector + micro.Reg(micro.Lanes*vector+i) }
@@ -67,7 +67,7 @@ func (t *translator) vectorRM(size uint8) vectorPlace {
 	return vectorRegister(t.RM)
 }
 
-// firstSource is the destination too, unless the encoding has a field for it.
+// firstSource returns the first source operand, which in the legacy encoding is also the destination.
 func (t *translator) firstSource() vectorPlace {
 	if t.Encoding == x86.Legacy {
 		return vectorRegister(t.Reg)
@@ -84,8 +84,8 @@ func (v vectorPlace) lane(i uint8) place {
 	return place(v)
 }
 
-// finish clears the lanes of a destination from the given one up, as far as the encoding does.
-func (t *translator) finish(v vectorPlace, from uint8) {
+// zeroLanes zeroes a register's lanes, starting at from. The legacy encoding leaves lanes above 128 bits alone.
+func (t *translator) zeroLanes(v vectorPlace, from uint8) {
 	end := uint8(micro.Lanes)
 	if t.Encoding == x86.Legacy {
 		end = 2
@@ -99,7 +99,7 @@ func (t *translator) moveLanes(to, from vectorPlace, lanes uint8) {
 	for i := range lanes {
 		t.move(to.lane(i), from.lane(i))
 	}
-	t.finish(to, lanes)
+	t.zeroLanes(to, lanes)
 }
 
 func (t *translator) moveVector() bool {
@@ -115,12 +115,12 @@ func (t *translator) moveVector() bool {
 		t.moveLanes(t.vectorRM(8), reg, 1)
 	case op == 0x0f10 && t.Memory: // movss, movsd
 		t.move(reg.lane(0), t.rm(t.floatSize()))
-		t.finish(reg, 1)
+		t.zeroLanes(reg, 1)
 	case op == 0x0f11 && t.Memory:
 		t.write(t.rm(t.floatSize()), register(reg.reg))
 	case op == 0x0f6e && t.Prefix == 0x66: // movd, movq
 		t.move(reg.lane(0), t.rm(t.generalSize()))
-		t.finish(reg, 1)
+		t.zeroLanes(reg, 1)
 	case op == 0x0f7e && t.Prefix == 0x66:
 		t.write(t.rm(t.generalSize()), register(reg.reg))
 	case op == 0x0f16 && !scalar: // movhps, movlhps
@@ -135,20 +135,20 @@ func (t *translator) moveVector() bool {
 	return true
 }
 
-// join makes a vector of the first source's low lane, and high.
+// join writes a vector whose low lane is the first source's, and whose high lane is high.
 func (t *translator) join(high place) {
 	to := vectorRegister(t.Reg)
 	low := t.copy(t.value(t.firstSource().lane(0)))
 	t.move(to.lane(1), high)
 	t.write(to.lane(0), register(low))
-	t.finish(to, 2)
+	t.zeroLanes(to, 2)
 }
 
 func (t *translator) computeVector() bool {
 	to := vectorRegister(t.Reg)
 	isXor := t.Opcode == 0x0f57 || t.Opcode == 0x0fef && t.Prefix == 0x66
 	if isXor && !t.Memory && t.firstSource() == vectorRegister(t.RM) {
-		t.finish(to, 0)
+		t.zeroLanes(to, 0)
 		return true
 	}
 	if t.Prefix != 0x66 || t.Encoding == x86.EVEX {
@@ -166,7 +166,7 @@ func (t *translator) computeVector() bool {
 	case 0x0fd7: // pmovmskb
 		signs := constant(0)
 		for i := t.lanes(); i > 0; i-- {
-			t.emit(micro.ByteSigns, 8, micro.Reg(t.Reg), lane(t.RM, i-1), signs, silent)
+			t.emit(micro.ByteSigns, 8, micro.Reg(t.Reg), lane(t.RM, i-1), signs, noFlags)
 			signs = register(micro.Reg(t.Reg))
 		}
 	default:
@@ -178,7 +178,7 @@ func (t *translator) computeVector() bool {
 func (t *translator) eachLane(code micro.Code) {
 	to, first, second := vectorRegister(t.Reg), t.firstSource(), t.vectorRM(8*t.lanes())
 	for i := range t.lanes() {
-		t.compute(code, to.lane(i), t.read(first.lane(i)), t.value(second.lane(i)), silent)
+		t.compute(code, to.lane(i), t.read(first.lane(i)), t.value(second.lane(i)), noFlags)
 	}
-	t.finish(to, t.lanes())
+	t.zeroLanes(to, t.lanes())
 }

@@ -8,7 +8,7 @@ import (
 // What a vector instruction writes.
 const (
 	toVector   = 'v' // the vector in ModRM.reg
-	toEither   = 'e' // that, or under EVEX the mask of that number
+	toEither   = 'e' // the vector in ModRM.reg, or under EVEX the mask of that number
 	toMask     = 'k'
 	toGeneral  = 'g' // the general register in ModRM.reg
 	toFlags    = 'f'
@@ -19,9 +19,9 @@ const (
 	toSearched = 'p' // the flags, and ecx or the first vector
 )
 
-// The outputs by opcode. A dot stops the path.
+// These tables give what each opcode writes. A dot stops the path.
 const (
-	outputs0F = "" +
+	results0F = "" +
 		"................" + // 0
 		"vsvsvvvs........" + // 1
 		"........vsvsccff" + // 2
@@ -39,7 +39,7 @@ const (
 		"vvvvvvvsvvvvvvvv" + // e
 		"vvvvvvv.vvvvvvv." //   f
 
-	outputs0F38 = "" +
+	results0F38 = "" +
 		"vvvvvvvvvvvvvvff" + // 0
 		"vvvvvvvfvvvvvvvv" + // 1
 		"vvvvvvkkvevvvv.." + // 2
@@ -57,7 +57,7 @@ const (
 		"................" + // e
 		"................" //   f
 
-	outputs0F3A = "" +
+	results0F3A = "" +
 		"vvvvvvv.vvvvvvvv" + // 0
 		"....rrrrvsvs..kk" + // 1
 		"vvvv.vvv........" + // 2
@@ -76,42 +76,42 @@ const (
 		"................" //   f
 )
 
-func (t *translator) output() byte {
+func (t *translator) result() byte {
 	switch low := t.Opcode & 0xff; {
 	case t.Opcode&^3 == 0x0f78 && t.Encoding != x86.EVEX:
 	case t.Opcode == 0x0f7e && t.Prefix == 0xf3, t.Opcode == 0x0fd6 && t.Prefix != 0x66:
 		return toVector
 	case t.Opcode>>8 == 0x0f:
-		return outputs0F[low]
+		return results0F[low]
 	case t.Opcode&^1 == 0x3826 && t.Prefix == 0xf3:
 		return toMask
 	case t.Prefix != 0x66 && (t.Prefix != 0 || t.Encoding != x86.Legacy):
 	case t.Opcode>>8 == 0x38:
-		return outputs0F38[low]
+		return results0F38[low]
 	case t.Opcode>>8 == 0x3a:
-		return outputs0F3A[low]
+		return results0F3A[low]
 	}
 	return '.'
 }
 
-// forgetOutputs makes unknown all that a vector instruction writes.
-func (t *translator) forgetOutputs() bool {
-	switch output := t.output(); {
-	case output == toMask, output == toEither && t.Encoding == x86.EVEX:
+// forgetResults makes unknown all that a vector instruction writes.
+func (t *translator) forgetResults() bool {
+	switch result := t.result(); {
+	case result == toMask, result == toEither && t.Encoding == x86.EVEX:
 		t.assign(mask(t.Reg), register(micro.Unknown))
-	case output == toGeneral, output == toConvert && t.isScalar():
+	case result == toGeneral, result == toConvert && t.isScalar():
 		t.forget(micro.Reg(t.Reg))
-	case output == toVector, output == toEither, output == toConvert:
+	case result == toVector, result == toEither, result == toConvert:
 		t.forgetVector(t.Reg)
-	case output == toFlags:
+	case result == toFlags:
 		t.forgetFlags()
-	case output == toScalar, output == toOperand && t.Memory:
+	case result == toScalar, result == toOperand && t.Memory:
 		t.clobber(t.rm(t.storeSize()))
-	case output == toOperand, output == toShifted && t.Encoding == x86.Legacy:
+	case result == toOperand, result == toShifted && t.Encoding == x86.Legacy:
 		t.forgetVector(t.RM)
-	case output == toShifted:
+	case result == toShifted:
 		t.forgetVector(t.V)
-	case output == toSearched:
+	case result == toSearched:
 		t.forget(rcx)
 		t.forgetVector(0)
 		t.forgetFlags()
@@ -123,7 +123,7 @@ func (t *translator) forgetOutputs() bool {
 
 func (t *translator) isScalar() bool { return t.Prefix == 0xf2 || t.Prefix == 0xf3 }
 
-// storeSize must be exact, since EVEX scales displacements by it.
+// storeSize returns the bytes that a store writes. It must be exact, since EVEX scales displacements by it.
 func (t *translator) storeSize() uint8 {
 	switch t.Opcode {
 	case 0x3a14:
@@ -155,4 +155,26 @@ func (t *translator) floatSize() uint8 {
 		return 4
 	}
 	return 8
+}
+
+// x87Stores gives the bytes that each memory form writes, by opcode and digit.
+var x87Stores = [8][8]uint8{
+	1: {2: 4, 3: 4, 6: 28, 7: 2},
+	3: {1: 4, 2: 4, 3: 4, 7: 10},
+	5: {1: 8, 2: 8, 3: 8, 6: 108, 7: 2},
+	7: {1: 2, 2: 2, 3: 2, 6: 10, 7: 8},
+}
+
+// x87 makes unknown what a floating-point instruction writes outside its own stack.
+func (t *translator) x87() {
+	switch digit := t.Digit(); {
+	case t.Memory:
+		if size := x87Stores[t.Opcode&7][digit]; size != 0 {
+			t.clobber(t.rm(size))
+		}
+	case t.Opcode == 0xdf && digit == 4: // fnstsw
+		t.forget(rax)
+	case (t.Opcode == 0xdb || t.Opcode == 0xdf) && (digit == 5 || digit == 6): // fcomi
+		t.forgetFlags()
+	}
 }

@@ -5,26 +5,25 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strconv"
-	"strings"
 
 	"github.com/cilium/ebpf"
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"phased/internal/proc"
 )
 
-// A Problem is something about the machine that keeps phased from working, and that the user can mend.
+// A Problem is something about the machine that keeps phased from working, and that the user can fix.
 type Problem struct {
 	Cause, Fix string
-	// Capabilities, if granted, mend it. So does Command, if there is one.
+	// Capabilities is set if granting capabilities fixes the problem. Command, if not empty, also fixes it.
 	Capabilities bool
 	Command      string
 }
 
 func (p Problem) Error() string { return p.Cause + ": " + p.Fix }
 
-// lacking returns a problem that capabilities mend. The command of a rule cannot be given any.
-func lacking(cause, fix string) Problem {
+// needsCapabilities returns a problem that capabilities fix, unless a rule started phased and so it can have none.
+func needsCapabilities(cause, fix string) Problem {
 	if os.Getenv("PHASE_ACTION") != "" {
 		return Problem{
 			Cause: cause + ", since the commands of rules and of --exec run with no capabilities",
@@ -54,27 +53,27 @@ func explainPerf(err error) error {
 		const command = "sudo sysctl kernel.perf_event_paranoid=2"
 		return Problem{Cause: fmt.Sprintf("kernel.perf_event_paranoid is %d, which forbids perf events", level), Fix: "use sudo, or run `" + command + "`", Command: command}
 	}
-	return lacking("not allowed to open perf events", "use sudo or grant CAP_PERFMON, and allow perf_event_open in any seccomp filter")
+	return needsCapabilities("not allowed to open perf events", "use sudo or grant CAP_PERFMON, and allow perf_event_open in any seccomp filter")
 }
 
 // Paranoia returns kernel.perf_event_paranoid.
 func Paranoia() int { return readNumber("/proc/sys/kernel/perf_event_paranoid", 0) }
 
-// explainBPF does the same for a failure to load the BPF programs.
+// explainBPF turns a failure to load the BPF programs into its cause and its fix.
 func explainBPF(err error) error {
 	var rejected *ebpf.VerifierError
 	switch {
 	case errors.As(err, &rejected) && len(rejected.Log) > 0:
 		return Problem{Cause: fmt.Sprintf("this kernel rejects the BPF programs (%v)", err), Fix: "report that as a bug, with the kernel's version"}
 	case errors.Is(err, fs.ErrPermission):
-		return lacking("not allowed to load BPF programs", "use sudo or grant CAP_BPF and CAP_PERFMON, and allow bpf in any seccomp filter")
+		return needsCapabilities("not allowed to load BPF programs", "use sudo or grant CAP_BPF and CAP_PERFMON, and allow bpf in any seccomp filter")
 	case errors.Is(err, ebpf.ErrNotSupported), errors.Is(err, unix.ENOSYS):
 		return Problem{Cause: fmt.Sprintf("this kernel cannot run the BPF programs (%v)", err), Fix: "use Linux 5.10 or later, with CONFIG_BPF_EVENTS and CONFIG_DEBUG_INFO_BTF"}
 	}
 	return err
 }
 
-// explainProcess does the same for a failure to read a process.
+// explainProcess turns a failure to read a process into its cause and its fix.
 func explainProcess(pid int, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ESRCH):
@@ -82,20 +81,16 @@ func explainProcess(pid int, err error) error {
 	case errors.Is(err, fs.ErrPermission):
 		cause := fmt.Sprintf("not allowed to read process %d", pid)
 		if why := hiddenFromOwner(pid); why != "" {
-			return lacking(cause+", which "+why, "use sudo, or grant CAP_SYS_PTRACE")
+			return needsCapabilities(cause+", which "+why, "use sudo, or grant CAP_SYS_PTRACE")
 		}
-		return lacking(cause, "run as its owner, use sudo, or grant CAP_SYS_PTRACE")
+		return needsCapabilities(cause, "run as its owner, use sudo, or grant CAP_SYS_PTRACE")
 	}
 	return fmt.Errorf("process %d: %w", pid, err)
 }
 
-// hiddenFromOwner says why a process of this user's may not be read. For any other it returns "".
+// hiddenFromOwner says why this user may not read their own process. It returns "" for another user's process.
 func hiddenFromOwner(pid int) string {
-	proc, err := procfs.NewProc(pid)
-	if err != nil {
-		return ""
-	}
-	status, err := proc.NewStatus()
+	status, err := proc.Status(pid)
 	if err != nil || status.UIDs[0] != uint64(os.Getuid()) {
 		return ""
 	}
@@ -104,14 +99,4 @@ func hiddenFromOwner(pid int) string {
 		return "is not dumpable (it changed its user, ran a privileged program or called prctl)"
 	}
 	return "has a group, capabilities or a security label that phased lacks, or is not dumpable"
-}
-
-// readNumber returns the number in one of the kernel's files, or otherwise if it cannot be read.
-func readNumber(path string, otherwise int) int {
-	text, _ := os.ReadFile(path)
-	value, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err != nil {
-		return otherwise
-	}
-	return value
 }

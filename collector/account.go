@@ -1,0 +1,117 @@
+package collector
+
+import (
+	"sync/atomic"
+	"time"
+
+	"phased/word/profile"
+)
+
+// An account tracks what sampling an instance costs.
+type account struct {
+	began, updated time.Duration
+	spent          time.Duration // the total cost up to updated
+	own            time.Duration // this process's CPU time since updated
+	interrupts     int           // the interrupts of the instance since updated
+	inBPF          uint64        // the total nanoseconds in BPF up to updated
+
+	perSample       float64       // the cost of a sample, in seconds
+	routine         float64       // this process's recurring work, in cores
+	oneOff          float64       // one-off work that is still to be charged, in seconds
+	mean            float64       // the recent cost, in cores
+	translationTime time.Duration // the time that translation may still take
+	newThreadsPerS  float64
+
+	aim      time.Duration // the period before jitter
+	spacing  time.Duration // between samples, while the instance is busy
+	adjusted time.Duration // when the clocks were last set
+	chosen   time.Duration // when their kind was last changed
+}
+
+func (a *account) start(now time.Duration, costs costs) {
+	*a = account{began: now, updated: now, translationTime: maxTranslationTime, perSample: 1.3 * costs.interrupt.Seconds()}
+}
+
+// allowance returns the cores that may be used now. That is what pace asks for while the mean cost is well under its
+// limit, and less than the limit once the mean has reached it.
+func (a *account) allowance(pace profile.Pace, budget float64) float64 {
+	room := min(1, max(0, (0.95-a.mean/(budget*pace.Limit))/0.1))
+	floor := min(pace.Effort, 0.8*pace.Limit)
+	return budget * (floor + room*(pace.Effort-floor))
+}
+
+// latency returns how long to leave samples unread. That is pace.Latency, unless waking so often would take over a
+// third of the allowance or find too few samples.
+func (a *account) latency(pace profile.Pace, budget float64) time.Duration {
+	affordable := seconds(wakeCost.Seconds() / (a.allowance(pace, budget) / 3))
+	switch {
+	case pace.Idle:
+	case a.mean > 0.9*budget*pace.Limit:
+		affordable = max(affordable, samplesPerWakeAtLimit*a.spacing)
+	default:
+		affordable = max(affordable, samplesPerWake*a.spacing)
+	}
+	return min(max(pace.Latency, affordable, time.Millisecond), idleLatency)
+}
+
+// updateAccount adds the costs since the last call, and updates the running means.
+func (in *Instance) updateAccount(now time.Duration) {
+	a, costs := &in.account, &in.collector.costs
+	elapsed := now - a.updated
+	if elapsed <= 0 {
+		return
+	}
+	inBPF := atomic.LoadUint64(&in.bpfState.Spent)
+	sampling := time.Duration(a.interrupts)*costs.interrupt + time.Duration(inBPF-a.inBPF)
+	cost := sampling + a.own + seconds(elapsed.Seconds()*in.clockCost(in.clocks == nil, in.period))
+	a.spent += cost
+	a.mean = smooth(a.mean, float64(cost)/float64(elapsed), elapsed, costWindow)
+	if a.interrupts > 0 {
+		a.perSample = smooth(a.perSample, sampling.Seconds()/float64(a.interrupts), elapsed, time.Second)
+	}
+	routine := min(a.own, routineRound+time.Duration(a.interrupts)*costs.interrupt/2)
+	a.routine = smooth(a.routine, float64(routine)/float64(elapsed), elapsed, 500*time.Millisecond)
+	a.oneOff = smooth(a.oneOff, 0, elapsed, oneOffWindow) + (a.own - routine).Seconds()
+	earned := seconds(translationShare * max(sampling.Seconds(), elapsed.Seconds()*(in.budget()-a.mean)))
+	if in.spec.Rate > 0 { // a fixed rate has no budget, and every sample should have its path
+		earned = max(earned, 2*sampling)
+	}
+	a.translationTime = min(maxTranslationTime, a.translationTime+earned)
+	a.newThreadsPerS = smooth(a.newThreadsPerS, float64(in.meter.newThreads)/elapsed.Seconds(), elapsed, time.Second)
+	a.updated, a.own, a.interrupts, a.inBPF, in.meter.newThreads = now, 0, 0, inBPF, 0
+}
+
+// clockCost returns what a kind of clock costs, in cores, apart from the instance's own samples.
+func (in *Instance) clockCost(perCPU bool, period time.Duration) float64 {
+	c := in.collector
+	if !perCPU {
+		return in.meter.switchesPerS * c.costs.contextSwitch().Seconds()
+	}
+	return max(0, float64(len(c.cpus))-in.meter.cores) * float64(c.costs.interrupt) / float64(max(1, period))
+}
+
+// chargeOwnTime divides this process's CPU time among the instances, in proportion to their samples.
+func (c *Collector) chargeOwnTime() {
+	now, total := ownTime(), 0
+	used := now - c.costs.own
+	c.costs.own = now
+	for _, in := range c.instances {
+		total += in.newSamples + 1
+	}
+	for _, in := range c.instances {
+		in.account.own += used * time.Duration(in.newSamples+1) / time.Duration(total)
+		in.newSamples = 0
+	}
+}
+
+// SampleCost returns the cost of an interrupt here, and the mean time in BPF for each of the instance's samples.
+func (in *Instance) SampleCost() (interrupt, programs time.Duration) {
+	return in.collector.costs.interrupt, time.Duration(in.account.inBPF / max(1, in.summary.Samples))
+}
+
+// Progress returns the number of samples so far, and the recent cost of sampling in cores.
+func (in *Instance) Progress() (samples uint64, cost float64) {
+	a := &in.account
+	// The running mean starts from zero, so it is scaled up while the instance is young.
+	return in.summary.Samples, a.mean / max(0.01, 1-smooth(1, 0, a.updated-a.began, costWindow))
+}
