@@ -45,8 +45,8 @@ func (c *Client) AskStatus() error {
 // Close ends the connection, and any call of Next that is waiting.
 func (c *Client) Close() error { return c.conn.Close() }
 
-// Follow yields events until ctx ends, and connects again whenever it has to. It yields an error once
-// each time that the daemon goes or cannot be reached: stop there, or go on to wait for it.
+// Follow yields events until ctx ends, and reconnects when needed. It yields one error each time the
+// daemon stops or cannot be reached. The caller can break there, or continue to wait for the daemon.
 func Follow(ctx context.Context, socket string) iter.Seq2[event.Event, error] {
 	const retry = 250 * time.Millisecond
 	return func(yield func(event.Event, error) bool) {
@@ -69,7 +69,7 @@ func Follow(ctx context.Context, socket string) iter.Seq2[event.Event, error] {
 	}
 }
 
-// relay returns why the connection failed, or nil if no more events are wanted.
+// relay yields events until the connection fails, and returns that error. It returns nil if the caller stops.
 func (c *Client) relay(ctx context.Context, yield func(event.Event, error) bool) error {
 	defer c.Close()
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()

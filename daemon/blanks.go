@@ -13,8 +13,8 @@ import (
 	"phased/internal/session"
 )
 
-// checkTyped finds the blanks and zeros that a [Config] cannot tell from a key that was left out.
-// Those that would widen a match are faults.
+// checkTyped finds blank and zero values, which a [Config] cannot tell from a key that was left out.
+// Those that would widen a match are errors, and the rest are warnings.
 func checkTyped(top map[string]any) (wrong, warnings faults) {
 	eachValue(top, "", func(at string, value any) {
 		key := indexes.ReplaceAllString(at, "")
@@ -56,18 +56,18 @@ func parseDuration(text string) (time.Duration, error) {
 	return time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
 }
 
-// eachValue visits the single values below a key.
-func eachValue(value any, key string, visit func(key string, value any)) {
+// eachValue calls f with each scalar value below a key.
+func eachValue(value any, key string, f func(key string, value any)) {
 	switch value := value.(type) {
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(value)) {
-			eachValue(value[name], strings.TrimPrefix(key+"."+name, "."), visit)
+			eachValue(value[name], strings.TrimPrefix(key+"."+name, "."), f)
 		}
 	case []any:
 		for i, item := range value {
-			eachValue(item, fmt.Sprintf("%s[%d]", key, i), visit)
+			eachValue(item, fmt.Sprintf("%s[%d]", key, i), f)
 		}
 	default:
-		visit(key, value)
+		f(key, value)
 	}
 }

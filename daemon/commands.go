@@ -58,8 +58,8 @@ func isInterpreter(words []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return interpreter.MatchString(path.Base(word)) })
 }
 
-// suspect warns where YAML has joined words or dropped them, which only its nodes show.
-func (y *placedYAML) suspect(node *yaml.Node, key string) {
+// suspect warns where YAML has joined or dropped words. Only the parser's nodes show that.
+func (y *yamlDecoder) suspect(node *yaml.Node, key string) {
 	const swallowed = "%q is read as a comment: quote it if it is part of the value, or put a space after the #"
 	if strings.Contains(key, ".match.") || strings.Contains(key, ".when.") {
 		y.warnings.addIf(node.Style == 0 && wordLikeNote.MatchString(node.LineComment), key, swallowed, node.LineComment)

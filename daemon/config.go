@@ -19,7 +19,7 @@ import (
 	"phased/word/profile"
 )
 
-// Where things are unless the configuration says otherwise.
+// The default paths.
 const (
 	DefaultConfig   = "/etc/phased/phased.yaml"
 	DefaultSocket   = client.DefaultSocket
@@ -35,7 +35,7 @@ type Config struct {
 	Targets  []TargetConfig  `mapstructure:"targets"`
 	Rules    []rules.Rule    `mapstructure:"rules"`
 
-	// Warnings name, each with its place, what is allowed but is likely to be a slip.
+	// Warnings describe settings that are allowed but are probably mistakes, each with its line.
 	Warnings []error `mapstructure:"-"`
 }
 

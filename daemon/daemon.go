@@ -10,6 +10,9 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"time"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
 
 	"phased/event"
 	"phased/internal/output/rules"
@@ -17,20 +20,20 @@ import (
 	"phased/internal/session"
 )
 
-// A daemon's fields belong to the goroutine of its monitor.
+// A daemon's fields may be used only on the goroutine that runs its monitor.
 type daemon struct {
 	config  *Config
 	warn    func(error)
 	monitor *session.Monitor
-	metrics *http.Server
-	totals  *totals
+	metrics http.Server
+	totals  totals
 }
 
-// Run serves until ctx ends. Each time that reload fires it calls load, and takes on what that gives.
+// Run serves until ctx ends. On each signal from reload, it calls load and applies the new configuration.
 func Run(ctx context.Context, config *Config, reload <-chan os.Signal, load func() (*Config, error), warn func(error)) (err error) {
-	d := &daemon{config: config, warn: warn, totals: newTotals()}
+	d := &daemon{config: config, warn: warn, totals: totals{}}
 	d.monitor = session.NewMonitor(config.DryRun, warn, func(e *event.Event) { d.totals.note(e, d.monitor.Present) })
-	defer func() { err = errors.Join(err, d.monitor.Close("stopped"), d.closeMetrics()) }()
+	defer func() { err = errors.Join(err, d.monitor.Close("stopped"), d.metrics.Close()) }()
 	folder, err := d.openState()
 	if err != nil {
 		return fmt.Errorf("state_dir: %w", err)
@@ -43,8 +46,8 @@ func Run(ctx context.Context, config *Config, reload <-chan os.Signal, load func
 	}
 	d.apply(config)
 
-	notify(ready)
-	defer notify(stopping)
+	notify(systemd.SdNotifyReady)
+	defer notify(systemd.SdNotifyStopping)
 	go d.feedWatchdog(ctx)
 	go func() {
 		for {
@@ -59,7 +62,7 @@ func Run(ctx context.Context, config *Config, reload <-chan os.Signal, load func
 	return d.monitor.Run(ctx, func() bool { return true })
 }
 
-// openState opens the state folder, and runs what a crash has left to undo.
+// openState opens the state folder, and runs any undos that a crash has left.
 func (d *daemon) openState() (*state.Folder, error) {
 	if d.config.StateDir == "" {
 		return nil, nil
@@ -71,42 +74,41 @@ func (d *daemon) openState() (*state.Folder, error) {
 	if err == nil {
 		err = d.monitor.Rules.Recover(folder)
 	}
-	// The default is the system daemon's, which should not keep anyone from trying another, unless a
-	// crash could then lose an undo.
-	undoes := slices.ContainsFunc(d.config.Rules, func(r rules.Rule) bool { return len(r.Undo) > 0 })
-	if err != nil && d.config.StateDir == DefaultStateDir && undoes {
-		return nil, fmt.Errorf(`%w, or set state_dir: "" to accept that a crash loses the rules' undos`, err)
-	} else if err != nil && d.config.StateDir == DefaultStateDir {
-		d.warn(fmt.Errorf("nothing will be saved: state_dir: %w", err))
-		return nil, nil
+	if err == nil || d.config.StateDir != DefaultStateDir {
+		return folder, err
 	}
-	return folder, err
+	// The default folder belongs to the system's daemon. Another daemon may run without it, unless a crash
+	// could then lose an undo.
+	if slices.ContainsFunc(d.config.Rules, func(r rules.Rule) bool { return len(r.Undo) > 0 }) {
+		return nil, fmt.Errorf(`%w, or set state_dir: "" to accept that a crash loses the rules' undos`, err)
+	}
+	d.warn(fmt.Errorf("nothing will be saved: state_dir: %w", err))
+	return nil, nil
 }
 
 func (d *daemon) reload(ctx context.Context, load func() (*Config, error)) {
-	notify(reloading())
-	defer notify(ready)
+	notify(systemd.SdNotifyReloading + "\n" + systemd.SdNotifyMonotonicUsec())
+	defer notify(systemd.SdNotifyReady)
 	config, err := load()
 	if err != nil {
 		d.warn(err)
 		d.warn(errors.New("the configuration was not reloaded: the old one stays in force"))
 		return
 	}
-	takeOn := func() {
+	applyNew := func() {
 		if config.Fixed != d.config.Fixed {
 			d.warn(errors.New("only overhead, targets and rules can be reloaded: restart phased for the other changes"))
 		}
 		d.apply(config)
 	}
-	for warned := false; ctx.Err() == nil && !d.monitor.Ask(takeOn); warned = true {
+	for warned := false; ctx.Err() == nil && !d.monitor.Ask(applyNew); warned = true {
 		if !warned {
 			d.warn(fmt.Errorf("%w: the configuration will be reloaded once it does", session.ErrStuck))
 		}
 	}
 }
 
-// apply brings the targets and the rules into line with a configuration, and leaves alone those that
-// already are.
+// apply makes the targets and the rules match a configuration. It leaves unchanged ones running.
 func (d *daemon) apply(config *Config) {
 	for _, warning := range config.Warnings {
 		d.warn(warning)
@@ -117,7 +119,7 @@ func (d *daemon) apply(config *Config) {
 	place := func(t *session.Target) int {
 		return slices.IndexFunc(config.Targets, func(wanted TargetConfig) bool { return wanted.Name == t.Sampling.Name })
 	}
-	for _, t := range slices.Clone(d.monitor.Targets()) {
+	for _, t := range slices.Clone(d.monitor.Targets) {
 		i := place(t)
 		if running[t.Sampling.Name] = i >= 0 && reflect.DeepEqual(config.Targets[i].spec(), t.TargetSpec); running[t.Sampling.Name] {
 			continue
@@ -126,7 +128,7 @@ func (d *daemon) apply(config *Config) {
 			d.warn(err)
 		}
 		if i < 0 {
-			d.totals.forget(t.Sampling.Name)
+			delete(d.totals, t.Sampling.Name)
 		}
 	}
 	for _, t := range config.Targets {
@@ -134,6 +136,23 @@ func (d *daemon) apply(config *Config) {
 			d.monitor.AddWithRetry(t.spec())
 		}
 	}
-	d.monitor.Sort(func(a, b *session.Target) int { return place(a) - place(b) })
+	slices.SortStableFunc(d.monitor.Targets, func(a, b *session.Target) int { return place(a) - place(b) })
 	d.monitor.Scan()
+}
+
+// notify sends a state to systemd, if systemd started the daemon. Errors are ignored, since systemd
+// restarts a daemon that it does not hear from.
+func notify(state string) { _, _ = systemd.SdNotify(false, state) }
+
+// feedWatchdog notifies systemd's watchdog for as long as the sampling loop answers.
+func (d *daemon) feedWatchdog(ctx context.Context) {
+	limit, err := systemd.SdWatchdogEnabled(false)
+	for err == nil && limit > 0 {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(limit / 3):
+			d.monitor.Do(func() { notify(systemd.SdNotifyWatchdog) })
+		}
+	}
 }

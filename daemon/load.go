@@ -50,7 +50,7 @@ func Load(path string, flags *pflag.FlagSet) (*Config, error) {
 }
 
 func parse(path string, text []byte, flags *pflag.FlagSet) (*Config, error) {
-	document := &placedYAML{lines: map[string]int{}}
+	document := &yamlDecoder{lines: map[string]int{}}
 	v := viper.NewWithOptions(viper.WithDecoderRegistry(document), viper.KeyDelimiter("\x00"))
 	v.SetConfigType("yaml")
 	v.SetEnvPrefix("phased")
@@ -71,7 +71,7 @@ func parse(path string, text []byte, flags *pflag.FlagSet) (*Config, error) {
 	}
 
 	config := new(Config)
-	placed := func(found faults) (all []error) {
+	withLines := func(found faults) (all []error) {
 		slices.SortStableFunc(found, func(a, b fault) int { return cmp.Compare(document.line(a.key), document.line(b.key)) })
 		for _, f := range found {
 			place := cmp.Or(overridden[f.key], fmt.Sprintf("%s:%d: %s", path, document.line(f.key), f.key))
@@ -87,14 +87,14 @@ func parse(path string, text []byte, flags *pflag.FlagSet) (*Config, error) {
 		found = config.check()
 	}
 	if found != nil {
-		return nil, Faults(placed(found)[:min(len(found), 10)])
+		return nil, Faults(withLines(found)[:min(len(found), 10)])
 	}
 	warnings.add("overhead", session.SuspectPercent(v.GetString("overhead")))
-	config.Warnings = append(suspectVariables(), placed(slices.Concat(warnings, document.warnings, config.suspect()))...)
+	config.Warnings = append(suspectVariables(), withLines(slices.Concat(warnings, document.warnings, config.suspect()))...)
 	return config, nil
 }
 
-// Faults are all that is wrong with a configuration, each with its place.
+// Faults lists what is wrong with a configuration, each with its line or its source.
 type Faults []error
 
 func (fs Faults) Error() string { return errors.Join(fs...).Error() }
@@ -103,8 +103,7 @@ func decode(v *viper.Viper, keys iter.Seq[string], config *Config) (fs faults) {
 	for _, key := range slices.Sorted(keys) {
 		dot := strings.LastIndex(key, ".")
 		known := knownKeys[indexes.ReplaceAllString(key[:max(0, dot)], "")]
-		wrong := known != nil && !strings.HasSuffix(key, "]") && !slices.Contains(known, key[dot+1:])
-		if wrong {
+		if known != nil && !strings.HasSuffix(key, "]") && !slices.Contains(known, key[dot+1:]) {
 			fs.add(key, fmt.Errorf("there is no such key: use one of %s%s", strings.Join(known, ", "), placeOf(key[dot+1:])))
 		}
 	}
@@ -112,7 +111,7 @@ func decode(v *viper.Viper, keys iter.Seq[string], config *Config) (fs faults) {
 	return fs
 }
 
-// placeOf says where a key belongs, for one that is in the wrong place.
+// placeOf returns a hint on where a misplaced key belongs, or "" for an unknown key.
 func placeOf(name string) string {
 	for _, parent := range slices.Sorted(maps.Keys(knownKeys)) {
 		if slices.Contains(knownKeys[parent], name) {

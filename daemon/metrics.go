@@ -33,7 +33,7 @@ type exporter struct {
 	seconds, changes, samples, lost, phase, instances, overhead, failure, commands metric
 }
 
-func (d *daemon) serveMetrics() (*http.Server, error) {
+func (d *daemon) serveMetrics() error {
 	const counter, gauge = prometheus.CounterValue, prometheus.GaugeValue
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(exporter{
@@ -59,11 +59,11 @@ func (d *daemon) serveMetrics() (*http.Server, error) {
 	})
 	listener, err := net.Listen("tcp", d.config.Metrics)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	server := &http.Server{Handler: routes, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute}
-	go func() { _ = server.Serve(listener) }() // it ends when it is closed
-	return server, nil
+	d.metrics = http.Server{Handler: routes, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: 5 * time.Minute}
+	go func() { _ = d.metrics.Serve(listener) }() // Serve returns when the server is closed
+	return nil
 }
 
 // Describe says nothing, since the series come and go with the targets.
@@ -73,7 +73,7 @@ func (e exporter) Collect(out chan<- prometheus.Metric) {
 	commands := e.monitor.Rules.Counts()
 	all := []prometheus.Metric{e.commands.is(float64(commands.Succeeded), "succeeded"), e.commands.is(float64(commands.Failed), "failed")}
 	if !e.monitor.Ask(func() {
-		for _, t := range e.monitor.Targets() {
+		for _, t := range e.monitor.Targets {
 			all = append(all, e.ofTarget(t)...)
 		}
 	}) {

@@ -12,7 +12,7 @@ import (
 	"phased/internal/output"
 )
 
-func (d *daemon) open() (err error) {
+func (d *daemon) open() error {
 	if err := d.openLog(); err != nil {
 		return fmt.Errorf("log: %w: give a file that phased can write to", err)
 	}
@@ -23,7 +23,7 @@ func (d *daemon) open() (err error) {
 		d.warn(fmt.Errorf("there will be no socket: %w", err))
 	}
 	if d.config.Metrics != "" {
-		if d.metrics, err = d.serveMetrics(); err != nil {
+		if err := d.serveMetrics(); err != nil {
 			return fmt.Errorf("metrics: %w: choose another address", err)
 		}
 	}
@@ -42,7 +42,7 @@ func (d *daemon) openLog() error {
 		}
 		d.monitor.Outputs.Log, out = log, log
 	}
-	// A full disk costs events, which the log later owns up to, but it does not stop the tuning.
+	// A full disk loses events, which the log later reports as a gap, but the rules keep running.
 	var warned time.Time
 	d.monitor.Outputs.Queue = output.NewQueue(output.NewStream(out, output.FormatFor(out)), func(err error) bool {
 		if time.Since(warned) > time.Minute {
@@ -77,11 +77,4 @@ func (d *daemon) openSocket() (err error) {
 		return fmt.Errorf("socket_group: %w: make phased a member, as with SupplementaryGroups= in its unit", err)
 	}
 	return os.Chmod(path, 0o660)
-}
-
-func (d *daemon) closeMetrics() error {
-	if d.metrics == nil {
-		return nil
-	}
-	return d.metrics.Close()
 }

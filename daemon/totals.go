@@ -17,7 +17,7 @@ const (
 )
 
 // totals are the running figures of each target, by name.
-type totals struct{ targets map[string]*targetTotals }
+type totals map[string]*targetTotals
 
 type targetTotals struct {
 	seconds       map[string]float64 // by the hottest function of the phase
@@ -26,19 +26,15 @@ type targetTotals struct {
 	endedSamples  uint64 // of the instances that have ended
 }
 
-func newTotals() *totals { return &totals{map[string]*targetTotals{}} }
-
-func (ts *totals) of(target string) *targetTotals {
-	if ts.targets[target] == nil {
-		ts.targets[target] = &targetTotals{seconds: map[string]float64{}}
+func (ts totals) of(target string) *targetTotals {
+	if ts[target] == nil {
+		ts[target] = &targetTotals{seconds: map[string]float64{}}
 	}
-	return ts.targets[target]
+	return ts[target]
 }
 
-func (ts *totals) forget(target string) { delete(ts.targets, target) }
-
-// note takes an event, and the state that it is about to change.
-func (ts *totals) note(e *event.Event, present output.Present) {
+// note counts an event. Present must be the state from before the event.
+func (ts totals) note(e *event.Event, present output.Present) {
 	t := ts.catchUp(e.Target, present)
 	switch t.lost += e.Lost; e.Kind {
 	case event.PhaseStart:
@@ -56,9 +52,9 @@ func (t *targetTotals) label(function string) string {
 	return function
 }
 
-// catchUp adds the time since the last call to a target's present phases, and returns its totals. Phases
-// are timed by when their events come. Each begins and ends equally late, and no total has to run backwards.
-func (ts *totals) catchUp(target string, present output.Present) *targetTotals {
+// catchUp adds the time since the last call to a target's present phases, and returns its totals. Phases are
+// timed by the arrival of their events: start and end are equally late, and no counter has to decrease.
+func (ts totals) catchUp(target string, present output.Present) *targetTotals {
 	t, now := ts.of(target), time.Now()
 	for instance, state := range present {
 		if e := state.Current; e != nil && instance.Target == target {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestFunctionLabelsAreBounded(t *testing.T) {
-	ts, present := newTotals(), output.Present{}
+	ts, present := totals{}, output.Present{}
 	for i := range 1000 {
 		e := &event.Event{Common: event.Common{Kind: event.PhaseStart, Target: "app"}}
 		e.Top = []event.Function{{Function: fmt.Sprint(i, strings.Repeat("é", 500))}}

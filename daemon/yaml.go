@@ -15,18 +15,18 @@ import (
 
 const maxNodes = 200_000 // aliases can multiply a small file
 
-// placedYAML is how viper reads the file. It notes the line of each key, and leaves every value as the
+// A yamlDecoder reads the file for viper. It records the line of each key, and leaves every value as the
 // text that was typed, so that 0644 or 1.10 in a command stays as it is.
-type placedYAML struct {
+type yamlDecoder struct {
 	lines    map[string]int
 	top      map[string]any
 	nodes    int
 	warnings faults
 }
 
-func (y *placedYAML) Decoder(string) (viper.Decoder, error) { return y, nil }
+func (y *yamlDecoder) Decoder(string) (viper.Decoder, error) { return y, nil }
 
-func (y *placedYAML) Decode(text []byte, into map[string]any) error {
+func (y *yamlDecoder) Decode(text []byte, into map[string]any) error {
 	var root, extra yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(text))
 	if err := documents.Decode(&root); errors.Is(err, io.EOF) {
@@ -47,7 +47,7 @@ func (y *placedYAML) Decode(text []byte, into map[string]any) error {
 	return err
 }
 
-func (y *placedYAML) plain(node *yaml.Node, key string) (any, error) {
+func (y *yamlDecoder) plain(node *yaml.Node, key string) (any, error) {
 	if y.nodes++; y.nodes > maxNodes || len(key) > 1000 {
 		return nil, fmt.Errorf("line %d: the file is too large or too deep: use fewer aliases", node.Line)
 	}
@@ -76,7 +76,7 @@ func (y *placedYAML) plain(node *yaml.Node, key string) (any, error) {
 	return items, nil
 }
 
-func (y *placedYAML) mapping(node *yaml.Node, key string) (any, error) {
+func (y *yamlDecoder) mapping(node *yaml.Node, key string) (any, error) {
 	values, given := map[string]any{}, map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		name := strings.ToLower(pair[0].Value)
@@ -103,7 +103,7 @@ func (y *placedYAML) mapping(node *yaml.Node, key string) (any, error) {
 }
 
 // merge adds the keys that values lacks, from one mapping or from each of a list.
-func (y *placedYAML) merge(node *yaml.Node, key string, values map[string]any) error {
+func (y *yamlDecoder) merge(node *yaml.Node, key string, values map[string]any) error {
 	sources := []*yaml.Node{node}
 	if node.Kind == yaml.SequenceNode {
 		sources = node.Content
@@ -124,7 +124,7 @@ func (y *placedYAML) merge(node *yaml.Node, key string, values map[string]any) e
 }
 
 // line returns the line of a key, or of the nearest that encloses it; 0 if the file has neither.
-func (y *placedYAML) line(key string) int {
+func (y *yamlDecoder) line(key string) int {
 	for y.lines[key] == 0 && key != "" {
 		key = key[:max(0, strings.LastIndexAny(key, ".["))]
 	}

@@ -45,7 +45,7 @@ type Common struct {
 	Container string `json:"container,omitempty"`
 	Pod       string `json:"pod,omitempty"`
 	Phase     int    `json:"phase,omitempty"` // the same each time the behaviour returns
-	Label     string `json:"label,omitempty"` // the function that set it apart when it was new
+	Label     string `json:"label,omitempty"` // the function that distinguished the phase when it was new
 	Lost      uint64 `json:"lost,omitempty"`
 	Reason    string `json:"reason,omitempty"`
 	Replayed  bool   `json:"replayed,omitempty"` // it happened before this client connected
@@ -122,7 +122,7 @@ const (
 	Idling   = "idle"
 )
 
-// TargetStatus is how one target stands.
+// TargetStatus is the status of one instance, or of a target that has none.
 type TargetStatus struct {
 	Target    string  `json:"target"`
 	State     string  `json:"state"`
@@ -134,7 +134,7 @@ type TargetStatus struct {
 	Label     string  `json:"label,omitempty"`
 	Since     Time    `json:"since,omitzero"`
 	Samples   uint64  `json:"samples"`
-	Overhead  float64 `json:"overhead"`        // of late, in percent of a core
+	Overhead  float64 `json:"overhead"`        // the recent cost, in percent of a core
 	Error     string  `json:"error,omitempty"` // why it cannot start, or a process was not sampled
 }
 

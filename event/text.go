@@ -2,6 +2,7 @@ package event
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -104,4 +105,12 @@ func milliseconds(ms int64) time.Duration {
 		return d.Round(100 * time.Millisecond)
 	}
 	return d
+}
+
+var unquote = strings.NewReplacer(`\"`, `"`, `\\`, `\`)
+
+// Printable makes text from a target safe for a terminal, by escaping unprintable runes and bad UTF-8.
+func Printable(s string) string {
+	quoted := strconv.Quote(s)
+	return unquote.Replace(quoted[1 : len(quoted)-1])
 }

@@ -14,16 +14,16 @@ import (
 	"phased/internal/profile/perfdata"
 )
 
-// A claim is a file that the command reads or writes, and that no further output may be.
+// A claim is a file that phased reads or writes, and that must not also be used as an output.
 type claim struct {
 	file fs.FileInfo
 	use  string
 }
 
-// claims are those of the whole process, as its descriptors are.
+// claims is global because, like file descriptors, claims belong to the whole process.
 var claims []claim
 
-// Claim notes what some files are used for.
+// Claim records that the files are in use, so that [CheckUnclaimed] refuses them. Its error quotes use.
 func Claim(use string, files ...fs.FileInfo) {
 	for _, file := range files {
 		claims = append(claims, claim{file, use})
@@ -37,7 +37,7 @@ func ClaimFile(file *os.File, use string) {
 	}
 }
 
-// throughProc returns a path by which an output can be looked at.
+// throughProc returns the /proc path of an output that names a descriptor, so that it can be examined.
 func throughProc(path string) string {
 	if fd, ok := outfile.Descriptor(path); ok {
 		return "/proc/self/fd/" + strconv.Itoa(fd)
@@ -52,9 +52,9 @@ func outputName(path string) string {
 	return path
 }
 
-// CheckUnclaimed refuses an output that is already in use, by any name. A terminal, a socket or
-// /dev/null can have many uses. It also refuses what is read along with a profile: a program, or the
-// file of one of perf's threads.
+// CheckUnclaimed refuses an output that is already claimed under any name, unless it is a terminal, a
+// socket or /dev/null, which can be shared. It also refuses files that are read along with a profile:
+// programs, and perf's per-thread files.
 func CheckUnclaimed(path string) error {
 	if info, err := os.Stat(throughProc(path)); err == nil && info.Mode()&(fs.ModeCharDevice|fs.ModeSocket) == 0 {
 		for _, c := range claims {
@@ -76,7 +76,7 @@ func CheckUnclaimed(path string) error {
 	return nil
 }
 
-// CheckPath also refuses a profile, which cannot be made again.
+// CheckPath is like [CheckUnclaimed], but also refuses a profile, since a profile cannot be made again.
 func CheckPath(path string) error {
 	if input.Recognises(outfile.Start(throughProc(path))) {
 		return fmt.Errorf("%s is a profile, and would be lost: write to another file", outputName(path))

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"phased/event"
 )
@@ -24,11 +25,11 @@ type Destination struct {
 	Standard *os.File // used if there is neither a file nor a socket
 }
 
-// FormatFor returns the format to write to w in.
+// FormatFor returns the chosen format, or the default for w if none was chosen.
 func (d Destination) FormatFor(w io.Writer) Format { return cmp.Or(d.Format, FormatFor(w)) }
 
-// Open adds the destination to a set. A failure to write cancels with its cause. If there is a status to
-// give, the events are live and are queued. Otherwise Send waits for the reader.
+// Open adds the destination to set. If a write fails later, cancel is called with the error. A non-nil
+// status means that the events are live, so they are queued. Otherwise Send waits for the reader.
 func (d Destination) Open(set *Set, status func() event.Report, cancel context.CancelCauseFunc) (err error) {
 	live := status != nil
 	if !live {
@@ -75,7 +76,7 @@ func (d Destination) openFile(set *Set, cancel context.CancelCauseFunc) (_ io.Wr
 		if set.Log, err = OpenLog(d.File); err != nil {
 			return nil, fmt.Errorf("--output: %w: give a log that you can write to", err)
 		}
-		ClaimFile(set.Log.File(), use)
+		ClaimFile(set.Log.file, use)
 		return set.Log, nil
 	case d.Socket != "" || d.Standard == nil:
 		return nil, nil
@@ -90,7 +91,7 @@ func (d Destination) openFile(set *Set, cancel context.CancelCauseFunc) (_ io.Wr
 	return d.Standard, nil
 }
 
-// watchPipe cancels when the reader of a pipe leaves. Otherwise the next write would end the program.
+// watchPipe calls cancel when a pipe's reader closes it, and keeps SIGPIPE from killing phased.
 func watchPipe(file *os.File, cancel context.CancelCauseFunc) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	if info, err := file.Stat(); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
@@ -100,4 +101,43 @@ func watchPipe(file *os.File, cancel context.CancelCauseFunc) {
 			}
 		}()
 	}
+}
+
+// flushTime is how long a slow reader has for the last events.
+const flushTime = 2 * time.Second
+
+// A Set holds the outputs that a program's events go to. Any field may be nil.
+type Set struct {
+	Queue  *Queue
+	Direct func(*event.Event) // used instead of Queue when Send should wait for the reader
+	Log    *Log               // the file that Queue or Direct writes to
+	Socket *Socket
+}
+
+// Send sends an event to every output.
+func (s *Set) Send(e *event.Event) {
+	if s.Queue != nil {
+		s.Queue.Send(e)
+	}
+	if s.Direct != nil {
+		s.Direct(e)
+	}
+	if s.Socket != nil {
+		s.Socket.Send(e)
+	}
+}
+
+// Close waits briefly for the readers to take the last events, and closes every output.
+func (s *Set) Close() error {
+	deadline := time.Now().Add(flushTime)
+	if s.Queue != nil {
+		s.Queue.Close(deadline)
+	}
+	if s.Socket != nil {
+		s.Socket.Close(deadline)
+	}
+	if s.Log != nil {
+		return s.Log.Close()
+	}
+	return nil
 }

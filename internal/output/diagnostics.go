@@ -18,7 +18,7 @@ const (
 	promptWrite = 100 * time.Millisecond
 )
 
-// Diagnostics carry text to a reader that may be slow, stalled or gone. A reader that is too far
+// Diagnostics queues text for a reader that may be slow, stalled or gone. A reader that falls too far
 // behind loses text, and is told how much.
 type Diagnostics struct {
 	out io.Writer
@@ -45,10 +45,10 @@ func (d *Diagnostics) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// Print queues a line. Unless the reader is behind already, it gives the write a moment to finish, so
-// that the line keeps its place among the program's other output.
+// Print queues a line. Unless the reader is already behind, Print waits briefly for the write, so that
+// the line stays in order with the program's other output.
 func (d *Diagnostics) Print(line string) {
-	if wasIdle := d.add([]byte(line + "\n")); wasIdle {
+	if d.add([]byte(line + "\n")) {
 		d.Pause()
 	}
 }
@@ -72,7 +72,7 @@ func (d *Diagnostics) add(text []byte) (wasIdle bool) {
 	return wasIdle
 }
 
-// take returns all that waits. If that is nothing, the goroutine that writes must end.
+// take returns all the queued text. If it returns nil, the writing goroutine must end.
 func (d *Diagnostics) take() (text []byte) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -86,10 +86,10 @@ func (d *Diagnostics) take() (text []byte) {
 	return text
 }
 
-// Pause waits for what is queued to be written, but only for as long as a prompt reader needs.
+// Pause waits briefly for the queued text to be written.
 func (d *Diagnostics) Pause() { d.await(promptWrite) }
 
-// Flush gives a slow reader its last chance, before the program exits.
+// Flush waits longer than Pause, to let a slow reader catch up before the program exits.
 func (d *Diagnostics) Flush() { d.await(flushTime) }
 
 func (d *Diagnostics) await(limit time.Duration) {

@@ -9,13 +9,12 @@ import (
 
 // A Log appends lines to a file. When the file is rotated away it starts a new one.
 type Log struct {
-	path string
-	file *os.File
-	torn bool // the file ends in the middle of a line
+	path    string
+	file    *os.File
+	midLine bool // the file ends in the middle of a line
 }
 
-// OpenLog opens a log, keeping what it holds. Function names are not for everyone, so others cannot
-// read a new one.
+// OpenLog opens a log for appending. A new log is not readable by others, since it shows function names.
 func OpenLog(path string) (*Log, error) {
 	l := &Log{path: path}
 	if err := l.open(); err != nil {
@@ -30,9 +29,9 @@ func (l *Log) open() error {
 		return err
 	}
 	if l.file != nil {
-		_ = l.file.Close() // every write has had its own error
+		_ = l.file.Close() // each write has already reported its own error
 	}
-	l.file, l.torn = file, endsMidLine(l.path)
+	l.file, l.midLine = file, endsMidLine(l.path)
 	return nil
 }
 
@@ -56,18 +55,15 @@ func (l *Log) Write(line []byte) (int, error) {
 	if opened, _ := l.file.Stat(); err != nil || !os.SameFile(named, opened) {
 		_ = l.open() // the old file is better than none
 	}
-	if l.torn {
+	if l.midLine {
 		if _, err := l.file.WriteString("\n"); err != nil {
 			return 0, err
 		}
 	}
 	n, err := l.file.Write(line)
-	l.torn = 0 < n && n < len(line)
+	l.midLine = 0 < n && n < len(line)
 	return n, err
 }
-
-// File returns the file that is being written.
-func (l *Log) File() *os.File { return l.file }
 
 // Close closes the file.
 func (l *Log) Close() error { return l.file.Close() }

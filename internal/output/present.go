@@ -8,14 +8,14 @@ import (
 	"phased/event"
 )
 
-// An Instance names the process tree or cgroup that an event is about.
-type Instance struct {
+// An InstanceKey identifies the instance that an event is about.
+type InstanceKey struct {
 	Target string
 	PID    int
 }
 
-// InstanceOf returns the instance that an event is about.
-func InstanceOf(e *event.Event) Instance { return Instance{e.Target, e.PID} }
+// KeyOf returns the key of an event's instance.
+func KeyOf(e *event.Event) InstanceKey { return InstanceKey{e.Target, e.PID} }
 
 // A State is what an instance's events have said so far.
 type State struct {
@@ -25,11 +25,11 @@ type State struct {
 }
 
 // Present holds the state of each instance that is being sampled.
-type Present map[Instance]State
+type Present map[InstanceKey]State
 
-// Note takes the next event.
+// Note updates the state with the next event.
 func (p Present) Note(e *event.Event) {
-	instance := InstanceOf(e)
+	instance := KeyOf(e)
 	switch attach := p[instance].Attach; e.Kind {
 	case event.Attach:
 		p[instance] = State{Attach: e, Since: e.Time}
@@ -44,7 +44,7 @@ func (p Present) Note(e *event.Event) {
 
 // Events returns the events that tell a new reader the present state.
 func (p Present) Events() (events []*event.Event) {
-	byName := func(a, b Instance) int { return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.PID, b.PID)) }
+	byName := func(a, b InstanceKey) int { return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.PID, b.PID)) }
 	for _, instance := range slices.SortedFunc(maps.Keys(p), byName) {
 		for _, e := range []*event.Event{p[instance].Attach, p[instance].Current} {
 			if e != nil {
@@ -57,7 +57,7 @@ func (p Present) Events() (events []*event.Event) {
 	return events
 }
 
-// Status returns the state as a status event gives it, less the figures of sampling.
+// Status returns the state as a status event reports it, without the sample count and the overhead.
 func (s State) Status() event.TargetStatus {
 	a := s.Attach
 	status := event.TargetStatus{Target: a.Target, PID: a.PID, Container: a.Container, Pod: a.Pod, Source: a.Source, State: event.Starting, Since: s.Since}

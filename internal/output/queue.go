@@ -10,8 +10,8 @@ import (
 // backlog is how many events may wait for one reader.
 const backlog = 4096
 
-// A Queue feeds a stream from a goroutine of its own, so that a slow reader holds nobody up. Once
-// the reader is too far behind it loses the oldest events, and is told how many.
+// A Queue writes to a stream from its own goroutine, so that a slow reader blocks nobody. A reader that
+// falls too far behind loses the oldest events, and is told how many.
 type Queue struct {
 	stream *Stream
 	failed func(error) bool
@@ -24,7 +24,7 @@ type Queue struct {
 	closed  bool
 }
 
-// NewQueue starts a queue. It calls failed when a write fails, and goes on if that reports true.
+// NewQueue starts a queue. When a write fails the queue calls failed, and stops unless that returns true.
 func NewQueue(stream *Stream, failed func(error) (goOn bool)) *Queue {
 	q := &Queue{stream: stream, failed: failed, done: make(chan struct{})}
 	q.changed.L = &q.mu
@@ -50,11 +50,7 @@ func (q *Queue) miss(e *event.Event, reason string) {
 
 func (q *Queue) run() {
 	defer close(q.done)
-	for {
-		missed, next := q.take()
-		if next == nil {
-			return
-		}
+	for missed, next := q.take(); next != nil; missed, next = q.take() {
 		var err error
 		if missed.Lost > 0 {
 			if err = q.stream.Write(missed); err == nil {
@@ -77,7 +73,8 @@ func (q *Queue) run() {
 	}
 }
 
-// take waits for the next event, and returns it with the gap before it. It gives nil at the end.
+// take waits for the next event, and returns it with the gap before it. Next is nil once the queue is
+// closed and empty.
 func (q *Queue) take() (missed event.Event, next *event.Event) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -91,7 +88,7 @@ func (q *Queue) take() (missed event.Event, next *event.Event) {
 	return missed, next
 }
 
-// Close lets the reader have what is queued, and waits for that until the deadline at most.
+// Close waits until the queued events are written, or until the deadline.
 func (q *Queue) Close(deadline time.Time) {
 	q.mu.Lock()
 	q.closed = true

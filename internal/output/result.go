@@ -10,12 +10,12 @@ import (
 	"phased/internal/output/outfile"
 )
 
-// WriteResult writes to standard output if path is empty. A file is replaced only by a whole result.
+// WriteResult writes to path, or to standard output if path is empty. A file is replaced only if write succeeds.
 func WriteResult(path string, write func(io.Writer) error) error {
 	return WriteResults([]string{cmp.Or(path, "-")}, func(w []io.Writer) error { return write(w[0]) })
 }
 
-// WriteResults writes files that belong together. None is replaced until all are whole.
+// WriteResults writes files that belong together. None is replaced until all are complete.
 func WriteResults(paths []string, write func([]io.Writer) error) (err error) {
 	var files []*outfile.File
 	var writers []io.Writer
@@ -28,7 +28,7 @@ func WriteResults(paths []string, write func([]io.Writer) error) (err error) {
 			return fmt.Errorf("cannot write the result: %w: give a file that you can write to", failed)
 		}
 		defer func() { err = errors.Join(err, file.Close()) }()
-		ClaimFile(file.Target, path)
+		ClaimFile(file.Dest, path)
 		files, writers = append(files, file), append(writers, bufio.NewWriterSize(file, 64<<10))
 	}
 	if err := write(writers); err != nil {

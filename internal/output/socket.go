@@ -32,10 +32,10 @@ type Socket struct {
 	closed  bool
 }
 
-// Listen makes a socket that only its owner can connect to. It replaces one that nobody listens on.
-// Clients that ask are answered from status, on goroutines of their own.
+// Listen makes a socket that only its owner can connect to, replacing one that nobody listens on. It
+// answers clients' requests by calling status, from other goroutines.
 func Listen(path string, status func() event.Report) (*Socket, error) {
-	if err := clearWay(path); err != nil {
+	if err := preparePath(path); err != nil {
 		return nil, err
 	}
 	// The file takes its mode from the socket, so there is no moment at which others can connect.
@@ -51,7 +51,7 @@ func Listen(path string, status func() event.Report) (*Socket, error) {
 	return s, nil
 }
 
-func clearWay(path string) error {
+func preparePath(path string) error {
 	const longest = len(unix.RawSockaddrUnix{}.Path) - 1
 	info, err := os.Lstat(path)
 	switch {
@@ -91,7 +91,7 @@ func (s *Socket) accept() {
 func (s *Socket) admit(conn *net.UnixConn) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.dropDeparted()
+	s.dropDisconnected()
 	if s.closed || len(s.clients) == maxClients {
 		return false
 	}
@@ -112,20 +112,20 @@ func (s *Socket) admit(conn *net.UnixConn) bool {
 
 // answer serves a client's requests. Most clients make none.
 func (s *Socket) answer(conn *net.UnixConn, queue *Queue) {
-	const soonest = 50 * time.Millisecond // so that no client can keep the sampling busy
+	const minInterval = 50 * time.Millisecond // so that no client can keep the sampling loop busy
 	lines := bufio.NewScanner(conn)
 	lines.Buffer(make([]byte, 64), 64)
 	for lines.Scan() {
 		if strings.EqualFold(strings.TrimSpace(lines.Text())+"\n", event.StatusRequest) {
 			queue.Send(&event.Event{Common: event.Common{Kind: event.Status, Time: event.Time{Time: time.Now()}}, Report: s.status()})
-			time.Sleep(soonest)
+			time.Sleep(minInterval)
 		}
 	}
 }
 
-// dropDeparted frees the clients that have left while there was nothing to send them. Reading would
-// not tell, since a client may close its sending half alone.
-func (s *Socket) dropDeparted() {
+// dropDisconnected frees the clients that disconnected while there was nothing to send them. The end of a
+// client's input does not show that, since a client may close only its sending half.
+func (s *Socket) dropDisconnected() {
 	for conn, queue := range s.clients {
 		if hungUp(conn, 0) {
 			delete(s.clients, conn)
@@ -158,7 +158,7 @@ func (s *Socket) Close(deadline time.Time) {
 	}
 }
 
-// hungUp reports whether the reader of a pipe or a socket has gone. With a timeout of -1 it waits for that.
+// hungUp reports whether the reader of a pipe or a socket has closed it. A timeout of -1 waits until it has.
 func hungUp(file syscall.Conn, timeoutMS int) (gone bool) {
 	raw, err := file.SyscallConn()
 	if err != nil {

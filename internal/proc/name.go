@@ -17,8 +17,8 @@ func TooLong(pattern string) bool {
 	return len(pattern) > NameLength && len(strings.ReplaceAll(escapeOrClass.ReplaceAllString(pattern, "?"), "*", "")) > NameLength
 }
 
-// MatchName reports whether a glob matches a name as the kernel keeps it. Of a glob that is [TooLong],
-// only the start has to match.
+// MatchName reports whether a glob matches a name that the kernel may have truncated. If the glob is
+// [TooLong], only its start has to match.
 func MatchName(pattern, name string) bool {
 	if len(name) != NameLength || !TooLong(pattern) {
 		matched, _ := path.Match(pattern, name)

@@ -23,11 +23,11 @@ type Monitor struct {
 	Outputs              output.Set
 	Rules                *rules.Engine
 	Present              output.Present
+	Targets              []*Target // a process belongs to the first that matches it
 
 	warn      func(error)
 	observe   func(*event.Event)
 	state     *state.Folder
-	targets   []*Target
 	appeared  map[int]bool // the pids that the collector has announced since the last round
 	recheck   []int        // the pids to match again at the next poll
 	activity  *discover.Activity
@@ -58,16 +58,13 @@ func (m *Monitor) send(e *event.Event) {
 	m.Rules.Send(e)
 }
 
-// Targets returns the targets, in the order in which they were added.
-func (m *Monitor) Targets() []*Target { return m.targets }
-
 // Add adds a target, or fails if its saved phases cannot be opened. The next [Monitor.Scan] finds its processes.
 func (m *Monitor) Add(spec TargetSpec) (_ *Target, err error) {
 	t := newTarget(spec, m)
 	if t.phases, err = m.state.Phases(spec.Sampling.Name); err != nil {
 		return nil, err
 	}
-	m.targets = append(m.targets, t)
+	m.Targets = append(m.Targets, t)
 	return t, nil
 }
 
@@ -75,18 +72,15 @@ func (m *Monitor) Add(spec TargetSpec) (_ *Target, err error) {
 func (m *Monitor) AddWithRetry(spec TargetSpec) {
 	t := newTarget(spec, m)
 	t.start(time.Now())
-	m.targets = append(m.targets, t)
+	m.Targets = append(m.Targets, t)
 }
-
-// Sort orders the targets. A process belongs to the first target that matches it.
-func (m *Monitor) Sort(compare func(a, b *Target) int) { slices.SortStableFunc(m.targets, compare) }
 
 // Remove detaches from a target's processes, and saves its phases.
 func (m *Monitor) Remove(t *Target, reason string) error {
 	for _, in := range t.instances {
 		in.sampled.Detach(reason)
 	}
-	m.targets = slices.DeleteFunc(m.targets, func(other *Target) bool { return other == t })
+	m.Targets = slices.DeleteFunc(m.Targets, func(other *Target) bool { return other == t })
 	if t.phases == nil {
 		return nil
 	}
@@ -100,7 +94,7 @@ func (m *Monitor) Run(ctx context.Context, more func() bool) error {
 	runtime.GOMAXPROCS(1)
 	return m.Collector.Run(ctx, func() bool {
 		now, looking := time.Now(), false
-		for _, t := range m.targets {
+		for _, t := range m.Targets {
 			t.update(now)
 			looking = looking || t.isOpen()
 		}
@@ -142,7 +136,7 @@ func (m *Monitor) Ask(f func()) bool {
 func (m *Monitor) Status() event.Report {
 	report := event.Report{Targets: []event.TargetStatus{}}
 	answered := m.Ask(func() {
-		for _, t := range m.targets {
+		for _, t := range m.Targets {
 			report.Targets = append(report.Targets, t.Status()...)
 		}
 	})
@@ -154,8 +148,8 @@ func (m *Monitor) Status() event.Report {
 
 // Close detaches from all targets, undoes the rules, and closes the outputs.
 func (m *Monitor) Close(reason string) (err error) {
-	for len(m.targets) > 0 {
-		err = errors.Join(err, m.Remove(m.targets[0], reason))
+	for len(m.Targets) > 0 {
+		err = errors.Join(err, m.Remove(m.Targets[0], reason))
 	}
 	if m.Collector != nil {
 		err = errors.Join(err, m.Collector.Close())

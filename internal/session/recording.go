@@ -81,7 +81,7 @@ func (f TraceFile) create() (*outfile.File, error) {
 		return nil, fmt.Errorf("%s exists: choose another name, or add --force to replace it", f.Path)
 	case err != nil:
 		return nil, fmt.Errorf("cannot save the trace: %w: give a new file that you can write to", err)
-	case output.IsTerminal(file.Target):
+	case output.IsTerminal(file.Dest):
 		return nil, errors.Join(ErrTerminal, file.Close())
 	}
 	return file, nil

@@ -44,14 +44,14 @@ func (m *Monitor) search(now time.Time) {
 // needsPolling reports whether a process could start to match without the collector announcing it. A move
 // into a cgroup is never announced, and an exec or a rename only with BPF.
 func (m *Monitor) needsPolling() bool {
-	return !m.SeesHost() || slices.ContainsFunc(m.targets, func(t *Target) bool { return t.selector.Cgroup != "" || t.selector.Unit != "" })
+	return !m.SeesHost() || slices.ContainsFunc(m.Targets, func(t *Target) bool { return t.selector.Cgroup != "" || t.selector.Unit != "" })
 }
 
 // Scan matches all processes. Run calls it periodically, to find those that started to match while they
 // slept, and to retry those that could not be sampled.
 func (m *Monitor) Scan() {
 	began, soonest := time.Now(), time.Second
-	for _, t := range m.targets {
+	for _, t := range m.Targets {
 		t.forgetFailures()
 	}
 	m.consider(proc.All())
@@ -62,7 +62,7 @@ func (m *Monitor) Scan() {
 }
 
 func (m *Monitor) consider(pids []int) {
-	for _, found := range matchProcesses(slices.DeleteFunc(pids, m.Has), m.targets) {
+	for _, found := range matchProcesses(slices.DeleteFunc(pids, m.Has), m.Targets) {
 		found.target.take(found)
 	}
 }

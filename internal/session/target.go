@@ -52,7 +52,7 @@ type instance struct {
 	session *Session
 	sampled *collector.Instance
 	group   string // see match
-	name    output.Instance
+	name    output.InstanceKey
 }
 
 // recordingLatency limits what is lost to under a second if phased is killed while it records.
@@ -93,7 +93,7 @@ func (t *Target) noteNearMiss(p *discover.Process) {
 	if t.nearMiss != nil || len(t.instances) > 0 {
 		return
 	}
-	if t.nearMiss = t.selector.Doubt(p); t.nearMiss != nil && !t.warned && t.monitor != nil {
+	if t.nearMiss = t.selector.NearMiss(p); t.nearMiss != nil && !t.warned && t.monitor != nil {
 		t.warned = true
 		t.monitor.warn(fmt.Errorf("%s: %w", t.Sampling.Name, t.nearMiss))
 	}
@@ -172,7 +172,7 @@ func (t *Target) hasAncestorOf(p *discover.Process) bool {
 
 // attach starts a new instance for a process. If trace is not nil, the profile is also written to it.
 func (t *Target) attach(p match, trace *recording) (err error) {
-	in := &instance{group: p.group, name: output.Instance{Target: t.Sampling.Name, PID: p.PID}}
+	in := &instance{group: p.group, name: output.InstanceKey{Target: t.Sampling.Name, PID: p.PID}}
 	in.session = New(t.Settings, t.phases.Library, func(e *event.Event) {
 		t.phases.Touch()
 		t.monitor.send(e)

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Start returns the first bytes of a regular file, which tell its kind, or nil.
+// Start returns the first bytes of a regular file, enough to tell its type. It returns nil for other files.
 func Start(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
@@ -36,8 +36,8 @@ func Append(path string, mode os.FileMode) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	// If the shell opened the same file with >, what is written there would overwrite our lines,
-	// unless that appends too.
+	// If the shell redirected standard output or error to the same file with >, writes to that stream
+	// would overwrite our lines. Make the stream append too.
 	opened, _ := file.Stat()
 	for fd, standard := range map[int]*os.File{unix.Stdout: os.Stdout, unix.Stderr: os.Stderr} {
 		if info, err := standard.Stat(); err == nil && info.Mode().IsRegular() && os.SameFile(info, opened) {

@@ -24,23 +24,23 @@ func Descriptor(path string) (fd int, ok bool) {
 			fd, err := strconv.Atoi(name)
 			return fd, err == nil
 		}
-		target, err := os.Readlink(path)
+		link, err := os.Readlink(path)
 		if err != nil {
 			break
 		}
-		if path = target; !filepath.IsAbs(target) {
-			path = folder + target
+		if path = link; !filepath.IsAbs(link) {
+			path = folder + link
 		}
 	}
 	return 0, false
 }
 
-// duplicate shares a descriptor that phased was started with. Opening its path anew would lose its
-// offset and the append mode of >>, and would fail for a socket.
+// duplicate copies a descriptor that phased inherited. Opening its path again would lose its offset and
+// the append mode of >>, and would fail for a socket.
 func duplicate(fd int, path string) (*os.File, error) {
 	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
 	mode, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
-	// Those that close on exec are phased's own.
+	// A descriptor that closes on exec was opened by phased itself.
 	if err != nil || flags&unix.FD_CLOEXEC != 0 || mode&unix.O_ACCMODE == unix.O_RDONLY {
 		return nil, fmt.Errorf("%s is not open for writing", path)
 	}

@@ -17,24 +17,24 @@ import (
 
 const privateMode = 0o600
 
-// Options say how to treat a file that exists. A new one is always for its owner alone.
+// Options say how to treat an existing file. A new file is always private to its owner.
 type Options struct {
 	Keep    bool // fail with [fs.ErrExist]
-	Private bool // take it away from all but its owner
+	Private bool // remove everyone's access but the owner's
 }
 
-// A File is an output whose content counts only once it is committed.
+// A File is an output whose content takes effect only when it is committed.
 type File struct {
-	// Target is the file that the path leads to.
-	Target *os.File
+	// Dest is the file that the path leads to.
+	Dest *os.File
 
 	options Options
 	draft   *os.File // takes the writes for a regular file that was there before
-	path    string   // of a regular Target, with no links in it
-	created bool     // Target is new, and not committed
+	path    string   // of a regular Dest, with no links in it
+	created bool     // Dest is new, and not committed
 }
 
-// Create opens path, which is "-" for standard output. It leaves what the file holds as it is.
+// Create opens path, which is "-" for standard output. An existing file is unchanged until Commit.
 func Create(path string, options Options) (f *File, err error) {
 	f = &File{options: options}
 	if fd, ok := Descriptor(path); ok {
@@ -50,31 +50,31 @@ func Create(path string, options Options) (f *File, err error) {
 
 func (f *File) share(fd int, path string) (err error) {
 	if fd == unix.Stdout {
-		f.Target = os.Stdout // on which a broken pipe ends the program quietly
-	} else if f.Target, err = duplicate(fd, path); err != nil {
+		f.Dest = os.Stdout // through os.Stdout, a broken pipe ends the program quietly
+	} else if f.Dest, err = duplicate(fd, path); err != nil {
 		return err
 	}
-	info, err := f.Target.Stat()
+	info, err := f.Dest.Stat()
 	if err == nil && f.options.Private && info.Mode().IsRegular() {
 		if info.Size() > 0 {
 			return fmt.Errorf("%s leads to a file that is not empty", path)
 		}
-		_ = f.Target.Chmod(privateMode) // under sudo -u it is the file of the user who chose it
+		_ = f.Dest.Chmod(privateMode) // this fails under sudo -u, where the file belongs to the caller
 	}
 	return err
 }
 
-// open leaves the links to the kernel, which refuses those that others planted in a shared folder.
+// open lets the kernel follow links, because it refuses those that others have planted in a shared folder.
 func (f *File) open(path string) (err error) {
 	before, absent := os.Stat(path)
 	flags := os.O_WRONLY | os.O_CREATE
 	if f.options.Keep && (absent != nil || before.Mode().IsRegular()) {
 		flags |= os.O_EXCL
 	}
-	if f.Target, err = os.OpenFile(path, flags, privateMode); err != nil {
+	if f.Dest, err = os.OpenFile(path, flags, privateMode); err != nil {
 		return err
 	}
-	info, err := f.Target.Stat()
+	info, err := f.Dest.Stat()
 	if err != nil || !info.Mode().IsRegular() {
 		return err
 	}
@@ -112,7 +112,7 @@ func (f *File) Write(p []byte) (int, error) {
 	if f.draft != nil {
 		return f.draft.Write(p)
 	}
-	return f.Target.Write(p)
+	return f.Dest.Write(p)
 }
 
 // Commit makes what has been written the file's content. Later writes add to it.
@@ -121,13 +121,13 @@ func (f *File) Commit() error {
 	if f.draft == nil {
 		return nil
 	}
-	// Some file systems find out only now that they are full.
+	// Some file systems report that they are full only at a sync.
 	if err := f.draft.Sync(); err != nil {
 		return err
 	}
-	if f.draftCanStandIn() && os.Rename(f.draft.Name(), f.path) == nil {
-		old := f.Target
-		f.Target, f.draft = f.draft, nil
+	if f.draftCanReplace() && os.Rename(f.draft.Name(), f.path) == nil {
+		old := f.Dest
+		f.Dest, f.draft = f.draft, nil
 		return old.Close()
 	}
 	if err := f.copyDraft(); err != nil {
@@ -136,11 +136,11 @@ func (f *File) Commit() error {
 	return f.dropDraft()
 }
 
-// draftCanStandIn gives the draft the target's owner and mode. It reports whether a rename, which
-// cannot be cut short, would then change nothing but the content.
-func (f *File) draftCanStandIn() bool {
-	info, err := f.Target.Stat()
-	if err != nil || !f.isAtPath() || owner(info).Nlink != 1 || attributes(f.Target) != attributes(f.draft) {
+// draftCanReplace gives the draft the destination's owner and mode. It reports whether an atomic rename
+// would then change nothing but the content.
+func (f *File) draftCanReplace() bool {
+	info, err := f.Dest.Stat()
+	if err != nil || !f.isAtPath() || owner(info).Nlink != 1 || attributes(f.Dest) != attributes(f.draft) {
 		return false
 	}
 	mode := info.Mode()
@@ -164,29 +164,29 @@ func attributes(file *os.File) (all string) {
 
 func (f *File) isAtPath() bool {
 	named, err := os.Lstat(f.path)
-	opened, _ := f.Target.Stat()
+	opened, _ := f.Dest.Stat()
 	return err == nil && os.SameFile(named, opened)
 }
 
-// copyDraft writes over the target, once the disk has promised the room.
+// copyDraft overwrites the destination with the draft, after reserving the disk space.
 func (f *File) copyDraft() error {
 	size, err := f.draft.Seek(0, io.SeekCurrent)
 	if err != nil {
 		return err
 	}
-	err = unix.Fallocate(int(f.Target.Fd()), unix.FALLOC_FL_KEEP_SIZE, 0, max(size, 1))
+	err = unix.Fallocate(int(f.Dest.Fd()), unix.FALLOC_FL_KEEP_SIZE, 0, max(size, 1))
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
 	if f.options.Private {
-		if err := f.Target.Chmod(privateMode); err != nil {
+		if err := f.Dest.Chmod(privateMode); err != nil {
 			return err
 		}
 	}
-	if _, err := io.Copy(f.Target, io.NewSectionReader(f.draft, 0, size)); err != nil {
+	if _, err := io.Copy(f.Dest, io.NewSectionReader(f.draft, 0, size)); err != nil {
 		return err
 	}
-	return f.Target.Truncate(size)
+	return f.Dest.Truncate(size)
 }
 
 func (f *File) dropDraft() error {
@@ -195,7 +195,7 @@ func (f *File) dropDraft() error {
 	return errors.Join(draft.Close(), os.Remove(draft.Name()))
 }
 
-// Close closes the file. Unless it was committed, a new file is removed and an old one is as it was.
+// Close closes the file. Without a commit, a new file is removed and an old one is left unchanged.
 func (f *File) Close() (err error) {
 	if f.draft != nil {
 		err = f.dropDraft()
@@ -203,8 +203,8 @@ func (f *File) Close() (err error) {
 	if f.created && f.isAtPath() {
 		err = os.Remove(f.path)
 	}
-	if f.Target == nil || f.Target == os.Stdout {
+	if f.Dest == nil || f.Dest == os.Stdout {
 		return err
 	}
-	return errors.Join(err, f.Target.Close())
+	return errors.Join(err, f.Dest.Close())
 }

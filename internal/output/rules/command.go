@@ -15,27 +15,28 @@ import (
 	"phased/event"
 )
 
-// execute has a supervisor run the task's command, and waits until that has ended.
-func (t *task) execute(isUndo bool, ledger *ledger) outcome {
+// execute runs the task's command under a supervisor, and waits for the command to end.
+func (t *task) execute(isUndo bool, undoLog *undoLog) outcome {
 	e := t.Event
 	e.V = event.Version
-	order := order{Command: t.Command, Timeout: cmp.Or(t.Timeout, DefaultTimeout), Event: e, IsUndo: isUndo}
+	request := request{Command: t.Command, Timeout: cmp.Or(t.Timeout, DefaultTimeout), Event: e, IsUndo: isUndo}
 	var lock, undos *os.File
-	if ledger != nil {
-		lock, order.HasLock = ledger.running, true
-		if undos, order.SettleAt = ledger.locate(t); undos != nil {
+	if undoLog != nil {
+		lock, request.HasLock = undoLog.running, true
+		if undos, request.SettleAt = undoLog.locate(t); undos != nil {
 			defer undos.Close()
 		}
 	}
-	result, err := order.delegate(lock, undos)
+	result, err := request.delegate(lock, undos)
 	if err != nil {
-		return outcome{Failure: fmt.Sprint("its supervisor failed: ", err), Unfinished: !isSettled(undos, order.SettleAt)}
+		return outcome{Failure: fmt.Sprint("its supervisor failed: ", err), Unfinished: !isSettled(undos, request.SettleAt)}
 	}
 	return result
 }
 
-func (o *order) delegate(lock, undos *os.File) (result outcome, err error) {
-	text, err := json.Marshal(o)
+// delegate starts a supervisor, sends it the request, and waits for the outcome.
+func (r *request) delegate(lock, undos *os.File) (result outcome, err error) {
+	text, err := json.Marshal(r)
 	if err != nil {
 		return result, err
 	}
@@ -54,7 +55,7 @@ func (o *order) delegate(lock, undos *os.File) (result outcome, err error) {
 	if err := json.NewDecoder(report).Decode(&result); err != nil {
 		return result, cmp.Or(supervisor.Wait(), err)
 	}
-	go func() { _ = supervisor.Wait() }() // it stays while a background process holds the command's output
+	go func() { _ = supervisor.Wait() }() // the supervisor lives on while a background process holds the command's output
 	return result, nil
 }
 

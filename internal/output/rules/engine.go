@@ -13,8 +13,8 @@ import (
 	"phased/internal/output/state"
 )
 
-// An Engine follows events, and runs the commands of its rules one at a time, in order. Its methods
-// never wait for a command, but for Close.
+// An Engine follows events, and runs the commands of its rules one at a time, in order. Of its methods,
+// only Close waits for a command.
 type Engine struct {
 	dryRun bool
 	log    func(error)
@@ -22,10 +22,10 @@ type Engine struct {
 
 	mu      sync.Mutex
 	changed sync.Cond
-	ledger  *ledger // nil to keep nothing
+	undoLog *undoLog // nil if undos are not saved
 	rules   []*Rule
 	present output.Present
-	holds   []*hold
+	active  []*activation
 	queue   []*task
 	owed    []*task // the undos of commands that have been started
 	counts  Counts
@@ -35,24 +35,24 @@ type Engine struct {
 // Counts are how many commands have been run.
 type Counts struct{ Succeeded, Failed uint64 }
 
-// A hold is a rule that applies to a target's present phase.
-type hold struct {
+// An activation is a rule that applies to an instance's present phase.
+type activation struct {
 	rule     *Rule
-	instance output.Instance
+	instance output.InstanceKey
 	start    *event.Event
 	run      *task // nil until the phase has held for long enough
 }
 
-// A task is one command to run. Its exported fields are saved while it is owed.
+// A task is one command to run: a rule's run or its undo. An owed undo's exported fields are saved.
 type task struct {
 	Command []string      `json:"command"`
 	Timeout time.Duration `json:"timeout_ns"`
 	Event   event.Event   `json:"event"`
-	undo    []string      // of a run
-	undoes  []string      // of an undo: the run that it belongs to, unless it was recovered
-	due     bool          // of an undo: its phase is over
-	entry   []byte        // of an undo: its text in the ledger's file
-	delay   time.Duration // before its latest retry
+	undo    []string      // for a run: the command that undoes it
+	undoes  []string      // for an undo: the command that it undoes; nil if it was recovered from the log
+	due     bool          // for an undo: its phase is over
+	entry   []byte        // for an undo: its JSON in the undo log
+	delay   time.Duration // the wait before the latest retry
 	retryAt time.Time
 }
 
@@ -64,15 +64,15 @@ func Start(dryRun bool, log func(error)) *Engine {
 	return e
 }
 
-// Recover runs the undos that a crash has left in the folder, and from now on keeps there those that
-// are owed. Call it before there are rules.
+// Recover runs the undos that a crash has left in the folder, and from then on saves owed undos there.
+// Call it before SetRules.
 func (e *Engine) Recover(folder *state.Folder) (err error) {
 	if e.dryRun || folder == nil {
 		return nil
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.ledger, err = openLedger(folder)
+	e.undoLog, err = openUndoLog(folder)
 	e.changed.Signal()
 	return err
 }
@@ -94,10 +94,10 @@ func (e *Engine) SetRules(rules []Rule) {
 		}
 		e.rules = append(e.rules, kept)
 	}
-	e.release(func(h *hold) bool { return slices.Contains(gone, h.rule) }, nil)
+	e.release(func(a *activation) bool { return slices.Contains(gone, a.rule) }, nil)
 	for _, state := range e.present {
 		if state.Current != nil {
-			e.engage(added, state.Current)
+			e.activate(added, state.Current)
 		}
 	}
 }
@@ -110,56 +110,56 @@ func (e *Engine) Send(ev *event.Event) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.present.Note(ev)
-	instance := output.InstanceOf(ev)
-	e.release(func(h *hold) bool { return h.instance == instance }, ev)
+	instance := output.KeyOf(ev)
+	e.release(func(a *activation) bool { return a.instance == instance }, ev)
 	if e.present[instance].Current != nil {
-		e.engage(e.rules, ev)
+		e.activate(e.rules, ev)
 	}
 }
 
-func (e *Engine) engage(rules []*Rule, start *event.Event) {
-	instance := output.InstanceOf(start)
+func (e *Engine) activate(rules []*Rule, start *event.Event) {
+	instance := output.KeyOf(start)
 	for _, rule := range rules {
 		if rule.appliesTo(start) {
-			e.holds = append(e.holds, &hold{rule: rule, instance: instance, start: start})
+			e.active = append(e.active, &activation{rule: rule, instance: instance, start: start})
 		}
 	}
 	e.advance(instance, 0)
 }
 
-// Advance says how long an instance has surely been in its present phase, or idle. The clock cannot
-// tell that, since the end of a phase is known only some time afterwards.
+// Advance tells the engine how long an instance has certainly been in its present phase, or idle. The
+// engine cannot use a clock, since the end of a phase is known only some time after it happens.
 func (e *Engine) Advance(target string, pid int, held time.Duration) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.advance(output.Instance{Target: target, PID: pid}, held)
+	e.advance(output.InstanceKey{Target: target, PID: pid}, held)
 }
 
-func (e *Engine) advance(instance output.Instance, held time.Duration) {
-	for _, h := range e.holds {
-		if h.run == nil && h.instance == instance && h.rule.Hold <= held {
-			h.run = &task{Command: h.rule.Run, Timeout: h.rule.Timeout, Event: *h.start, undo: h.rule.Undo}
-			e.enqueue(h.run)
+func (e *Engine) advance(instance output.InstanceKey, held time.Duration) {
+	for _, a := range e.active {
+		if a.run == nil && a.instance == instance && a.rule.Hold <= held {
+			a.run = &task{Command: a.rule.Run, Timeout: a.rule.Timeout, Event: *a.start, undo: a.rule.Undo}
+			e.enqueue(a.run)
 		}
 	}
 }
 
-// release ends some holds, latest first. Cause is the event that ends them, if there is one.
-func (e *Engine) release(ends func(*hold) bool, cause *event.Event) {
-	for i, h := range slices.Backward(e.holds) {
-		if !ends(h) {
+// release ends the activations that ends selects, latest first. Cause is the event that ends them, or nil.
+func (e *Engine) release(ends func(*activation) bool, cause *event.Event) {
+	for i, a := range slices.Backward(e.active) {
+		if !ends(a) {
 			continue
 		}
-		e.holds = slices.Delete(e.holds, i, i+1)
-		// A command that has not started by now is too late. That also bounds the queue.
-		e.dequeue(h.run)
-		if h.run != nil && !slices.ContainsFunc(e.holds, func(other *hold) bool { return other.run != nil && slices.Equal(other.rule.Run, h.rule.Run) }) {
-			e.undo(h.rule.Run, cause)
+		e.active = slices.Delete(e.active, i, i+1)
+		// Drop a command that has not started yet: its phase is over, and this keeps the queue bounded.
+		e.dequeue(a.run)
+		if a.run != nil && !slices.ContainsFunc(e.active, func(other *activation) bool { return other.run != nil && slices.Equal(other.rule.Run, a.rule.Run) }) {
+			e.undo(a.rule.Run, cause)
 		}
 	}
 }
 
-// undo queues all that is owed for a command.
+// undo queues every undo that is owed for a command.
 func (e *Engine) undo(run []string, cause *event.Event) {
 	for _, owed := range e.owed {
 		if !owed.due && slices.Equal(owed.undoes, run) {
@@ -187,10 +187,10 @@ func (e *Engine) Counts() Counts {
 	return e.counts
 }
 
-// Close undoes all that is in force, and waits for that. What waits to be tried again gets one last try.
+// Close undoes everything that is in force, and waits for the undos. A failed undo gets one last try.
 func (e *Engine) Close() error {
 	e.mu.Lock()
-	e.release(func(*hold) bool { return true }, nil)
+	e.release(func(*activation) bool { return true }, nil)
 	e.closed = true
 	e.changed.Signal()
 	e.mu.Unlock()
@@ -199,5 +199,5 @@ func (e *Engine) Close() error {
 	for _, owed := range e.owed {
 		err = errors.Join(err, fmt.Errorf("the undo %q for %s is still owed", owed.Command, owed.Event.Target))
 	}
-	return errors.Join(err, e.ledger.close(e.owed))
+	return errors.Join(err, e.undoLog.close(e.owed))
 }

@@ -140,7 +140,7 @@ func TestConditions(t *testing.T) {
 	}
 }
 
-func TestNameMatchesItsNamesakes(t *testing.T) {
+func TestNameMatchesItsOverloads(t *testing.T) {
 	for name, want := range map[string]bool{
 		"shop::price": true, "shop::price(int) const": true, "shop::price [cold]": true, "shop::price(long) [a.cc]": true,
 		"shop::prices": false, "shop::price(int)::{lambda#1}::operator()": false, "shop::price@plt": false,

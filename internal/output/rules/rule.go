@@ -23,12 +23,12 @@ type Rule struct {
 	Timeout time.Duration
 }
 
-// A Condition is met by a phase that meets all its parts. The zero value is met by every phase.
+// A Condition is met by a phase that satisfies all its fields. The zero value is met by every phase.
 type Condition struct {
 	Function string // a glob on the label, or on a function with a tenth of the time or more
 	Label    string // a glob
 	Phase    int
-	Idle     bool // in place of a phase
+	Idle     bool // match idleness instead of a phase
 }
 
 func (r *Rule) appliesTo(e *event.Event) bool {
@@ -41,13 +41,13 @@ func (r *Rule) appliesTo(e *event.Event) bool {
 		(when.Function == "" || glob(when.Function, e.Label) || slices.ContainsFunc(e.Top, isHot))
 }
 
-// glob knows * and ? alone, and they match any character, because slashes and brackets are parts
-// of functions' names. A name also matches without the suffix that tells it from others of that name.
+// glob treats only * and ? as special, because function names contain slashes and brackets. A name also
+// matches without the suffix that distinguishes it from other functions of the same name.
 func glob(pattern, text string) bool {
-	return regexp.MustCompile("(?s)^" + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?"))) + namesakeSuffix + "$").MatchString(text)
+	return regexp.MustCompile("(?s)^" + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?"))) + qualifierSuffix + "$").MatchString(text)
 }
 
 var wildcards = strings.NewReplacer(`\*`, ".*", `\?`, ".")
 
-// namesakeSuffix matches an overload's parameters, and a note such as " [cold]" or " [a.c]".
-const namesakeSuffix = `(\(([^:]|[^)]::)*\)( const| volatile| &&?)*)?( \[.*\])?`
+// qualifierSuffix matches an overload's parameters, and a note such as " [cold]" or " [a.c]".
+const qualifierSuffix = `(\(([^:]|[^)]::)*\)( const| volatile| &&?)*)?( \[.*\])?`

@@ -21,19 +21,19 @@ import (
 	"phased/internal/output"
 )
 
-// Each command runs under a supervisor, which is this same program started under another name. It does
-// what must go on if the daemon dies: it enforces the timeout, reads the command's output, holds the
-// ledger's lock, and strikes out an undo that has run.
+// Each command runs under a supervisor, which is this program started under another name. A supervisor
+// does what must continue if the daemon dies: it enforces the timeout, reads the command's output, holds
+// the undo log's lock, and marks an undo as done.
 const supervisorName = "phased (supervising a command)"
 
-// The descriptors that a supervisor inherits from a ledger.
+// The descriptors of the undo log that a supervisor inherits.
 const (
 	lockFD = 3 + iota
 	undosFD
 )
 
-// An order is what a supervisor reads from its standard input.
-type order struct {
+// A request is what a supervisor reads from its standard input.
+type request struct {
 	Command  []string
 	Timeout  time.Duration
 	Event    event.Event
@@ -55,33 +55,34 @@ func init() {
 	if len(os.Args) != 1 || os.Args[0] != supervisorName {
 		return
 	}
-	// The signals are caught, since the command would inherit their being ignored.
+	// Catch the signals rather than ignore them, because the command would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1), append(stopSignals, unix.SIGPIPE)...)
-	var o order
-	if json.NewDecoder(os.Stdin).Decode(&o) != nil {
-		os.Exit(1) // the daemon died before it had given the order
+	var r request
+	if json.NewDecoder(os.Stdin).Decode(&r) != nil {
+		os.Exit(1) // the daemon died before it sent the request
 	}
-	o.supervise()
+	r.supervise()
 	os.Exit(0)
 }
 
-func (o *order) supervise() {
+func (r *request) supervise() {
 	unix.CloseOnExec(lockFD)
 	unix.CloseOnExec(undosFD)
 	drained := make(chan struct{})
-	result := o.run(drained)
-	if o.SettleAt != 0 {
+	result := r.run(drained)
+	if r.SettleAt != 0 {
 		if !result.Unfinished { // should this fail, the daemon's next save settles the undo
-			_, _ = unix.Pwrite(undosFD, []byte(settledKey), o.SettleAt)
+			_, _ = unix.Pwrite(undosFD, []byte(settledKey), r.SettleAt)
 			_ = unix.Fdatasync(undosFD)
 		}
 		_ = unix.Close(undosFD)
 	}
-	if o.HasLock {
+	if r.HasLock {
 		_ = unix.Close(lockFD)
 	}
 
-	// The output should come before whatever follows the command, but a background process may hold it.
+	// Wait for the command's output so that it precedes what follows, but only briefly, since a background
+	// process may keep the pipe open.
 	const lastOutput = 50 * time.Millisecond
 	select {
 	case <-drained:
@@ -94,22 +95,22 @@ func (o *order) supervise() {
 }
 
 // run runs the command to its end. Drained is closed once no process holds its output.
-func (o *order) run(drained chan<- struct{}) outcome {
-	input, inputErr := json.Marshal(o.Event)
+func (r *request) run(drained chan<- struct{}) outcome {
+	input, inputErr := json.Marshal(r.Event)
 	printed, commandsEnd, pipeErr := os.Pipe()
-	tether, tetherErr := newTether()
-	if err := errors.Join(inputErr, pipeErr, tetherErr, dropPrivilege()); err != nil {
+	killer, killerErr := newKillPipe()
+	if err := errors.Join(inputErr, pipeErr, killerErr, dropPrivilege()); err != nil {
 		close(drained)
 		return outcome{Failure: err.Error(), Unfinished: true}
 	}
-	defer tether.release()
+	defer killer.disarm()
 
-	ctx, cancel := context.WithTimeout(context.Background(), o.Timeout)
+	ctx, cancel := context.WithTimeout(context.Background(), r.Timeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, o.Command[0], o.Command[1:]...)
+	cmd := exec.CommandContext(ctx, r.Command[0], r.Command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append(input, '\n')), commandsEnd, commandsEnd
-	cmd.Env, cmd.WaitDelay = environment(&o.Event, o.IsUndo), time.Second
-	cmd.ExtraFiles = []*os.File{tether.held}
+	cmd.Env, cmd.WaitDelay = environment(&r.Event, r.IsUndo), time.Second
+	cmd.ExtraFiles = []*os.File{killer.reader}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL}
 	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
 	err := cmd.Start()
@@ -122,13 +123,13 @@ func (o *order) run(drained chan<- struct{}) outcome {
 	if err != nil {
 		return outcome{Failure: err.Error(), Unfinished: true}
 	}
-	tether.tie(cmd.Process.Pid)
+	killer.arm(cmd.Process.Pid)
 
 	switch err := cmd.Wait(); {
 	case cmd.ProcessState != nil && cmd.ProcessState.Success():
 		return outcome{}
 	case ctx.Err() != nil:
-		return outcome{Failure: fmt.Sprintf("killed after %v: make it quicker, or raise the rule's timeout", o.Timeout)}
+		return outcome{Failure: fmt.Sprintf("killed after %v: make it quicker, or raise the rule's timeout", r.Timeout)}
 	default:
 		return outcome{Failure: err.Error(), Unfinished: wasStopped(err)}
 	}
@@ -139,8 +140,8 @@ func wasStopped(err error) bool {
 	return ok && slices.Contains(stopSignals, os.Signal(exit.Sys().(syscall.WaitStatus).Signal()))
 }
 
-// dropPrivilege makes sure that the commands which this goroutine starts have no capabilities. They
-// belong to a thread, so the goroutine keeps its thread.
+// dropPrivilege makes sure that commands started by this goroutine have no capabilities. Capabilities
+// belong to a thread, so the goroutine is locked to its thread.
 func dropPrivilege() error {
 	runtime.LockOSThread()
 	var none [2]unix.CapUserData
@@ -153,3 +154,30 @@ func dropPrivilege() error {
 	}
 	return nil
 }
+
+// A killPipe makes the kernel kill a command's process group if its supervisor is killed, so that no part
+// of a run can come after its undo. Pdeathsig alone would spare the command's children.
+//
+// Nothing is written to the pipe. The group inherits the reading end, which sends the group SIGKILL
+// when the supervisor's end closes.
+type killPipe struct{ reader, writer *os.File }
+
+func newKillPipe() (k killPipe, err error) {
+	k.reader, k.writer, err = os.Pipe()
+	return k, err
+}
+
+func (k killPipe) arm(group int) {
+	k.set(unix.F_SETSIG, int(unix.SIGKILL))
+	k.set(unix.F_SETOWN, -group)
+	k.set(unix.F_SETFL, unix.O_ASYNC)
+}
+
+// disarm closes the pipe without killing what the command has left in the background.
+func (k killPipe) disarm() {
+	k.set(unix.F_SETOWN, 0)
+	_, _ = k.reader.Close(), k.writer.Close()
+}
+
+// set ignores errors, which occur only if the group has ended.
+func (k killPipe) set(command, value int) { _, _ = unix.FcntlInt(k.reader.Fd(), command, value) }

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// What fails is tried again after a delay that doubles between these bounds.
+// A failed task is retried after a delay that doubles between these bounds.
 const (
 	soonestRetry = time.Second
 	latestRetry  = time.Minute
@@ -19,7 +19,7 @@ func (e *Engine) work() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for {
-		if e.ledger != nil && !e.ledger.recovered && !e.recover() {
+		if e.undoLog != nil && !e.undoLog.recovered && !e.recover() {
 			if e.closed {
 				return
 			}
@@ -35,7 +35,7 @@ func (e *Engine) work() {
 			e.perform(t)
 		case e.closed:
 			return
-		case e.ledger != nil && e.ledger.stale:
+		case e.undoLog != nil && e.undoLog.stale:
 			if e.sleep(soonestRetry); !e.closed {
 				_ = e.save() // the first failure was reported
 			}
@@ -70,7 +70,7 @@ func (e *Engine) report(err error) { e.unlocked(func() { e.log(err) }) }
 func (e *Engine) recover() bool {
 	var owed []*task
 	var err error
-	if e.unlocked(func() { owed, err = e.ledger.recover(e.log) }); err != nil {
+	if e.unlocked(func() { owed, err = e.undoLog.recover(e.log) }); err != nil {
 		e.report(fmt.Errorf("rules wait until the saved undos can be read: %w", err))
 		return false
 	}
@@ -83,8 +83,8 @@ func (e *Engine) recover() bool {
 func (e *Engine) perform(t *task) {
 	if err := e.owe(t); err != nil {
 		isFirst := t.delay == 0
-		if slices.ContainsFunc(e.holds, func(h *hold) bool { return h.run == t }) {
-			e.retry(t, soonestRetry) // it is wanted as soon as there is room
+		if slices.ContainsFunc(e.active, func(a *activation) bool { return a.run == t }) {
+			e.retry(t, soonestRetry) // the phase still holds, so run the command once the disk has room
 		}
 		if isFirst {
 			e.counts.Failed++
@@ -92,12 +92,12 @@ func (e *Engine) perform(t *task) {
 		}
 		return
 	}
-	isUndo, isLastTry, ledger, copied := t.due, e.closed, e.ledger, *t
+	isUndo, isLastTry, undoLog, copied := t.due, e.closed, e.undoLog, *t
 	var result outcome
 	if e.dryRun {
 		e.report(fmt.Errorf("dry run: would run %q for %s", t.Command, t.Event.Target))
 	} else {
-		e.unlocked(func() { result = copied.execute(isUndo, ledger) })
+		e.unlocked(func() { result = copied.execute(isUndo, undoLog) })
 	}
 
 	if isUndo && result.Unfinished {
@@ -119,8 +119,8 @@ func (e *Engine) perform(t *task) {
 	}
 }
 
-// owe puts the undo of a run on record, before the run starts, since even a command that fails may
-// have done part of its work. If that cannot be saved, nothing is owed and the run must not start.
+// owe saves a run's undo before the run starts, since even a command that fails may have done part of
+// its work. If the undo cannot be saved, nothing is owed and the run must not start.
 func (e *Engine) owe(run *task) (err error) {
 	if len(run.undo) == 0 {
 		return nil
@@ -128,7 +128,7 @@ func (e *Engine) owe(run *task) (err error) {
 	for _, owed := range e.owed {
 		isSame := slices.Equal(owed.Command, run.undo) && (owed.undoes == nil || slices.Equal(owed.undoes, run.Command))
 		if isSame && (!owed.due || owed.delay > 0) {
-			// An undo that waits for another try would now come in the middle of this phase, so it waits for the end.
+			// Reuse the same undo. A pending retry would fall in the middle of the new phase, so put it off to the end.
 			e.dequeue(owed)
 			owed.undoes, owed.due, owed.delay, owed.retryAt = run.Command, false, 0, time.Time{}
 			return nil
@@ -156,8 +156,8 @@ func (e *Engine) forget(undo *task) {
 }
 
 func (e *Engine) save() (err error) {
-	if ledger, owed := e.ledger, slices.Clone(e.owed); ledger != nil {
-		e.unlocked(func() { err = ledger.save(owed) })
+	if undoLog, owed := e.undoLog, slices.Clone(e.owed); undoLog != nil {
+		e.unlocked(func() { err = undoLog.save(owed) })
 	}
 	return err
 }

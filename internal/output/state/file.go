@@ -21,24 +21,24 @@ const (
 	plainFile = unix.O_NOFOLLOW | unix.O_NONBLOCK
 )
 
-// A File is one file of a folder, which no other phased is using.
+// A File is a file in a state folder, locked against use by another phased.
 type File struct {
 	path string
 	lock *os.File
 	warn func(error)
 
 	missing bool   // it did not exist when it was last loaded
-	damaged []byte // what it held, if it was set aside
+	damaged []byte // the start of its content, if it was set aside as damaged
 }
 
-// damage is a fault of a file itself, as opposed to a failure to read it that may pass.
-type damage struct{ error }
+// A damagedError is a fault in a file itself, as opposed to a failure to read it, which may be temporary.
+type damagedError struct{ error }
 
 func (f *Folder) file(name string) *File {
 	return &File{path: filepath.Join(f.path, name+".json"), warn: f.warn}
 }
 
-// Claim takes a file, and loads it into value.
+// Claim locks the named file, and loads it into value.
 func (f *Folder) Claim(name string, value any) (_ *File, err error) {
 	file := f.file(name)
 	if file.lock, err = f.LockFile(name); err != nil {
@@ -59,7 +59,7 @@ func (f *File) Load(value any) error {
 	if f.missing = errors.Is(err, fs.ErrNotExist); err == nil || f.missing {
 		return nil
 	}
-	if !errors.As(err, new(damage)) {
+	if !errors.As(err, new(damagedError)) {
 		return fmt.Errorf("%w: make it readable, or delete it to start afresh", err)
 	}
 	aside := f.path + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
@@ -78,7 +78,7 @@ func (f *File) read(value any) ([]byte, error) {
 	}
 	defer file.Close()
 	if err := json.Unmarshal(text, value); err != nil {
-		return text, damage{err}
+		return text, damagedError{err}
 	}
 	return text, nil
 }
@@ -89,7 +89,7 @@ func (f *File) Edit() (*os.File, []byte, error) { return f.open(os.O_RDWR) }
 func (f *File) open(access int) (*os.File, []byte, error) {
 	file, err := os.OpenFile(f.path, access|plainFile, 0)
 	if errors.Is(err, unix.ELOOP) {
-		return nil, nil, damage{errors.New("it is a link")}
+		return nil, nil, damagedError{errors.New("it is a link")}
 	} else if err != nil {
 		return nil, nil, err
 	}
@@ -106,14 +106,14 @@ func trustedText(file *os.File) ([]byte, error) {
 		return nil, err
 	}
 	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != 0 && owner != os.Geteuid() {
-		return nil, damage{errors.New("it belongs to another user")}
+		return nil, damagedError{errors.New("it belongs to another user")}
 	}
 	if !info.Mode().IsRegular() {
-		return nil, damage{errors.New("it is not a regular file")}
+		return nil, damagedError{errors.New("it is not a regular file")}
 	}
 	text, err := io.ReadAll(io.LimitReader(file, maxFile))
 	if err == nil && info.Size() > maxFile {
-		err = damage{errTooLarge}
+		err = damagedError{errTooLarge}
 	}
 	return text, err
 }
@@ -148,5 +148,5 @@ func (f *File) replace(value any) error {
 	return commit(draft, f.path)
 }
 
-// Close gives the file up.
+// Close releases the file's lock.
 func (f *File) Close() error { return f.lock.Close() }

@@ -35,12 +35,12 @@ func View(path string, warn func(error)) *Folder {
 	return &Folder{path: path, warn: warn, viewOnly: true}
 }
 
-// LockFile opens the empty file that stands for name in calls to flock.
+// LockFile opens the empty file that is locked with flock on behalf of name.
 func (f *Folder) LockFile(name string) (*os.File, error) {
 	return os.OpenFile(filepath.Join(f.path, "."+name+".lock"), os.O_RDONLY|os.O_CREATE|plainFile, 0o600)
 }
 
-// commit puts a draft in the place of a file, in a way that outlasts a power cut.
+// commit renames a draft to path, and syncs the folder so that the rename survives a power cut.
 func commit(draft, path string) error {
 	if err := os.Rename(draft, path); err != nil {
 		return err

@@ -21,7 +21,7 @@ type Phases struct {
 	Library *detector.Library
 
 	file    *File
-	ids     *ids
+	ids     *idAllocator
 	queue   chan *detector.Library
 	done    chan struct{}
 	savedAt time.Time
@@ -54,7 +54,7 @@ func (f *Folder) Phases(target string) (*Phases, error) {
 	return p, nil
 }
 
-// write has a goroutine of its own, since a slow disk must not hold up sampling.
+// write saves snapshots and reserves ids. It runs on its own goroutine, so a slow disk cannot block sampling.
 func (p *Phases) write() {
 	defer close(p.done)
 	var snapshot *detector.Library
@@ -112,6 +112,6 @@ func (p *Phases) Close() error {
 	if p.changed || !p.savedAt.IsZero() {
 		err = p.file.Save(p.Library)
 	}
-	p.ids.release(p.Library.LastID())
+	_ = p.ids.record(p.Library.LastID()) // frees the reserved ids, which are only skipped if this fails
 	return errors.Join(err, p.file.Close())
 }

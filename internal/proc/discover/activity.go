@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// A process is most likely to exec, be renamed or be moved soon after it starts.
-	youth = 2 * time.Second
+	// A process younger than this is polled more often, since it is likeliest to exec, be renamed or be moved.
+	youngAge = 2 * time.Second
 
 	// These bound the cost of one call, however many processes there are and however busy.
 	maxClockReads = 128
@@ -21,11 +21,11 @@ const (
 	maxNewPIDs    = 4096
 )
 
-// Activity finds the processes that have started or run of late, since only those can have come to
-// match and have anything to sample. That takes one system call for each, which is far less than a scan.
+// Activity finds the processes that have started or run recently. Only those can have started to match
+// and have anything to sample. It takes one system call for each process, which is far less than a scan.
 type Activity struct {
 	lastPID    int
-	young, old []tracked // in the order of their turns
+	young, old []tracked // queues, polled from the front
 }
 
 type tracked struct {
@@ -34,7 +34,7 @@ type tracked struct {
 	found time.Time
 }
 
-// NewActivity starts from the processes that there are now.
+// NewActivity starts to track the processes that exist now.
 func NewActivity() *Activity {
 	a := &Activity{lastPID: lastPID()}
 	for _, pid := range proc.All() {
@@ -49,15 +49,15 @@ func NewActivity() *Activity {
 // The rest come in later calls.
 func (a *Activity) Since() []int {
 	now := time.Now()
-	pids := append(takeTurns(&a.young, maxYoungFound), takeTurns(&a.old, maxOldFound)...)
+	pids := append(pollQueue(&a.young, maxYoungFound), pollQueue(&a.old, maxOldFound)...)
 	a.young = slices.DeleteFunc(a.young, func(t tracked) bool {
-		aged := now.Sub(t.found) > youth
+		aged := now.Sub(t.found) > youngAge
 		if aged && Look(t.pid).IsRunning() {
 			a.old = append(a.old, t)
 		}
 		return aged
 	})
-	for _, pid := range a.givenOut() {
+	for _, pid := range a.newPIDs() {
 		if _, ok := proc.CPUTime(pid); ok {
 			a.young, pids = append(a.young, tracked{pid: pid, found: now}), append(pids, pid)
 		}
@@ -65,8 +65,9 @@ func (a *Activity) Since() []int {
 	return pids
 }
 
-// takeTurns returns the processes at the front of a queue that have run, and drops those that have ended.
-func takeTurns(queue *[]tracked, most int) (ran []int) {
+// pollQueue polls the processes at the front of a queue and moves them to the back, dropping those that
+// have ended. It returns those that have run, up to most.
+func pollQueue(queue *[]tracked, most int) (ran []int) {
 	for range min(len(*queue), maxClockReads) {
 		t := (*queue)[0]
 		*queue = (*queue)[1:]
@@ -85,8 +86,8 @@ func takeTurns(queue *[]tracked, most int) (ran []int) {
 	return ran
 }
 
-// givenOut returns the ids that the kernel has given to threads and processes since the last call.
-func (a *Activity) givenOut() (ids []int) {
+// newPIDs returns the ids that the kernel has given to threads and processes since the last call.
+func (a *Activity) newPIDs() (ids []int) {
 	from, to := a.lastPID, lastPID()
 	a.lastPID = to
 	if to < from || to-from > maxNewPIDs { // ids start again from the bottom when they run out

@@ -12,8 +12,8 @@ import (
 )
 
 var (
-	cgroupPaths = guarded[string, string]{lifetime: linkLifetime}
-	unitNames   = guarded[string, string]{lifetime: linkLifetime}
+	cgroupPaths = limitedCache[string, string]{lifetime: linkLifetime}
+	unitNames   = limitedCache[string, string]{lifetime: linkLifetime}
 )
 
 // cgroupPath turns a path that leads into a cgroup file system into what /proc/PID/cgroup would say.
@@ -30,7 +30,7 @@ func cgroupPath(pattern string) string {
 	})
 }
 
-// resolveStart follows the links in as much of a whole path as exists.
+// resolveStart follows the links in the longest prefix of an absolute path that exists.
 func resolveStart(name string) string {
 	if resolved, err := filepath.EvalSymlinks(name); err == nil || name == "/" {
 		return resolved
@@ -38,7 +38,8 @@ func resolveStart(name string) string {
 	return path.Join(resolveStart(path.Dir(name)), path.Base(name))
 }
 
-// cgroupMounts ends with the usual places, which are meant even where phased sees nothing mounted there.
+// cgroupMounts returns the cgroup mounts, followed by the usual mount points, since users may name those
+// even where phased sees nothing mounted.
 var cgroupMounts = sync.OnceValue(func() []*procfs.MountInfo {
 	mounts, _ := procfs.GetMounts()
 	mounts = slices.DeleteFunc(mounts, func(m *procfs.MountInfo) bool { return m.FSType != "cgroup" && m.FSType != "cgroup2" })
@@ -48,8 +49,8 @@ var cgroupMounts = sync.OnceValue(func() []*procfs.MountInfo {
 
 var unitFolders = []string{"/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system"}
 
-// unitName returns the name of a unit's cgroup. An alias, such as sshd for ssh, is a link to the unit
-// that gives the name.
+// unitName returns the name of a unit's cgroup. For an alias, such as sshd for ssh, that is the name of
+// the unit that the alias links to.
 func unitName(unit string) string {
 	return unitNames.get(unit, func() string {
 		for _, folder := range unitFolders {

@@ -13,7 +13,7 @@ import (
 // maxEntries bounds the names that are read to expand one glob, since a process chooses its own root.
 const maxEntries = 1 << 14
 
-// runs reports whether a process's program is where a pattern leads now, in our root or in its own.
+// runs reports whether a process's program is a file that pattern now leads to, from our root or from its own.
 func (p *Process) runs(pattern string) bool {
 	exe := p.exe()
 	if exe == "" || matches(pattern, exe) {
@@ -26,8 +26,8 @@ func (p *Process) runs(pattern string) bool {
 	return leadsThere(ourRoot) || p.root().id != ourRoot.id && leadsThere(p.root())
 }
 
-// doubtExe explains a process that has the name of the wanted program, and hides its path.
-func (p *Process) doubtExe(pattern string) error {
+// nearMissByExe returns an error if a process has the wanted program's name but its path cannot be read.
+func (p *Process) nearMissByExe(pattern string) error {
 	if p.exe() != "" || !p.isNamed(path.Base(pattern)) {
 		return nil
 	}
@@ -47,7 +47,7 @@ type rootID struct{ mount, inode uint64 }
 
 var ourRoot = rootAt("/")
 
-// rootAt never asks the file system, which might not answer.
+// rootAt uses only cached attributes, because the file system might not answer.
 func rootAt(path string) root {
 	var stat unix.Statx_t
 	if unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, unix.STATX_INO|unix.STATX_MNT_ID, &stat) != nil {
@@ -65,7 +65,7 @@ type rootedPattern struct {
 // folders are kept too, since a program may have been deleted while it runs.
 type destinations struct{ folders, files map[string]bool }
 
-var followed = guarded[rootedPattern, destinations]{lifetime: linkLifetime}
+var followed = limitedCache[rootedPattern, destinations]{lifetime: linkLifetime}
 
 func follow(root, pattern string) destinations {
 	fd, err := unix.Open(root, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
@@ -81,15 +81,15 @@ func follow(root, pattern string) destinations {
 	return destinations{w.resolve(folders), w.resolve(w.expand(folders, parts[len(parts)-1], fs.ModeSymlink))}
 }
 
-// A walk follows paths below a root, out of which neither ".." nor a link leads.
+// A walk follows paths below a root. Neither ".." nor a link can lead out of the root.
 type walk struct{ root, entriesLeft int }
 
 func (w *walk) open(name string, flags uint64) (int, error) {
 	return unix.Openat2(w.root, "/"+name, &unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_MAGICLINKS})
 }
 
-// expand returns the paths in some folders that one part of a pattern names. A glob names only
-// entries of the given kinds.
+// expand returns the paths in folders that match one part of a pattern. A glob matches only entries of
+// the given kinds.
 func (w *walk) expand(folders []string, part string, kinds fs.FileMode) (found []string) {
 	for _, folder := range folders {
 		if !strings.ContainsAny(part, globCharacters) {

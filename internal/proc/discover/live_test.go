@@ -61,8 +61,8 @@ func (s shell) expect(t *testing.T, selector Selector, want string) {
 	got, selector := "no", selector.Normalised()
 	if _, ok := selector.Match(Look(s.pid)); ok {
 		got = "yes"
-	} else if selector.Doubt(Look(s.pid)) != nil {
-		got = "doubt"
+	} else if selector.NearMiss(Look(s.pid)) != nil {
+		got = "near miss"
 	}
 	if got != want {
 		t.Errorf("%v on %q gives %s, want %s", selector, Look(s.pid).args(), got, want)
@@ -79,7 +79,7 @@ func TestLongNames(t *testing.T) {
 		for pattern, want := range map[string]string{
 			name: "yes", "*-staging": "yes", "billing-service-st?g*": "yes", "billing*": "yes",
 			"billing-service-prod": "no", "billing-service-p*": "no", "*-prod": "no", name + "2": "no",
-			"billing-service": "doubt", "*service": "doubt",
+			"billing-service": "near miss", "*service": "near miss",
 		} {
 			s.expect(t, Selector{Name: pattern}, want)
 		}
@@ -91,7 +91,7 @@ func TestLongNames(t *testing.T) {
 	halved.expect(t, Selector{Name: "сервисоплата"}, "no")
 	renamed := run(t, needs.Program(t, "sh"))
 	renamed.do("printf " + name + " > /proc/self/comm")
-	renamed.expect(t, Selector{Name: name}, "doubt")
+	renamed.expect(t, Selector{Name: name}, "near miss")
 	renamed.expect(t, Selector{Name: "billing-service"}, "yes")
 	renamed.expect(t, Selector{Name: "another-service-staging"}, "no")
 }

@@ -11,7 +11,7 @@ import (
 	"phased/internal/proc"
 )
 
-// isNamed matches a process's whole name, and not the part that the kernel keeps.
+// isNamed reports whether pattern matches a process's whole name, not just the part that the kernel keeps.
 func (p *Process) isNamed(pattern string) bool {
 	if !p.mayBeCutFrom(pattern) {
 		return matches(pattern, p.name())
@@ -26,14 +26,14 @@ func (p *Process) mayBeCutFrom(pattern string) bool {
 	return len(p.name()) == proc.NameLength && strings.HasPrefix(p.name(), literal[:min(len(literal), proc.NameLength)])
 }
 
-// wholeName looks for what the kernel's name was cut from. If that is nowhere, as after a rename, the
-// kernel's name is all there is. It returns no name during an exec, which sets the arguments last.
+// wholeName looks in a process's arguments and program for the name that the kernel truncated. If there is
+// none, as after a rename, it returns the kernel's name. During an exec, until the arguments are set, it returns "".
 func (p *Process) wholeName() (name string, found bool) {
 	args, program := p.args(), path.Base(p.exe())
 	if len(args) == 0 {
 		return "", false
 	}
-	// The first argument has the name of a link. A script follows its interpreter and at most one option.
+	// The first argument has the name of the link that was run. A script follows its interpreter and at most one option.
 	candidates := slices.Concat(args[:1], []string{program}, args[1:min(len(args), 3)])
 	for _, candidate := range candidates {
 		for _, name := range []string{path.Base(candidate), candidate} {
@@ -50,8 +50,8 @@ func (p *Process) wholeName() (name string, found bool) {
 	return p.name(), false
 }
 
-// doubtName explains a process that differs from a pattern only in what the kernel has cut off.
-func (p *Process) doubtName(pattern string) error {
+// nearMissByName returns an error if a process differs from pattern only in the part that the kernel has cut off.
+func (p *Process) nearMissByName(pattern string) error {
 	if !p.mayBeCutFrom(pattern) || !proc.MatchName(pattern, p.name()) {
 		return nil
 	}
@@ -64,9 +64,9 @@ func (p *Process) doubtName(pattern string) error {
 	return nil
 }
 
-var arguments guarded[int, []string]
+var arguments limitedCache[int, []string]
 
-// readArguments returns a process's first arguments. They are in its own memory, which may never arrive.
+// readArguments returns a process's first arguments. They are in the process's memory, so the read can block.
 func (p *Process) readArguments() []string {
 	const most = 16 << 10
 	name := p.memoryEntry("cmdline")

@@ -15,7 +15,7 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// A Process reads from /proc only what a selector asks of it, and that once.
+// A Process reads from /proc only what a selector needs, and reads each entry once.
 type Process struct {
 	PID     int
 	name    func() string
@@ -64,7 +64,8 @@ func Look(pid int) *Process {
 
 func (p *Process) entry(name string) string { return fmt.Sprintf("/proc/%d/%s", p.PID, name) }
 
-// memoryEntry allows for a first thread that has exited, after which only the others show the memory.
+// memoryEntry is like entry, for entries that show memory. If the first thread has exited, only another
+// thread's entry does.
 func (p *Process) memoryEntry(name string) string {
 	if p.stat().State == "Z" {
 		name = fmt.Sprintf("task/%d/%s", proc.LiveThread(p.stat()), name)

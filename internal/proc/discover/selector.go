@@ -40,8 +40,7 @@ func (s Selector) String() string {
 // Title returns a name for the target.
 func (s Selector) Title() string { return path.Base(s.conditions()[0][1]) }
 
-// Normalised returns the selector with what may be left off filled in. It follows no links, since
-// they may move.
+// Normalised returns the selector with its optional parts filled in. It follows no links, since they may change.
 func (s Selector) Normalised() Selector {
 	if s.Cgroup != "" {
 		s.Cgroup = path.Join("/", s.Cgroup)
@@ -80,16 +79,16 @@ func (s Selector) Match(p *Process) (group string, ok bool) {
 	return group, p.IsRunning()
 }
 
-// Doubt says why a process that does not match may yet be the one that is meant, or returns nil.
-func (s Selector) Doubt(p *Process) (doubt error) {
+// NearMiss explains why a process that does not match may still be the intended one, or returns nil.
+func (s Selector) NearMiss(p *Process) (why error) {
 	if s.Name != "" && !p.isNamed(s.Name) {
-		doubt, s.Name = p.doubtName(s.Name), ""
+		why, s.Name = p.nearMissByName(s.Name), ""
 	} else if s.Exe != "" {
-		doubt, s.Exe = p.doubtExe(s.Exe), ""
+		why, s.Exe = p.nearMissByExe(s.Exe), ""
 	}
-	if doubt != nil {
+	if why != nil {
 		if _, ok := s.Match(p); ok {
-			return doubt
+			return why
 		}
 	}
 	return nil

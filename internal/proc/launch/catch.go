@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Package os/signal cannot stand in for a command: it does not tell who sent a signal, merges
-// real-time signals, and never delivers SIGPROF or SIGRTMIN. So a handler in assembly comes before the
-// runtime's. It hands this process's own signals to the runtime, and writes the others to a pipe.
+// Package os/signal is not enough to relay signals: it does not tell who sent one, merges real-time
+// signals, and never delivers SIGPROF or SIGRTMIN. So a handler in assembly replaces the runtime's. It
+// hands this process's own signals to the runtime, and writes the others to a pipe.
 
 func handler() //nolint:unused // The kernel calls it.
 func handlerAddress() uintptr
@@ -24,7 +24,7 @@ var (
 	ownPID          int32
 	caughtPipe      int32
 	runtimeHandlers [lastSignal + 1]uintptr
-	// ownIfFromKernel holds the signals by which the kernel speaks of this process alone.
+	// ownIfFromKernel holds the signals that concern only this process when the kernel sends them.
 	ownIfFromKernel = setOf(unix.SIGILL, unix.SIGTRAP, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGSYS, unix.SIGCHLD, unix.SIGXCPU)
 )
 
@@ -32,13 +32,14 @@ var (
 // long as the process, and may be called once.
 func catch(pipe int) {
 	ownPID, caughtPipe = int32(os.Getpid()), int32(pipe)
-	action := swapAction(unix.SIGSEGV, nil) // for the runtime's flags, and its way back from a handler
+	action := swapAction(unix.SIGSEGV, nil) // copies the runtime's flags and restorer
 	action.handler = handlerAddress()
 	for signal := syscall.Signal(1); signal <= lastSignal; signal++ {
 		runtimeHandlers[signal] = swapAction(signal, nil).handler
 		swapAction(signal, &action)
 	}
-	// The runtime's threads block much of what the caller blocked, which the command may unblock.
+	// The runtime's threads keep blocking most signals that our parent blocked, but the command may unblock
+	// them. One thread with an empty mask receives those.
 	go func() {
 		runtime.LockOSThread()
 		setMask(0)
@@ -62,7 +63,7 @@ func readSignals(pipe io.Reader) <-chan siginfo {
 	return signals
 }
 
-// raise has a signal take its default action on this process, and returns if it lives on.
+// raise makes a signal take its default action on this process. It returns if the process survives.
 func raise(signal syscall.Signal) {
 	done := make(chan struct{})
 	go func() {

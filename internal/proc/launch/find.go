@@ -12,8 +12,8 @@ import (
 
 // The exit statuses that shells give for a command that cannot be run.
 const (
-	NotExecutable = 126
-	NotFound      = 127
+	notExecutable = 126
+	notFound      = 127
 )
 
 // An Error is a failure to find a command.
@@ -24,7 +24,7 @@ type Error struct {
 
 // Find returns the path of a command, as execvp would.
 func Find(name string) (string, error) {
-	failure := Error{fmt.Errorf("there is no command %q: check its name, or give its path", name), NotFound}
+	failure := Error{fmt.Errorf("there is no command %q: check its name, or give its path", name), notFound}
 	for _, path := range candidates(name) {
 		_, err := exec.LookPath(path)
 		if err == nil {
@@ -32,7 +32,7 @@ func Find(name string) (string, error) {
 		}
 		// A folder of PATH that cannot be searched says nothing about the command.
 		if _, missing := os.Stat(path); missing == nil || path == name && !errors.Is(err, fs.ErrNotExist) {
-			failure = Error{fmt.Errorf("cannot run %q: %w: give a file that you may execute", path, errors.Unwrap(err)), NotExecutable}
+			failure = Error{fmt.Errorf("cannot run %q: %w: give a file that you may execute", path, errors.Unwrap(err)), notExecutable}
 		}
 	}
 	return "", failure

@@ -15,7 +15,7 @@ func TestFindSearchesAsExecvpDoes(t *testing.T) {
 	if path, err := Find("both"); path != "./both" {
 		t.Errorf("got %q, %v", path, err)
 	}
-	for name, want := range map[string]int{"text": NotExecutable, "a/text": NotExecutable, "absent": NotFound, "a/absent": NotFound, "": NotFound} {
+	for name, want := range map[string]int{"text": notExecutable, "a/text": notExecutable, "absent": notFound, "a/absent": notFound, "": notFound} {
 		_, err := Find(name)
 		if failure, _ := errors.AsType[Error](err); failure.Status != want {
 			t.Errorf("%q: got %v with status %d, want %d", name, err, failure.Status, want)

@@ -9,24 +9,24 @@ import (
 )
 
 // Before any Go code runs, the runtime replaces most signal handlers, unblocks some signals and opens
-// closed standard streams. So entry notes them first, and then starts the runtime. It runs only if the
-// linker is given -E phased/internal/proc/launch.entry.
+// closed standard streams. So entry records their state first, and then starts the runtime. It runs only
+// if the linker is given -E phased/internal/proc/launch.entry.
 func entry() //nolint:unused // The kernel calls it.
 
-// What entry notes.
+// The state that entry records.
 var (
 	entryActions [lastSignal]sigaction
 	entryMask    sigset
 	entryStreams [3]int64 // negative if closed
 )
 
-// An inheritance is what a program gets from its caller and the runtime does not pass on.
+// An inheritance is the state that a program gets from its parent and that the Go runtime does not pass on.
 type inheritance struct {
 	ignored, blocked sigset
 	closed           uint8 // a bit for each standard stream
 }
 
-// inherited is what this process was started with. Without entry, it is what the runtime has left of that.
+// inherited is the state that this process started with. Without entry, it is the part that the runtime left intact.
 var inherited = func() (given inheritance) {
 	var mask unix.Sigset_t
 	_ = unix.PthreadSigmask(unix.SIG_BLOCK, nil, &mask)

@@ -1,8 +1,8 @@
-// Package launch starts a command that is held back until it is being sampled, and stands in for it
-// towards the caller.
+// Package launch starts a command that is held back until it is being sampled. It relays signals and the
+// exit status, so that phased's parent sees the command's behaviour.
 //
 // Go cannot run code between fork and exec, so the child is first this same program, waiting at a
-// gate. That needs no ptrace, and leaves nothing in the command's environment.
+// gate, which is a socket. That needs no ptrace, and leaves nothing in the command's environment.
 package launch
 
 import (
@@ -30,15 +30,15 @@ const LeftRunning = "left_running"
 // Failed is the wait status of a process that exited with 1.
 const Failed syscall.WaitStatus = 1 << 8
 
-// The runtime runs init on the first thread. An exec from another would change that thread's id under
-// the sampling clock.
+// The runtime runs init on the first thread. An exec from another thread would change that thread's id,
+// to which the sampling clock is attached.
 func init() {
 	switch {
 	case len(os.Args) > 3 && os.Args[0] == gateName:
 		runtime.LockOSThread()
 		os.Exit(waitAndExec(os.Args[1], os.Args[2], os.Args[3:]))
-	case len(os.Args) == 2 && os.Args[0] == bystanderName:
-		standBy(os.Args[1])
+	case len(os.Args) == 2 && os.Args[0] == watcherName:
+		runWatcher(os.Args[1])
 	}
 }
 
@@ -61,34 +61,34 @@ func waitAndExec(settings, path string, args []string) int {
 	}
 	if errors.Is(err, unix.ENOENT) {
 		fmt.Fprintf(os.Stderr, "phased: cannot run %q: its interpreter is missing: check its #! line, and that its lines do not end in CRLF\n", path)
-		return NotFound
+		return notFound
 	}
 	fmt.Fprintf(os.Stderr, "phased: cannot run %q: %v: check that it is a program or a script\n", path, err)
-	return NotExecutable
+	return notExecutable
 }
 
-// A Command is a child process that starts with all that this process was given.
+// A Command is a child process that inherits the environment, descriptors and signal state that phased did.
 type Command struct {
 	*os.Process
-	gate      *os.File
-	leftGate  func() error // waits until the process has ended or executed; nil if its exec failed
-	started   atomic.Bool
-	bystander *bystander
-	wait      sync.Once
-	status    syscall.WaitStatus
+	gate     *os.File
+	leftGate func() error // waits until the process ends or executes; returns nil only if its exec failed
+	started  atomic.Bool
+	watcher  *signalWatcher
+	wait     sync.Once
+	status   syscall.WaitStatus
 
 	stopping    sync.Mutex
 	askedToStop atomic.Bool // job control has signalled us
 	paused      atomic.Bool // the command has stopped without us
 }
 
-// Hold starts a process that will run the command once it is released. Its next exec is the command's.
+// Hold starts a process that will run the command once Start is called. Its next exec is the command's.
 func Hold(args []string) (*Command, error) {
 	path, err := Find(args[0])
 	if err != nil {
 		return nil, err
 	}
-	// The child's end is inherited under its own number, which displaces none that we were given.
+	// The child inherits its end under the same number, so that it replaces no descriptor that we inherited.
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
 	if err != nil {
 		return nil, err
@@ -106,8 +106,8 @@ func Hold(args []string) (*Command, error) {
 	if err := errors.Join(err, unix.Close(ends[0])); err != nil {
 		return nil, errors.Join(err, c.gate.Close())
 	}
-	// StartProcess returns before the kernel has announced the child's exec, which would pass for the
-	// command's. So the child says when it is at the gate.
+	// StartProcess returns before the kernel has announced the child's exec, which would be mistaken for
+	// the command's. So wait until the child reports that it is at the gate.
 	if _, err := c.gate.Read(make([]byte, 1)); err != nil {
 		c.Close()
 		return nil, fmt.Errorf("the process for %q ended before it could run it: check the limits on memory and threads", args[0])
@@ -115,13 +115,13 @@ func Hold(args []string) (*Command, error) {
 	return c, nil
 }
 
-// StandIn holds a command, and has this process relay signals to it.
+// StandIn is like [Hold], and from then on relays this process's signals to the command. Call it only once.
 func StandIn(args []string) (*Command, error) {
 	command, err := Hold(args)
 	if err != nil {
 		return nil, err
 	}
-	if err := command.Relay(); err != nil {
+	if err := command.startRelay(); err != nil {
 		command.Close()
 		return nil, err
 	}
@@ -158,16 +158,16 @@ func (c *Command) Wait() syscall.WaitStatus {
 	return c.status
 }
 
-// Close ends the processes that serve the command. One that is still held never runs it.
+// Close ends the signal watcher. If the command is still held, it is killed without having run.
 func (c *Command) Close() {
 	_ = c.gate.Close()
 	if !c.started.Load() {
 		_ = c.Kill()
 		c.Wait()
 	}
-	if c.bystander != nil {
-		_ = c.bystander.Kill()
-		_, _ = c.bystander.Wait()
+	if c.watcher != nil {
+		_ = c.watcher.Kill()
+		_, _ = c.watcher.Wait()
 	}
 }
 

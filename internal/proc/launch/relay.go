@@ -14,16 +14,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// settling is how long signals are gathered before they are passed on. Programs such as timeout signal
-// their child and then its group, so quickly that the child takes the two for one.
-const settling = 20 * time.Millisecond
+// gatherTime is how long signals are gathered before they are passed on. Programs such as timeout signal
+// their child and then its group, so quickly that the child would get the two as one.
+const gatherTime = 20 * time.Millisecond
 
 var terminalStops = setOf(unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
 
-// Relay makes this process stand in for the command: from now on, signals act on the command alone.
-// A process can do that for one command.
-func (c *Command) Relay() error {
-	// The handler must never wait, and needs its end for as long as the process lasts.
+func (c *Command) startRelay() error {
+	// The pipe is non-blocking and is never closed, since the handler must not wait and may run at any time.
 	var pipe [2]int
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		return err
@@ -34,7 +32,7 @@ func (c *Command) Relay() error {
 		swapAction(unix.SIGTTOU, &sigaction{handler: sigIgnore}) // or our events would stop a job in the background
 	}
 	var err error
-	if c.bystander, err = startBystander(c.Pid); err != nil {
+	if c.watcher, err = startWatcher(c.Pid); err != nil {
 		return fmt.Errorf("cannot start the process that watches for signals: %w: check the limit on processes", err)
 	}
 	go c.relay(readSignals(os.NewFile(uintptr(pipe[0]), "signals")))
@@ -51,9 +49,9 @@ func (c *Command) Relay() error {
 
 // relay passes on the signals that have not reached the command by themselves.
 func (c *Command) relay(caught <-chan siginfo) {
-	// A signal to the group reaches the bystander first, so our own copy may come a round later.
+	// A signal to the group reaches the watcher first, so our own copy may come a round later.
 	var early []siginfo
-	for reported := c.bystander.signals; ; {
+	for reported := c.watcher.signals; ; {
 		var ours, theirs []siginfo
 		if len(early) == 0 {
 			select {
@@ -69,11 +67,11 @@ func (c *Command) relay(caught <-chan siginfo) {
 				theirs = append(theirs, info)
 			}
 		}
-		time.Sleep(settling)
+		time.Sleep(gatherTime)
 		for len(caught) > 0 {
 			ours = append(ours, <-caught)
 		}
-		theirs = append(theirs, c.bystander.report()...)
+		theirs = append(theirs, c.watcher.report()...)
 		direct, unmatched := subtract(ours, append(early, theirs...))
 		early = unmatched[max(0, len(unmatched)-len(theirs)):]
 		if group, _ := unix.Getpgid(c.Pid); group != unix.Getpgrp() {
@@ -86,9 +84,9 @@ func (c *Command) relay(caught <-chan siginfo) {
 	}
 }
 
-// subtract returns the signals that only we had, and those that only the bystander had. Real-time
-// signals queue, and those of job control undo each other, so both are counted. Several of any other
-// are as good as one.
+// subtract returns the signals that only we received, and those that only the watcher received. Real-time
+// signals queue and job control signals undo each other, so each of those counts. Repeats of any other
+// signal count as one.
 func subtract(ours, theirs []siginfo) (onlyOurs, onlyTheirs []siginfo) {
 	onlyTheirs = slices.Clone(theirs)
 	for n, info := range ours {
@@ -111,7 +109,7 @@ func isContinue(info siginfo) bool { return info.signal() == unix.SIGCONT }
 func (c *Command) pass(info siginfo) {
 	const queued = -1 // SI_QUEUE
 	switch {
-	case int(info.pid) == c.bystander.Pid:
+	case int(info.pid) == c.watcher.Pid:
 	case info.code == queued && c.WithHandle(func(pidfd uintptr) {
 		_ = unix.PidfdSendSignal(int(pidfd), info.signal(), (*unix.Siginfo)(unsafe.Pointer(&info)), 0)
 	}) == nil:
@@ -134,11 +132,11 @@ func (c *Command) noteJobControl(signals []siginfo) {
 	}
 }
 
-// Stopped tells of a signal that has stopped the command. If that is job control, this process stops
+// Stopped is called when a signal has stopped the command. If that is job control, this process stops
 // too, so that the shell sees it, and Stopped returns when it is continued. A SIGSTOP from elsewhere
-// stops the command alone, as it does under time.
+// stops only the command, as it does under time(1).
 func (c *Command) Stopped(by syscall.Signal) {
-	if c.bystander == nil {
+	if c.watcher == nil {
 		return
 	}
 	c.stopping.Lock()
@@ -152,9 +150,9 @@ func (c *Command) Stopped(by syscall.Signal) {
 	}
 	c.paused.Store(false)
 	if isStopped(c.Pid) {
-		c.bystander.tell(wakeWithCommand)
+		c.watcher.tell(startPolling)
 		raise(by)
-		c.bystander.tell(awake)
+		c.watcher.tell(stopPolling)
 		c.askedToStop.Store(false)
 	}
 }

@@ -8,19 +8,19 @@ import (
 	"syscall"
 )
 
-// A File is an open file whose reads go through a guard.
+// A File is an open file whose reads go through a limiter.
 type File struct {
 	Info fs.FileInfo // as it was when the file was opened
 
-	file    *os.File
-	guard   *Limiter
-	spoiled bool
+	file       *os.File
+	limiter    *Limiter
+	incomplete bool
 }
 
-// Open returns the file that open does.
-func (g *Limiter) Open(open func() (*os.File, error)) (*File, error) {
-	f := &File{guard: g}
-	failure, err := Call(g, func() (err error) {
+// Open calls open through the limiter, and returns the file.
+func (l *Limiter) Open(open func() (*os.File, error)) (*File, error) {
+	f := &File{limiter: l}
+	failure, err := Call(l, func() (err error) {
 		if f.file, err = open(); err != nil {
 			return err
 		}
@@ -39,14 +39,13 @@ func (g *Limiter) Open(open func() (*os.File, error)) (*File, error) {
 	return f, nil
 }
 
-// SetGuard makes later calls go through another guard, for a file that several targets share.
-func (f *File) SetGuard(g *Limiter) { f.guard = g }
+// SetGuard makes later calls go through another limiter, for a file that several instances share.
+func (f *File) SetGuard(l *Limiter) { f.limiter = l }
 
-// Spoiled reports whether a read has been given up or refused. What was learnt from the file may then
-// be incomplete.
-func (f *File) Spoiled() bool { return f.spoiled }
+// Spoiled reports whether a read has timed out or been refused, in which case the data read may be incomplete.
+func (f *File) Spoiled() bool { return f.incomplete }
 
-// A Version tells a file from every other, and from itself before a change.
+// A Version identifies a file and the state of its content.
 type Version struct {
 	device, inode     uint64
 	size              int64
@@ -62,31 +61,28 @@ func (f *File) Version() Version {
 	return v
 }
 
-// ReadAt takes any failure for the end of the file.
+// ReadAt reports any failure as [io.EOF].
 func (f *File) ReadAt(buf []byte, offset int64) (int, error) {
-	n := f.guard.Read(buf, func(piece []byte, further int) int {
+	n := f.limiter.Read(buf, func(piece []byte, further int) int {
 		n, _ := f.file.ReadAt(piece, offset+int64(further))
 		return n
 	})
 	if n < len(buf) {
-		f.spoiled = f.spoiled || f.guard.Stalled()
+		f.incomplete = f.incomplete || f.limiter.Stalled()
 		return n, io.EOF
 	}
 	return n, nil
 }
 
-// Contents returns a reader of the whole file.
-func (f *File) Contents() *io.SectionReader { return io.NewSectionReader(f, 0, f.Info.Size()) }
-
-// Close closes the file: later, if its guard is waiting for a call.
+// Close closes the file. If the limiter is stalled, that happens once the blocked call returns.
 func (f *File) Close() {
-	if !f.guard.Stalled() {
-		_, _ = Call(f.guard, func() error { return f.file.Close() }, func(error) {})
+	if !f.limiter.Stalled() {
+		_, _ = Call(f.limiter, func() error { return f.file.Close() }, func(error) {})
 		return
 	}
 	go func() {
-		f.guard.calling.Lock()
-		defer f.guard.calling.Unlock()
+		f.limiter.calling.Lock()
+		defer f.limiter.calling.Unlock()
 		f.close()
 	}()
 }

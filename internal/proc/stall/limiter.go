@@ -1,7 +1,7 @@
-// Package stall keeps a target's files and memory from holding phased up.
+// Package stall keeps a process's files and memory from blocking phased.
 //
-// A call on a network or FUSE file system may never return, and no signal ends it. So each is made on
-// a goroutine that can be left behind.
+// A call on a network or FUSE file system may never return, and no signal ends it. So each call is made
+// on a goroutine that can be abandoned.
 package stall
 
 import (
@@ -11,90 +11,89 @@ import (
 	"time"
 )
 
-// ErrStalled is the result of a call that was given up, or refused because an earlier one was.
+// ErrStalled is returned for a call that timed out, or was refused because an earlier one did.
 var ErrStalled = errors.New("its files are not answering")
 
 const (
-	// A target's calls may take this long at a stretch, and one part in share of the time in the long run.
-	patience = time.Second
-	share    = 5
+	// A limiter's calls may take maxWait in one stretch, and 1/share of the time in the long run.
+	maxWait = time.Second
+	share   = 5
 
-	// Waiting is counted in ticks, so that time in which phased itself could not run is not held against the target.
+	// Waiting is counted in ticks, so that time in which phased itself could not run does not count.
 	tick = 10 * time.Millisecond
 
-	prompt = 200 * time.Microsecond // a call that is done by then kept nobody waiting
+	freeTime = 200 * time.Microsecond // this much of each call does not count as waiting
 )
 
-// A Limiter makes the calls for one target, one at a time. Once it has given one up, it refuses others
-// until that has returned and a few seconds have passed, so a target can tie up only one thread.
+// A Limiter makes calls for one instance, one at a time. After a call times out, it refuses others
+// until that call has returned and a few seconds have passed, so at most one of its threads is blocked.
 //
 // A Limiter is not safe for concurrent use.
 type Limiter struct {
 	calling sync.Mutex // held for as long as a call lasts
-	repaid  time.Time  // when the waiting so far will have been made up for
+	repaid  time.Time  // when the waiting so far will have shrunk to its allowed share of the time
 	stalled bool
-	stalls  int
-	scratch []byte // for reads, since one that was given up may yet write
+	scratch []byte // reads go here, since one that has timed out may still write to its buffer
 }
 
-// Unlimited makes calls directly, for commands that have no other target to attend to.
+// Unlimited makes calls directly. It is for commands that have no other instance to sample.
 var Unlimited *Limiter
 
 // Stalled reports whether calls are being refused.
-func (g *Limiter) Stalled() bool {
-	if g != nil && g.stalled && time.Now().After(g.repaid) && g.calling.TryLock() {
-		g.stalled = false
-		g.calling.Unlock()
+func (l *Limiter) Stalled() bool {
+	if l != nil && l.stalled && time.Now().After(l.repaid) && l.calling.TryLock() {
+		l.stalled = false
+		l.calling.Unlock()
 	}
-	return g != nil && g.stalled
+	return l != nil && l.stalled
 }
 
-// Call returns what f does, or ErrStalled. If f returns after it was given up, discard gets its result.
-func Call[T any](g *Limiter, f func() T, discard func(T)) (result T, err error) {
-	if g == nil {
+// Call returns f's result, or ErrStalled. If f returns after it has timed out, discard gets its result.
+func Call[T any](l *Limiter, f func() T, discard func(T)) (result T, err error) {
+	if l == nil {
 		return f(), nil
 	}
-	if g.Stalled() {
+	if l.Stalled() {
 		return result, ErrStalled
 	}
-	results, givenUp := make(chan T), make(chan struct{})
+	results, timedOut := make(chan T), make(chan struct{})
 	go func() {
-		g.calling.Lock()
-		defer g.calling.Unlock()
+		l.calling.Lock()
+		defer l.calling.Unlock()
 		late := f()
 		select {
 		case results <- late:
-		case <-givenUp:
+		case <-timedOut:
 			discard(late)
 		}
 	}()
 	began, ticker := time.Now(), time.NewTicker(tick)
 	defer ticker.Stop()
-	owed := max(0, g.repaid.Sub(began))
-	for waited := tick; owed+share*waited < share*patience; waited += tick {
+	owed := max(0, l.repaid.Sub(began))
+	for waited := tick; owed+share*waited < share*maxWait; waited += tick {
 		select {
 		case result = <-results:
-			g.repaid = began.Add(owed + share*max(0, min(time.Since(began), waited)-prompt))
+			l.repaid = began.Add(owed + share*max(0, min(time.Since(began), waited)-freeTime))
 			return result, nil
 		case <-ticker.C:
 		}
 	}
-	close(givenUp)
-	g.repaid, g.stalled, g.stalls, g.scratch = time.Now().Add(share*patience), true, g.stalls+1, nil
+	close(timedOut)
+	l.repaid, l.stalled, l.scratch = time.Now().Add(share*maxWait), true, nil
 	return result, ErrStalled
 }
 
-// Read fills as much of buf as read does. It gives read the buffer in pieces, each with its offset.
-func (g *Limiter) Read(buf []byte, read func(piece []byte, offset int) int) (done int) {
+// Read fills buf by calling read for one piece at a time, with the piece's offset. It stops at a short read.
+func (l *Limiter) Read(buf []byte, read func(piece []byte, offset int) int) (done int) {
 	const pieceSize = 64 << 10
-	if g == nil {
+	if l == nil {
 		return read(buf, 0)
 	}
-	for done < len(buf) && !g.Stalled() {
+	for done < len(buf) && !l.Stalled() {
 		size := min(len(buf)-done, pieceSize)
-		g.scratch = slices.Grow(g.scratch[:0], size)
-		piece, offset := g.scratch[:size], done
-		n, _ := Call(g, func() int { return read(piece, offset) }, func(int) {})
+		l.scratch = slices.Grow(l.scratch[:0], size)
+		piece, offset := l.scratch[:size], done
+		n, _ := Call(l, func() int { return read(piece, offset) }, func(int) {})
 		if done += copy(buf[done:], piece[:n]); n < len(piece) {
 			break
 		}

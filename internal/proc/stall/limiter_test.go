@@ -12,20 +12,20 @@ import (
 
 func TestCallThatHangsIsLeftBehind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var g Limiter
+		var l Limiter
 		release, discarded := make(chan int), make(chan int)
-		if _, err := Call(&g, func() int { return <-release }, func(n int) { discarded <- n }); !errors.Is(err, ErrStalled) {
+		if _, err := Call(&l, func() int { return <-release }, func(n int) { discarded <- n }); !errors.Is(err, ErrStalled) {
 			t.Fatalf("got %v", err)
 		}
 		time.Sleep(time.Hour)
-		if _, err := Call(&g, func() int { panic("a second call was made") }, nil); !errors.Is(err, ErrStalled) {
+		if _, err := Call(&l, func() int { panic("a second call was made") }, nil); !errors.Is(err, ErrStalled) {
 			t.Fatalf("got %v", err)
 		}
 		if release <- 7; <-discarded != 7 {
 			t.Error("the late result was not discarded")
 		}
 		synctest.Wait()
-		if n, err := Call(&g, func() int { return 8 }, nil); n != 8 || err != nil {
+		if n, err := Call(&l, func() int { return 8 }, nil); n != 8 || err != nil {
 			t.Errorf("afterwards got %d, %v", n, err)
 		}
 	})
@@ -34,15 +34,15 @@ func TestCallThatHangsIsLeftBehind(t *testing.T) {
 func TestSlowCallsTakeABoundedShare(t *testing.T) {
 	for _, each := range []time.Duration{3 * time.Millisecond, 45 * time.Millisecond, 900 * time.Millisecond, 2 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
-			var g Limiter
+			var l Limiter
 			var waited time.Duration
 			began := time.Now()
 			for ; time.Since(began) < time.Minute; time.Sleep(time.Millisecond) {
 				before := time.Now()
-				_, _ = Call(&g, func() bool { time.Sleep(each); return true }, func(bool) {})
+				_, _ = Call(&l, func() bool { time.Sleep(each); return true }, func(bool) {})
 				waited += time.Since(before)
 			}
-			if waited < patience || waited > time.Minute/4 {
+			if waited < maxWait || waited > time.Minute/4 {
 				t.Errorf("calls of %v took %v of a minute", each, waited)
 			}
 			time.Sleep(each)
@@ -56,8 +56,8 @@ func TestFileIsReadWholeUntilItIsSpoiled(t *testing.T) {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(t *testing.T) {
-		var g Limiter
-		file, err := g.Open(func() (*os.File, error) { return os.Open(path) })
+		var l Limiter
+		file, err := l.Open(func() (*os.File, error) { return os.Open(path) })
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -65,7 +65,7 @@ func TestFileIsReadWholeUntilItIsSpoiled(t *testing.T) {
 		if n, _ := file.ReadAt(got, 3); !bytes.Equal(got[:n], want[3:]) || file.Spoiled() {
 			t.Errorf("read %d bytes, or the wrong ones", n)
 		}
-		_, _ = Call(&g, func() bool { time.Sleep(2 * patience); return true }, func(bool) {})
+		_, _ = Call(&l, func() bool { time.Sleep(2 * maxWait); return true }, func(bool) {})
 		_, _ = file.ReadAt(got, 0)
 		time.Sleep(time.Minute)
 		if !file.Spoiled() {
@@ -76,8 +76,8 @@ func TestFileIsReadWholeUntilItIsSpoiled(t *testing.T) {
 }
 
 func BenchmarkCall(b *testing.B) {
-	var g Limiter
+	var l Limiter
 	for b.Loop() {
-		_, _ = Call(&g, os.Getppid, nil)
+		_, _ = Call(&l, os.Getppid, nil)
 	}
 }

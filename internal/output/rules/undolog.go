@@ -12,14 +12,14 @@ import (
 	"phased/internal/output/state"
 )
 
-// A ledger keeps the undos that are owed in the state folder. Only the worker uses it.
-type ledger struct {
+// An undoLog saves the owed undos in the state folder. Only the engine's worker goroutine uses it.
+type undoLog struct {
 	file *state.File
-	// running is locked by the engine and, through the same descriptor, by the supervisor of each
-	// command. So the lock outlasts a crash until the command in flight ends, but not a reboot.
+	// running is locked by the engine, and each supervisor inherits the lock. After a crash the lock is
+	// therefore held until the running command ends.
 	running   *os.File
 	recovered bool
-	stale     bool // the file is to be rewritten
+	stale     bool // the file needs to be rewritten
 }
 
 type savedUndos struct {
@@ -29,15 +29,15 @@ type savedUndos struct {
 
 const undosVersion = 1
 
-// An undo is struck out by writing one key over the other. That needs no free space, and leaves valid
-// JSON even if it is cut short.
+// An undo is marked as done by overwriting owedKey with settledKey. That needs no free disk space, and
+// leaves valid JSON even if the write is cut short.
 const (
 	owedKey    = `"command"`
 	settledKey = `"settled"`
 )
 
-func openLedger(folder *state.Folder) (_ *ledger, err error) {
-	l := new(ledger)
+func openUndoLog(folder *state.Folder) (_ *undoLog, err error) {
+	l := new(undoLog)
 	if l.file, err = folder.Claim("undo", new(savedUndos)); err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func openLedger(folder *state.Folder) (_ *ledger, err error) {
 }
 
 // recover waits for any command that has outlived an earlier daemon, and returns what is then owed.
-func (l *ledger) recover(log func(error)) (owed []*task, err error) {
+func (l *undoLog) recover(log func(error)) (owed []*task, err error) {
 	if err = unix.Flock(int(l.running.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		log(errors.New("a command from before the restart is still running: rules wait until it ends"))
 		err = unix.Flock(int(l.running.Fd()), unix.LOCK_EX)
@@ -72,7 +72,7 @@ func (l *ledger) recover(log func(error)) (owed []*task, err error) {
 	return owed, nil
 }
 
-func (l *ledger) save(owed []*task) error {
+func (l *undoLog) save(owed []*task) error {
 	saved := savedUndos{Version: undosVersion}
 	for _, t := range owed {
 		saved.Owed = append(saved.Owed, t.entry)
@@ -87,8 +87,8 @@ func (l *ledger) save(owed []*task) error {
 	return nil
 }
 
-// locate opens the file, and returns the offset of an undo's owedKey. It returns nil if there is none.
-func (l *ledger) locate(t *task) (*os.File, int64) {
+// locate opens the file, and returns the offset of an undo's owedKey. The file is nil if the undo is not in it.
+func (l *undoLog) locate(t *task) (*os.File, int64) {
 	key := bytes.Index(t.entry, []byte(owedKey))
 	if key < 0 {
 		return nil, 0
@@ -111,7 +111,7 @@ func isSettled(file *os.File, offset int64) bool {
 	return err == nil && string(key) == settledKey
 }
 
-func (l *ledger) close(owed []*task) (err error) {
+func (l *undoLog) close(owed []*task) (err error) {
 	if l == nil {
 		return nil
 	}

@@ -15,7 +15,7 @@ func match(keys string) string  { return target("match: {" + keys + "}") }
 func rule(keys string) string   { return match("name: a") + "rules: [{" + keys + "}]\n" }
 func run(words string) string   { return rule("when: {function: f}, run: " + words) }
 
-func TestSlipsAreRefused(t *testing.T) {
+func TestMistakesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		match("name: a, unit: "):                           "match.unit: it has no value",
 		match(`name: a, thread: ""`):                       "match.thread: it has no value",
@@ -53,7 +53,7 @@ func warningsOf(t *testing.T, text string) string {
 	return fmt.Sprint(errors.Join(config.Warnings...))
 }
 
-func TestLikelySlipsAreWarnedOf(t *testing.T) {
+func TestLikelyMistakesAreWarnedOf(t *testing.T) {
 	script := t.TempDir() + "/script"
 	if err := os.WriteFile(script, []byte("#!/bin/sh\n"), 0o600); err != nil {
 		t.Fatal(err)

@@ -13,7 +13,7 @@ import (
 	"phased/internal/proc"
 )
 
-// Validate returns what is wrong with the selector, and the key that it is wrong in.
+// Validate returns what is wrong with the selector, and the key at fault.
 func (s Selector) Validate() (key string, err error) {
 	for _, c := range s.conditions() {
 		if err := proc.CheckPattern(c[1]); err != nil {

@@ -12,21 +12,21 @@ import (
 )
 
 // The name leaves out "phased", so that `pkill -f phased` does not look like a signal to the group.
-const bystanderName = "(signal bystander)"
+const watcherName = "(signal bystander)"
 
-// endOfReport is the signal that a process takes after all others that are pending.
+// endOfReport is the highest signal, which the kernel delivers after all others that are pending.
 const endOfReport = lastSignal
 
-// A bystander is a process in our process group that reports the signals that it gets. Nothing in a
-// signal says whether it was sent to us or to the group, but only the latter reaches the bystander too.
-// It also wakes us when we have stopped with the command, and the command alone is continued.
-type bystander struct {
+// A signalWatcher is a process in our process group that reports the signals that it gets. A signal does
+// not say whether it was sent to us or to the group, but only a signal to the group reaches the watcher too.
+// The watcher also wakes us if we have stopped with the command and only the command is continued.
+type signalWatcher struct {
 	*os.Process
 	orders  *os.File
 	signals <-chan siginfo
 }
 
-func startBystander(command int) (*bystander, error) {
+func startWatcher(command int) (*signalWatcher, error) {
 	orders, ordersIn, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -36,21 +36,21 @@ func startBystander(command int) (*bystander, error) {
 	if err != nil {
 		return nil, errors.Join(err, ordersIn.Close())
 	}
-	process, err := os.StartProcess(self, []string{bystanderName, strconv.Itoa(command)}, &os.ProcAttr{Env: []string{}, Files: []*os.File{orders, report}})
+	process, err := os.StartProcess(self, []string{watcherName, strconv.Itoa(command)}, &os.ProcAttr{Env: []string{}, Files: []*os.File{orders, report}})
 	if err := errors.Join(err, report.Close()); err != nil {
 		return nil, errors.Join(err, ordersIn.Close(), reportOut.Close())
 	}
-	_, _ = reportOut.Read(make([]byte, 1)) // it is ready, or a signal has killed it and it reports nothing
-	return &bystander{process, ordersIn, readSignals(reportOut)}, nil
+	_, _ = reportOut.Read(make([]byte, 1)) // waits until the watcher is ready, or a signal has killed it
+	return &signalWatcher{process, ordersIn, readSignals(reportOut)}, nil
 }
 
-// report returns the signals that the bystander has had and that have not been read.
-func (b *bystander) report() (signals []siginfo) {
-	_ = b.Signal(unix.SIGCONT) // it may have been stopped with the group
-	_ = b.Signal(endOfReport)
+// report returns the signals that the watcher has received and that have not been read yet.
+func (w *signalWatcher) report() (signals []siginfo) {
+	_ = w.Signal(unix.SIGCONT) // it may have been stopped with the group
+	_ = w.Signal(endOfReport)
 	for deadline := time.After(time.Second); ; {
 		select {
-		case info, alive := <-b.signals:
+		case info, alive := <-w.signals:
 			if ours := info.pid == ownPID; !alive || ours && info.signal() == endOfReport {
 				return signals
 			} else if !ours {
@@ -62,26 +62,26 @@ func (b *bystander) report() (signals []siginfo) {
 	}
 }
 
-// The orders to a bystander.
+// The orders that a watcher reads from its standard input.
 const (
-	wakeWithCommand byte = iota
-	awake
+	startPolling byte = iota // continue phased as soon as the command is continued
+	stopPolling
 )
 
-func (b *bystander) tell(order byte) { _, _ = b.orders.Write([]byte{order}) }
+func (w *signalWatcher) tell(order byte) { _, _ = w.orders.Write([]byte{order}) }
 
-// standBy is the bystander's program. It runs on the first thread.
-func standBy(command string) {
+// runWatcher is the watcher's main function. It must run on the first thread.
+func runWatcher(command string) {
 	catch(unix.Stdout)
 	_ = os.WriteFile("/proc/self/comm", []byte("bystander"), 0) // for ps
 	pid, _ := strconv.Atoi(command)
-	go obey(pid)
+	go followOrders(pid)
 	_, _ = os.Stdout.Write([]byte{1})
-	// Without its first thread a process has no executable in /proc, so pidof and killall pass it by.
+	// End the first thread. The process then has no executable in /proc, so pidof and killall skip it.
 	_, _, _ = unix.Syscall(unix.SYS_EXIT, 0, 0, 0)
 }
 
-func obey(command int) {
+func followOrders(command int) {
 	orders := make(chan byte)
 	go func() {
 		for order := make([]byte, 1); ; orders <- order[0] {
@@ -95,7 +95,7 @@ func obey(command int) {
 	for {
 		select {
 		case order := <-orders:
-			if poll = nil; order == wakeWithCommand {
+			if poll = nil; order == startPolling {
 				poll = time.Tick(100 * time.Millisecond)
 			}
 		case <-poll:

@@ -20,7 +20,7 @@ var (
 	regexpSyntax = regexp.MustCompile(`^\^|^\.\*|\.\*\$$|\w\|\w|\[\w-\w\]|\\[.dw]`)
 )
 
-// suspect finds what is valid and may be meant, but more likely is a slip.
+// suspect finds settings that are valid but are probably mistakes.
 func (c *Config) suspect() (fs faults) {
 	for _, file := range [][2]string{{"socket", c.Socket}, {"state_dir", c.StateDir}, {"log", c.Log}} {
 		key, name := file[0], file[1]
@@ -67,8 +67,8 @@ func (fs *faults) suspectRule(at string, r rules.Rule, c *Config) {
 	fs.suspectCommand(at+".undo", r.Undo)
 }
 
-// suspectVariables warns of variables that seem meant for the daemon, and do nothing. It leaves alone
-// those that resemble none of its keys, since Kubernetes and scripts use the same prefix.
+// suspectVariables warns of environment variables that look meant for the daemon but have no effect. It
+// ignores those that resemble no key, since Kubernetes and scripts use the same prefix.
 func suspectVariables() (warnings []error) {
 	known := append(slices.Sorted(maps.Keys(Defaults)), "config")
 	for _, entry := range slices.Sorted(slices.Values(os.Environ())) {
