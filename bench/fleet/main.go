@@ -30,15 +30,15 @@ func measure(ctx context.Context, bed *testbed.Bed) error {
 	if err != nil {
 		return err
 	}
-	if err := testbed.Await(func() error { return allIdle(daemon.Log, len(targets)) }); err != nil {
+	if err := testbed.Await(func() error { return allIdle(daemon, len(targets)) }); err != nil {
 		return err
 	}
 	fmt.Printf("%d targets were attached and found idle in %.1f s\n", len(targets), time.Since(began).Seconds())
-	audience, err := connect(daemon.Socket, *clientCount)
+	clients, err := connect(daemon.Socket, *clientCount)
 	if err != nil {
 		return err
 	}
-	time.Sleep(time.Second) // they read the present state
+	time.Sleep(time.Second) // let the clients read the present state
 
 	for _, busy := range [][]target{nil, targets[:min(*busyCount, len(targets))]} {
 		used, err := usageDuring(daemon.Process.Pid, func() error { return drive(ctx, busy, *half) })
@@ -50,5 +50,5 @@ func measure(ctx context.Context, bed *testbed.Bed) error {
 	if err := daemon.Stop(); err != nil {
 		return err
 	}
-	return audience.report(daemon.Log)
+	return clients.report(daemon)
 }

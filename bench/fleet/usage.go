@@ -3,13 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"phased/test/testbed"
 )
 
 // usage is what a process has used.
@@ -38,21 +37,10 @@ func usageDuring(pid int, work func() error) (usage, error) {
 	used := usage{cores: float64(after.Nano()-before.Nano()) / float64(time.Since(began))}
 	status, err := proc.NewStatus()
 	used.resident = status.VmHWM
-	used.descriptors, used.locked = descriptors(pid)
-	return used, err
-}
-
-// descriptors counts a process's descriptors, and the memory that they lock.
-func descriptors(pid int) (count int, locked uint64) {
-	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", pid))
-	seen := map[string]bool{} // two descriptors of one map read alike
-	for _, file := range files {
-		text, _ := os.ReadFile(file) // it may have been closed
-		_, rest, _ := strings.Cut(string(text), "memlock:")
-		var bytes uint64
-		if _, err := fmt.Sscan(rest, &bytes); err == nil && !seen[rest] {
-			locked, seen[rest] = locked+bytes, true
-		}
+	for _, bytes := range testbed.FDInfo(pid, "memlock") {
+		used.locked += bytes
 	}
-	return len(files), locked
+	count, countErr := proc.FileDescriptorsLen()
+	used.descriptors = count
+	return used, errors.Join(err, countErr)
 }

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A stretch is a time in which one task ran, or one phase was announced.
-type stretch struct {
+// An interval is a time in which one task ran, or one phase was announced.
+type interval struct {
 	name       string
 	start, end time.Time
 }
@@ -20,26 +20,26 @@ type score struct {
 // inTime is how soon a change must be announced to count as found.
 const inTime = time.Second
 
-func judge(tasks, claims []stretch) score {
+func judge(tasks, phases []interval) score {
 	var delays []time.Duration
 	shared := make([]map[string]time.Duration, 0, len(tasks)) // for each distinct task, by phase
 	index := map[string]int{}
 	for _, task := range tasks {
-		first := slices.IndexFunc(claims, func(c stretch) bool { return !c.start.Before(task.start) })
-		if first >= 0 && claims[first].start.Sub(task.start) < inTime {
-			delays = append(delays, claims[first].start.Sub(task.start))
+		first := slices.IndexFunc(phases, func(c interval) bool { return !c.start.Before(task.start) })
+		if first >= 0 && phases[first].start.Sub(task.start) < inTime {
+			delays = append(delays, phases[first].start.Sub(task.start))
 		}
 		if _, ok := index[task.name]; !ok {
 			index[task.name], shared = len(shared), append(shared, map[string]time.Duration{})
 		}
-		for _, c := range claims {
+		for _, c := range phases {
 			if both := min(task.end.Sub(c.start), c.end.Sub(task.start), task.end.Sub(task.start), c.end.Sub(c.start)); both > 0 {
 				shared[index[task.name]][c.name] += both
 			}
 		}
 	}
-	s := score{found: len(delays), spurious: len(claims) - len(delays), delay: inTime}
-	s.f1 = 2 * float64(s.found) / float64(len(tasks)+len(claims))
+	s := score{found: len(delays), spurious: len(phases) - len(delays), delay: inTime}
+	s.f1 = 2 * float64(s.found) / float64(len(tasks)+len(phases))
 	s.rightTime = float64(bestPairing(shared, nil)) / float64(tasks[len(tasks)-1].end.Sub(tasks[0].start))
 	if slices.Sort(delays); len(delays) > 0 {
 		s.delay = delays[len(delays)/2]

@@ -7,11 +7,11 @@ import (
 
 func TestJudge(t *testing.T) {
 	at := time.UnixMilli
-	tasks := []stretch{{"a", at(0), at(2000)}, {"b", at(2000), at(4000)}, {"a", at(4000), at(6000)}, {"b", at(6000), at(8000)}}
+	tasks := []interval{{"a", at(0), at(2000)}, {"b", at(2000), at(4000)}, {"a", at(4000), at(6000)}, {"b", at(6000), at(8000)}}
 	// The second a gets a new id, and the last change is announced too late.
-	claims := []stretch{{"1", at(100), at(2100)}, {"2", at(2100), at(4300)}, {"3", at(4300), at(7500)}, {"2", at(7500), at(8000)}}
+	phases := []interval{{"1", at(100), at(2100)}, {"2", at(2100), at(4300)}, {"3", at(4300), at(7500)}, {"2", at(7500), at(8000)}}
 	want := score{found: 3, spurious: 1, f1: 0.75, rightTime: (1900 + 1900 + 500) / 8000.0, delay: 100 * time.Millisecond}
-	if got := judge(tasks, claims); got != want {
+	if got := judge(tasks, phases); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -32,17 +32,17 @@ func main() {
 	const row = "%-12s %7v %5v %5v %6.3v %10.3v %8v %6v\n"
 	fmt.Printf("%-12s %7s %5s %5s %6s %10s %8s %6s\n", "scenario", "changes", "found", "false", "f1", "right_time", "delay", "cost")
 	for _, folder := range flag.Args() {
-		tasks, claims, cost, err := run(folder)
+		tasks, phases, cost, err := run(folder)
 		if err != nil {
 			log.Fatalf("%s: %v", folder, err)
 		}
-		s := judge(tasks, claims)
+		s := judge(tasks, phases)
 		fmt.Printf(row, filepath.Base(folder), len(tasks), s.found, s.spurious, s.f1, s.rightTime, s.delay.Round(time.Millisecond), fmt.Sprint(cost, "%"))
 	}
 }
 
-// run returns what a scenario's program did, what phased claimed, and what phased says it cost.
-func run(folder string) (tasks, claims []stretch, cost float64, err error) {
+// run returns what a scenario's program did, the phases that phased announced, and what phased says it cost.
+func run(folder string) (tasks, phases []interval, cost float64, err error) {
 	w, err := startWorker(folder)
 	if err != nil {
 		return nil, nil, 0, err
@@ -63,16 +63,16 @@ func run(folder string) (tasks, claims []stretch, cost float64, err error) {
 	listened := make(chan error)
 	go func() {
 		var err error
-		claims, cost, err = listen(lines)
+		phases, cost, err = listen(lines)
 		listened <- err
 	}()
 	tasks, err = w.follow(rand.New(rand.NewPCG(*seed, 0)), *length)
 	err = errors.Join(err, phased.Process.Signal(os.Interrupt), <-listened, phased.Wait())
-	return tasks, claims, cost, err
+	return tasks, phases, cost, err
 }
 
 // listen times phases by when their events arrive, since that is when a reader could act.
-func listen(lines *bufio.Scanner) (claims []stretch, cost float64, err error) {
+func listen(lines *bufio.Scanner) (phases []interval, cost float64, err error) {
 	for lines.Scan() {
 		var e event.Event
 		if err := json.Unmarshal(lines.Bytes(), &e); err != nil {
@@ -80,12 +80,12 @@ func listen(lines *bufio.Scanner) (claims []stretch, cost float64, err error) {
 		}
 		switch e.Kind {
 		case event.PhaseStart:
-			claims = append(claims, stretch{name: strconv.Itoa(e.Phase), start: time.Now()})
+			phases = append(phases, interval{name: strconv.Itoa(e.Phase), start: time.Now()})
 		case event.PhaseEnd:
-			claims[len(claims)-1].end = time.Now()
+			phases[len(phases)-1].end = time.Now()
 		case event.Detach:
 			cost = e.Overhead
 		}
 	}
-	return claims, cost, lines.Err()
+	return phases, cost, lines.Err()
 }

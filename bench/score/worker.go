@@ -72,20 +72,20 @@ func startWorker(folder string) (*worker, error) {
 	return w, nil
 }
 
-func (w *worker) do(task string, length time.Duration) (stretch, error) {
+func (w *worker) do(task string, length time.Duration) (interval, error) {
 	start := time.Now()
 	for time.Since(start) < length {
 		if _, err := fmt.Fprintln(w.requests, w.Tasks[task]); err != nil || !w.answers.Scan() {
-			return stretch{}, errors.New("the program has exited")
+			return interval{}, errors.New("the program has exited")
 		}
 	}
-	return stretch{task, start, time.Now()}, nil
+	return interval{task, start, time.Now()}, nil
 }
 
 // follow does tasks at random, for one to three seconds each.
-func (w *worker) follow(random *rand.Rand, length time.Duration) ([]stretch, error) {
+func (w *worker) follow(random *rand.Rand, length time.Duration) ([]interval, error) {
 	names := slices.Sorted(maps.Keys(w.Tasks))
-	var done []stretch
+	var done []interval
 	for start, i := time.Now(), 0; time.Since(start) < length; {
 		i = (i + 1 + random.IntN(len(names)-1)) % len(names)
 		task, err := w.do(names[i], time.Second+time.Duration(random.Int64N(int64(2*time.Second))))

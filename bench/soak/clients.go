@@ -12,14 +12,14 @@ import (
 	"phased/event"
 )
 
-// visit reads the socket for a time, and leaves with no regard for where a line ends.
-func visit(ctx context.Context, socket string, length time.Duration) error {
+// readFor reads the socket for a time, and then disconnects, even in the middle of a line.
+func readFor(ctx context.Context, socket string, length time.Duration) error {
 	conn, err := net.Dial("unix", socket)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	visits.Add(1)
+	connections.Add(1)
 	if rand.N(4) == 0 {
 		if _, err := io.WriteString(conn, event.StatusRequest); err != nil {
 			return err
@@ -27,7 +27,7 @@ func visit(ctx context.Context, socket string, length time.Duration) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, length)
 	defer cancel()
-	context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) }) // it may be closed by then
+	context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) }) // conn may be closed already
 	if _, err = io.Copy(io.Discard, conn); errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil
 	}
@@ -40,7 +40,7 @@ func stall(ctx context.Context, socket string, length time.Duration) error {
 	if err != nil {
 		return err
 	}
-	visits.Add(1)
+	connections.Add(1)
 	sleep(ctx, length)
 	return conn.Close()
 }

@@ -1,4 +1,4 @@
-// Answers each number with a function that is compiled afresh, so that code keeps being replaced.
+// Answers each number with a function that is newly compiled, so that code keeps being replaced.
 let compiled = 0;
 require("readline").createInterface({ input: process.stdin }).on("line", (n) => {
   const mix = eval(`(function mix${compiled++}() {

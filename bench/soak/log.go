@@ -1,28 +1,22 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 
 	"phased/event"
+	"phased/test/testbed"
 )
 
 // checkLog checks that each attach has its detach, and each phase_start its phase_end.
-func checkLog(path string) error {
-	text, err := os.ReadFile(path)
+func checkLog(daemon *testbed.Daemon) error {
+	events, err := daemon.Events()
 	if err != nil {
 		return err
 	}
 	phases := map[int]int{} // of the attached pids; 0 between phases
 	counts, highest := map[event.Kind]int{}, map[string]int{}
-	for line := range bytes.Lines(text) {
-		var e event.Event
-		if err := json.Unmarshal(line, &e); err != nil {
-			return err
-		}
+	for _, e := range events {
 		phase, attached := phases[e.PID]
 		inOrder := attached && phase == 0
 		switch e.Kind {
@@ -38,14 +32,14 @@ func checkLog(path string) error {
 			inOrder = true
 		}
 		if counts[e.Kind]++; !inOrder {
-			return fmt.Errorf("this event is out of order: %s", line)
+			return fmt.Errorf("this event is out of order: %+v", e.Common)
 		}
 	}
 	fmt.Printf("events: %v\nhighest phase ids: %v\n", counts, highest)
 	if len(phases) > 0 {
 		return fmt.Errorf("%d targets were never detached", len(phases))
 	}
-	if counts[event.Attach] > int(lives.Load()) {
+	if counts[event.Attach] > int(launches.Load()) {
 		return errors.New("a child was taken for a target of its own")
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,12 +18,12 @@ import (
 
 var (
 	length   = flag.Duration("length", 30*time.Minute, "how long to run")
-	haste    = flag.Int("haste", 1, "how many times as fast targets and clients come, work and go")
+	speedup  = flag.Int("haste", 1, "how many times as fast targets and clients come, work and go")
 	readings = flag.Int("readings", 30, "how many times to print what the daemon holds")
 )
 
-// What has been done to the daemon so far.
-var lives, answers, visits atomic.Int64
+// These count the programs started, their answers, and the connections to the daemon.
+var launches, answers, connections atomic.Int64
 
 func main() { testbed.Main(soak) }
 
@@ -50,11 +51,11 @@ func soak(ctx context.Context, bed *testbed.Bed) error {
 		})
 	}
 	for _, p := range programs {
-		repeat(func() error { return p.live(ctx, *length) })
-		repeat(func() error { return p.live(ctx, upTo(10*time.Second)) })
+		repeat(func() error { return p.runFor(ctx, *length) })
+		repeat(func() error { return p.runFor(ctx, upTo(10*time.Second)) })
 	}
 	for range 8 {
-		repeat(func() error { return visit(ctx, daemon.Socket, upTo(5*time.Second)) })
+		repeat(func() error { return readFor(ctx, daemon.Socket, upTo(5*time.Second)) })
 	}
 	repeat(func() error { return stall(ctx, daemon.Socket, upTo(time.Minute)) })
 	repeat(func() error { return stall(ctx, daemon.Socket, *length) })
@@ -63,12 +64,21 @@ func soak(ctx context.Context, bed *testbed.Bed) error {
 	began := time.Now()
 	repeat(func() error {
 		sleep(ctx, *length/time.Duration(*readings))
-		return printHoldings(daemon.Process.Pid, time.Since(began))
+		return printUsage(daemon.Process.Pid, time.Since(began))
 	})
 	running.Wait()
 	if err := errors.Join(failure, daemon.Stop()); err != nil {
 		return err
 	}
-	fmt.Printf("%d targets gave %d answers, all unchanged, and %d clients came\n", lives.Load(), answers.Load(), visits.Load())
-	return checkLog(daemon.Log)
+	fmt.Printf("%d targets gave %d answers, all unchanged, and %d clients came\n", launches.Load(), answers.Load(), connections.Load())
+	return checkLog(daemon)
+}
+
+func upTo(longest time.Duration) time.Duration { return rand.N(longest) / time.Duration(*speedup) }
+
+func sleep(ctx context.Context, length time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(length):
+	}
 }

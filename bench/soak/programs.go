@@ -49,7 +49,7 @@ func install(bed *testbed.Bed) ([]*program, string, error) {
 	}}
 	var entries []string
 	for _, p := range programs {
-		if err := errors.Join(p.copyTo(bed.Path(p.name)), p.rehearse()); err != nil {
+		if err := errors.Join(p.copyTo(bed.Path(p.name)), p.learnAnswers()); err != nil {
 			return nil, "", err
 		}
 		entries = append(entries, fmt.Sprintf("{name: %s, match: {exe: DIR/%[1]s}}", p.name))
@@ -70,9 +70,9 @@ func (p *program) copyTo(path string) error {
 	return os.WriteFile(path, code, 0o700)
 }
 
-func (p *program) rehearse() error {
+func (p *program) learnAnswers() error {
 	p.expected = map[string]string{}
-	return p.converse(func(ask func(string) (string, error)) (err error) {
+	return p.run(func(ask func(string) (string, error)) (err error) {
 		for _, request := range p.requests {
 			if p.expected[request], err = ask(request); err != nil {
 				break
@@ -82,14 +82,14 @@ func (p *program) rehearse() error {
 	})
 }
 
-// live runs the program once, and turns it to another request every few seconds.
-func (p *program) live(ctx context.Context, length time.Duration) error {
+// runFor runs the program once, and turns it to another request every few seconds.
+func (p *program) runFor(ctx context.Context, length time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, length)
 	defer cancel()
-	lives.Add(1)
-	return p.converse(func(ask func(string) (string, error)) error {
+	launches.Add(1)
+	return p.run(func(ask func(string) (string, error)) error {
 		for ; ctx.Err() == nil; sleep(ctx, upTo(p.pause)) {
-			request := p.requests[time.Now().UnixMilli()*int64(*haste)/4000%int64(len(p.requests))]
+			request := p.requests[time.Now().UnixMilli()*int64(*speedup)/4000%int64(len(p.requests))]
 			answer, err := ask(request)
 			if err != nil {
 				return err
@@ -103,8 +103,9 @@ func (p *program) live(ctx context.Context, length time.Duration) error {
 	})
 }
 
-// converse starts the program and lets talk question it. Then the program ends, or is killed.
-func (p *program) converse(talk func(ask func(string) (string, error)) error) error {
+// run starts the program and calls talk to send it requests. It then either closes the program's input
+// or kills the program, at random.
+func (p *program) run(talk func(ask func(string) (string, error)) error) error {
 	cmd := exec.Command(p.command[0], p.command[1:]...)
 	cmd.Dir, cmd.Stderr = filepath.Dir(cmd.Path), os.Stderr // node leaves a log
 	in, inErr := cmd.StdinPipe()
@@ -124,6 +125,6 @@ func (p *program) converse(talk func(ask func(string) (string, error)) error) er
 		return errors.Join(err, in.Close(), cmd.Wait())
 	}
 	err = errors.Join(err, cmd.Process.Kill())
-	_ = cmd.Wait() // it reports the kill
+	_ = cmd.Wait() // the error only reports the kill
 	return err
 }

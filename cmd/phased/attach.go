@@ -1,18 +1,13 @@
 package main
 
 import (
-	"context"
 	"os"
-	"os/signal"
-	"syscall"
-
-	"phased/internal/session"
 
 	"github.com/spf13/cobra"
 )
 
 func newAttach() *cobra.Command {
-	s := new(jobFlags)
+	job := new(jobFlags)
 	var selector selectorFlags
 	cmd := &cobra.Command{
 		Use:   "attach (-p PID | --name NAME | --exe PATH | --cgroup PATH | --unit UNIT)",
@@ -26,36 +21,14 @@ it ends, --duration passes or a signal comes. It neither stops the process nor w
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := s.prepare(cmd); err != nil {
+			if err := job.prepare(cmd); err != nil {
 				return err
 			}
-			return s.attach(&selector)
+			return job.attach(&selector)
 		},
 	}
 	selector.register(cmd)
-	s.register(cmd)
-	s.registerOutputs(cmd, os.Stdout)
+	job.register(cmd)
+	job.registerOutputs(cmd, os.Stdout)
 	return cmd
-}
-
-// untilSignal returns a context that ends when phased is told to stop. A second signal kills it.
-func untilSignal(stopping ...os.Signal) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	if stopping == nil {
-		stopping = []os.Signal{syscall.SIGINT, syscall.SIGTERM}
-		if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-			stopping = append(stopping, syscall.SIGHUP)
-		}
-	}
-	signal.Notify(signals, stopping...)
-	go func() {
-		select {
-		case <-signals:
-			cancel(session.Ended("signal"))
-		case <-ctx.Done():
-		}
-		signal.Stop(signals)
-	}()
-	return ctx, func() { cancel(session.Ended("stopped")) }
 }

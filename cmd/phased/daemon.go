@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -32,7 +31,7 @@ Flags override PHASED_* variables, which override the file.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			reload := make(chan os.Signal, 1)
 			signal.Notify(reload, syscall.SIGHUP)
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the rules outlive a reader of the log
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // the rules must go on if the log's reader exits
 			load := func() (*daemon.Config, error) { return daemon.Load(path, cmd.Flags()) }
 			config, err := load()
 			if err != nil {
@@ -73,18 +72,6 @@ Flags override PHASED_* variables, which override the file.`,
 		flags.String(name, daemon.Defaults[strings.ReplaceAll(name, "-", "_")], usage)
 	}
 	return cmd
-}
-
-// refuseSecondSignal keeps an impatient Ctrl-C from ending the daemon before its undos have run.
-func refuseSecondSignal() {
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	go func() {
-		<-signals
-		for range signals {
-			warn(errors.New("stopping as soon as the rules are undone: SIGKILL would leave that to the next start"))
-		}
-	}()
 }
 
 func plural(n int, thing string) string {

@@ -273,7 +273,7 @@ func TestSystemdIsToldOfEachStage(t *testing.T) {
 	t.Setenv("WATCHDOG_USEC", "300000")
 	await := func(state string) {
 		t.Helper()
-		check(t, systemd.SetDeadline(time.Now().Add(patience)))
+		check(t, systemd.SetDeadline(time.Now().Add(waitLimit)))
 		for message := make([]byte, 100); !strings.HasPrefix(string(message), state); {
 			_, _, err := systemd.ReadFrom(message)
 			check(t, err)

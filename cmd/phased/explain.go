@@ -8,7 +8,7 @@ import (
 
 func newExplain() *cobra.Command {
 	var (
-		a      analysis
+		flags  analysisFlags
 		result resultFlags
 		phase  int
 		diff   bool
@@ -20,7 +20,7 @@ func newExplain() *cobra.Command {
 loops as trace trees. With --diff it says how phase B differs from phase A.`,
 		Example: `  phased explain redis.trace
   phased explain redis.trace --diff 1 3`,
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			var ids []int
 			if diff {
 				if args, ids = takeNumbers(args); len(ids) != 2 {
@@ -32,21 +32,19 @@ loops as trace trees. With --diff it says how phase B differs from phase A.`,
 			if err := oneFile(cmd, args); err != nil {
 				return err
 			}
-			if err := a.open(args[0]); err != nil {
+			a, err := flags.open(args[0], ids...)
+			if err != nil {
 				return err
 			}
-			defer a.close()
-			if err := a.checkPhases(ids...); err != nil {
-				return err
-			}
-			x, err := a.digest(true)
+			defer a.Close()
+			x, err := a.Explainer()
 			switch {
 			case err != nil:
 				return err
 			case diff:
 				return result.print(x.Diff(ids[0], ids[1]))
 			case ids == nil:
-				ids = a.timeline.IDs()
+				ids = a.Timeline.IDs()
 			}
 			return result.print(x.Explain(ids))
 		},
@@ -54,7 +52,7 @@ loops as trace trees. With --diff it says how phase B differs from phase A.`,
 	cmd.Flags().BoolVar(&diff, "diff", false, "compare the two phases whose ids follow")
 	cmd.Flags().IntVar(&phase, "phase", 0, "explain only the phase with this `id`")
 	cmd.MarkFlagsMutuallyExclusive("diff", "phase")
-	a.register(cmd)
+	flags.register(cmd)
 	result.register(cmd)
 	return cmd
 }

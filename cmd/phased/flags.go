@@ -23,12 +23,12 @@ func choice[T ~string](cmd *cobra.Command, value *T, name, usage string, allowed
 }
 
 func complete(cmd *cobra.Command, flag string, words ...string) {
-	// It fails only for a flag that does not exist.
+	// Registering fails only for a flag that does not exist.
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 }
 
-// refuseBlank refuses a flag that was given no value, as by a variable that is not set. To ignore it
-// would match more than was meant.
+// refuseBlank refuses a flag with an empty value, such as an unset shell variable gives. Ignoring
+// the flag would match more than the user meant.
 func refuseBlank(cmd *cobra.Command, names ...string) error {
 	for _, name := range names {
 		if flag := cmd.Flags().Lookup(name); flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
@@ -44,7 +44,7 @@ func warnOfFlag(name string, err error) {
 	}
 }
 
-// percentFlag keeps a percentage as it was typed too.
+// percentFlag is a percentage that also keeps the text that was typed, for warnings.
 type percentFlag struct {
 	session.Percent
 	typed string
@@ -73,7 +73,7 @@ func (f *detectorFlags) register(cmd *cobra.Command) {
 	complete(cmd, "threshold", "mean")
 }
 
-// over returns the given settings, with base for those that were not given.
+// over returns base, changed by the flags that the user gave.
 func (f *detectorFlags) over(base session.Settings) (session.Settings, error) {
 	changed := f.cmd.Flags().Changed
 	paperFlag := ""

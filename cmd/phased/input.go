@@ -1,15 +1,14 @@
 package main
 
 import (
-	"context"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"phased/internal/analysis"
 	"phased/internal/output"
 	"phased/internal/profile/input"
 	"phased/internal/ui"
-	"phased/word/profile"
 )
 
 // inputFlags say how to read a saved profile.
@@ -40,11 +39,23 @@ func (f *inputFlags) check(path string) error {
 	return nil
 }
 
-func (f *inputFlags) survey(ctx context.Context, path string, open input.Opener) (*input.Profile, profile.Sink, error) {
-	if err := f.check(path); err != nil {
-		return nil, nil, err
+// analysisFlags are the flags of explain, report and export, which all find a profile's phases first.
+type analysisFlags struct {
+	reading   inputFlags
+	detection detectorFlags
+}
+
+func (f *analysisFlags) register(cmd *cobra.Command) {
+	f.reading.register(cmd)
+	f.detection.register(cmd)
+}
+
+// open finds the phases of a file, and checks that they include those with the given ids.
+func (f *analysisFlags) open(path string, ids ...int) (*analysis.Analysis, error) {
+	if err := f.reading.check(path); err != nil {
+		return nil, err
 	}
-	return input.Survey(ctx, path, f.Options, open)
+	return analysis.Open(path, f.reading.Options, f.detection.over, ids)
 }
 
 func oneFile(_ *cobra.Command, args []string) error {

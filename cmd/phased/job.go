@@ -58,7 +58,7 @@ func (f *jobFlags) prepare(cmd *cobra.Command) (err error) {
 		f.Rules = []rules.Rule{{Run: words}}
 	}
 	f.Trace.Streams = cmd.Flags().NArg() > 0
-	if output.IsTerminal(os.Stderr) { // anywhere else it may be carrying JSON
+	if output.IsTerminal(os.Stderr) { // in a file or a pipe, a hint could get among JSON events
 		f.Observe = (&ui.Hinter{Say: warn}).See
 	}
 	f.Source, f.Duration, f.Warn = f.sampling.source, f.sampling.duration, warn
@@ -77,7 +77,7 @@ func (f *jobFlags) attach(selector *selectorFlags) error {
 	return f.Attach(ctx)
 }
 
-// endAs has phased end as its command did.
+// endAs returns err or, if that is nil, an error that makes phased end as its command did.
 func endAs(status syscall.WaitStatus, err error) error {
 	return cmp.Or[error](err, commandEnded(status))
 }

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"phased/daemon"
+	"phased/event"
 	"phased/internal/output"
 	"phased/internal/proc/launch"
 	"phased/internal/session"
@@ -55,7 +58,7 @@ type misuse struct{ error }
 
 func misusef(format string, args ...any) error { return misuse{fmt.Errorf(format, args...)} }
 
-// commandEnded is how a command that phased ran has ended, and so how phased ends.
+// commandEnded is the wait status of a command that phased ran. Phased ends in the same way.
 type commandEnded syscall.WaitStatus
 
 func (e commandEnded) Error() string { return exitStatus(launch.Status(syscall.WaitStatus(e))).Error() }
@@ -94,4 +97,15 @@ func execute(args []string) int {
 		return unrunnable.Status
 	}
 	return 1
+}
+
+// oneLine puts an error on one line. Joined errors and cobra's suggestions have several.
+func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
+
+func warn(err error) {
+	each := daemon.Faults{err}
+	errors.As(err, &each)
+	for _, err := range each {
+		output.Stderr().Print("phased: " + event.Printable(oneLine(err)))
+	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 func newRecord() *cobra.Command {
-	s := new(jobFlags)
+	job := new(jobFlags)
 	var selector selectorFlags
 	var exactly bool
 	progress := ui.NewProgress(os.Stderr)
@@ -26,40 +26,40 @@ and runs some 100,000 times slower.`,
   phased record --exact -o sort.trace -- sort words.txt`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
-			case s.Trace.Path == "":
+			case job.Trace.Path == "":
 				return misusef("where should the trace go? Give a file with -o FILE")
 			case selector.given() == (len(args) > 0):
 				return misusef("give either a process with -p PID, or a command after --")
 			case exactly && len(args) == 0:
 				return misusef("--exact stops its target at each instruction, so it takes only a command after --")
-			case s.Trace.Path == "-" && len(args) > 0:
+			case job.Trace.Path == "-" && len(args) > 0:
 				return misusef("standard output is the command's: give -o a file")
 			}
-			if err := s.prepare(cmd); err != nil {
+			if err := job.prepare(cmd); err != nil {
 				return err
 			}
-			s.Trace.Saved = func(words, samples uint64) {
+			job.Trace.Saved = func(words, samples uint64) {
 				progress.Clear()
-				warn(fmt.Errorf("recorded %d words in %d samples to %s", words, samples, s.Trace.Path))
+				warn(fmt.Errorf("recorded %d words in %d samples to %s", words, samples, job.Trace.Path))
 			}
 			switch {
 			case exactly:
-				return s.recordExactly(cmd, args, progress)
+				return job.recordExactly(cmd, args, progress)
 			case len(args) > 0:
-				return endAs(s.Launch(args))
+				return endAs(job.Launch(args))
 			}
-			return s.attach(&selector)
+			return job.attach(&selector)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().BoolVar(&exactly, "exact", false, "save every branch, by single-stepping")
 	selector.register(cmd)
-	s.register(cmd)
-	s.registerTrace(cmd, "output", "o")
+	job.register(cmd)
+	job.registerTrace(cmd, "output", "o")
 	return cmd
 }
 
-func (s *jobFlags) recordExactly(cmd *cobra.Command, args []string, progress *ui.Progress) error {
+func (f *jobFlags) recordExactly(cmd *cobra.Command, args []string, progress *ui.Progress) error {
 	for _, flag := range []string{"source", "rate", "overhead", "thread"} {
 		if cmd.Flags().Changed(flag) {
 			return misusef("--exact takes every branch of every thread: leave out --%s", flag)
@@ -67,7 +67,7 @@ func (s *jobFlags) recordExactly(cmd *cobra.Command, args []string, progress *ui
 	}
 	began := time.Now()
 	defer progress.Clear()
-	return endAs(s.RecordExactly(args, func(words int64) {
+	return endAs(f.RecordExactly(args, func(words int64) {
 		progress.Show("stepping: %d words, %.0f a second", words, float64(words)/time.Since(began).Seconds())
 	}))
 }

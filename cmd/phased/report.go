@@ -1,22 +1,19 @@
 package main
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
-	"phased/internal/analysis/study"
 	"phased/internal/output"
 	"phased/internal/ui/report"
-	"phased/word/profile"
 )
 
 func newReport() *cobra.Command {
 	var (
-		a    analysis
-		grid gridFlags
-		path string
+		flags analysisFlags
+		grid  gridFlags
+		path  string
 	)
 	cmd := &cobra.Command{
 		Use:   "report FILE -o page.html",
@@ -32,35 +29,16 @@ paper's study of the profile.`,
 			if err := grid.Validate(); err != nil {
 				return misuse{err}
 			}
-			if err := a.open(args[0]); err != nil {
+			a, err := flags.open(args[0])
+			if err != nil {
 				return err
 			}
-			defer a.close()
-			return output.WriteResult(path, func(w io.Writer) error { return writeReport(w, &a, &grid) })
+			defer a.Close()
+			return output.WriteResult(path, func(w io.Writer) error { return report.Write(w, a, grid.Grid) })
 		},
 	}
 	cmd.Flags().StringVarP(&path, "output", "o", "", "write the page to this `file`")
-	a.register(cmd)
+	flags.register(cmd)
 	grid.register(cmd)
 	return cmd
-}
-
-func writeReport(w io.Writer, a *analysis, grid *gridFlags) error {
-	bins := report.NewBins(a.timeline)
-	sinks := []profile.Sink{bins}
-	sweep, tooShort := grid.sweeper(a.profile)
-	if tooShort != nil {
-		warn(fmt.Errorf("the page has no study: %w", tooShort))
-	} else {
-		sinks = append(sinks, sweep)
-	}
-	x, err := a.digest(true, sinks...)
-	if err != nil {
-		return err
-	}
-	var results *study.Study
-	if tooShort == nil {
-		results = sweep.Study()
-	}
-	return report.Write(w, x, bins, results)
 }

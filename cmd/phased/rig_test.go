@@ -27,8 +27,8 @@ import (
 	"phased/test/testbed"
 )
 
-// patience is how long a test waits for something that should take a fraction of a second.
-const patience = 30 * time.Second
+// waitLimit is how long a test waits for something that should take a fraction of a second.
+const waitLimit = 30 * time.Second
 
 const nobody = 65534
 
@@ -175,7 +175,7 @@ func parseEvent(t testing.TB, line string) (e event.Event) {
 
 func (f *feed) until(awaited string, matches func(event.Event) bool) event.Event {
 	f.t.Helper()
-	for deadline := time.After(patience); ; {
+	for deadline := time.After(waitLimit); ; {
 		e, ok := f.next(deadline, awaited)
 		if !ok {
 			f.t.Fatalf("the stream ended with no %s:\n%s", awaited, describe(f.events))
@@ -202,7 +202,7 @@ func (f *feed) awaitPhase(function string) event.Event {
 // rest reads to the end, checks the order of the whole stream, and returns it.
 func (f *feed) rest() []event.Event {
 	f.t.Helper()
-	for deadline, ok := time.After(4*patience), true; ok; {
+	for deadline, ok := time.After(4*waitLimit), true; ok; {
 		_, ok = f.next(deadline, "end")
 	}
 	checkOrder(f.t, f.events)
@@ -314,7 +314,7 @@ func (w *reporter) stop() event.Event {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("never true: %s", what)
 		}

@@ -7,7 +7,7 @@ import (
 )
 
 func newRun() *cobra.Command {
-	s := new(jobFlags)
+	job := new(jobFlags)
 	cmd := &cobra.Command{
 		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command and report its phases",
@@ -20,14 +20,14 @@ command, unless --output or --socket gives them a stream of their own.`,
 			if len(args) == 0 {
 				return misusef("which command? Put it after --, as in `phased run -- make`")
 			}
-			if err := s.prepare(cmd); err != nil {
+			if err := job.prepare(cmd); err != nil {
 				return err
 			}
-			return endAs(s.Launch(args))
+			return endAs(job.Launch(args))
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
-	s.register(cmd)
-	s.registerOutputs(cmd, os.Stderr)
+	job.register(cmd)
+	job.registerOutputs(cmd, os.Stderr)
 	return cmd
 }

@@ -104,7 +104,7 @@ func startJob(t *testing.T, cmd *exec.Cmd) *job {
 		_, _ = cmd.Wait(), out.Close()
 	})
 	check(t, in.Close())
-	check(t, out.SetDeadline(time.Now().Add(4*patience)))
+	check(t, out.SetDeadline(time.Now().Add(4*waitLimit)))
 	j := &job{Cmd: cmd, t: t, lines: bufio.NewScanner(out)}
 	j.lines.Scan()
 	j.command, err = strconv.Atoi(j.lines.Text())

@@ -2,54 +2,37 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"os"
-	"path"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"phased/client"
-	"phased/event"
 	"phased/internal/output"
 	"phased/internal/proc"
 	"phased/internal/session"
+	"phased/internal/ui"
 )
 
-// eventFilter picks events by their target and kind.
-type eventFilter struct {
-	target string
-	kinds  []string
-}
-
-func (f *eventFilter) check(known []string) error {
-	if f.kinds != nil && len(f.kinds) == 0 {
+func checkFilter(f *ui.Filter, known []string) error {
+	if f.Kinds != nil && len(f.Kinds) == 0 {
 		return misusef("--event is empty: give it a value, or leave it out")
 	}
-	for i := range f.kinds {
-		if err := session.OneOf(&f.kinds[i], known...).Set(f.kinds[i]); err != nil {
+	for i := range f.Kinds {
+		if err := session.OneOf(&f.Kinds[i], known...).Set(f.Kinds[i]); err != nil {
 			return misusef("--event: %w", err)
 		}
 	}
-	if err := proc.CheckPattern(f.target); err != nil {
+	if err := proc.CheckPattern(f.Target); err != nil {
 		return misusef("--target: %w", err)
 	}
 	return nil
 }
 
-// passes lets the stream's own gaps through, since what was lost may have been wanted.
-func (f *eventFilter) passes(e *event.Event) bool {
-	matches, _ := path.Match(f.target, e.Target)
-	return e.Target == "" || (f.target == "" || matches) && (f.kinds == nil || slices.Contains(f.kinds, string(e.Kind)))
-}
-
 func newWatch() *cobra.Command {
 	var (
-		socket   socketFlag
-		filter   eventFilter
+		socket   string
+		filter   ui.Filter
 		printing output.Destination
 		duration time.Duration
 	)
@@ -63,7 +46,7 @@ func newWatch() *cobra.Command {
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := cmp.Or(filter.check(kinds), refuseBlank(cmd, "target"), checkDuration(cmd, duration)); err != nil {
+			if err := cmp.Or(checkFilter(&filter, kinds), refuseBlank(cmd, "target"), checkDuration(cmd, duration)); err != nil {
 				return err
 			}
 			ctx, stop := untilSignal()
@@ -74,37 +57,15 @@ func newWatch() *cobra.Command {
 			if err := printing.Open(&out, nil, cancel); err != nil {
 				return err
 			}
-			err := relay(ctx, socket, func(e *event.Event) {
-				if filter.passes(e) {
-					out.Send(e)
-				}
-			})
+			err := ui.Watch(ctx, socket, filter, out.Send, warn)
 			return errors.Join(err, out.Close(), session.Failure(ctx))
 		},
 	}
-	socket.register(cmd)
+	registerDaemonSocket(cmd, &socket)
 	registerDestination(cmd, &printing, os.Stdout)
-	cmd.Flags().StringVar(&filter.target, "target", "", "only the targets whose names match this `glob`")
-	cmd.Flags().StringSliceVar(&filter.kinds, "event", nil, "only these `kinds` of event, such as phase_start,idle")
+	cmd.Flags().StringVar(&filter.Target, "target", "", "only the targets whose names match this `glob`")
+	cmd.Flags().StringSliceVar(&filter.Kinds, "event", nil, "only these `kinds` of event, such as phase_start,idle")
 	cmd.Flags().DurationVar(&duration, "duration", 0, "stop after this long, such as 30s")
 	complete(cmd, "event", kinds...)
 	return cmd
-}
-
-func relay(ctx context.Context, socket socketFlag, send func(*event.Event)) error {
-	first, err := socket.dial()
-	if err != nil {
-		return err
-	}
-	if err := first.Close(); err != nil {
-		return err
-	}
-	for e, err := range client.Follow(ctx, string(socket)) {
-		if err != nil {
-			warn(fmt.Errorf("the daemon has gone from %s: waiting for it", socket))
-			e.Common = event.Common{Kind: event.Gap, Time: event.Time{Time: time.Now()}, Reason: "disconnected"}
-		}
-		send(&e)
-	}
-	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"phased/test/testbed"
 )
 
-// tuning is all that phased is told: the service gives way while it compacts.
+// tuning is the daemon's whole configuration. It lowers the service's weight while the service compacts.
 const tuning = `
 targets:
   - name: service
@@ -27,7 +27,7 @@ type experiment struct {
 	groups *cgroups
 }
 
-// run lets the two compete once, with the service starting at the given weight.
+// run lets the service and the job compete once, with the service starting at the given weight.
 func (x experiment) run(weight int, tuned bool) (ofService, ofJob score, err error) {
 	service, err := x.start("service", weight)
 	if err != nil {
@@ -49,27 +49,27 @@ func (x experiment) run(weight int, tuned bool) (ofService, ofJob score, err err
 	return ofService, ofJob, err
 }
 
-// A player is this program in one of its roles. It begins when its gate is closed.
-type player struct {
+// A worker is this program in one of its roles. It begins when its gate is closed.
+type worker struct {
 	*exec.Cmd
 	gate   io.Closer
 	result io.Reader
 }
 
-func (x experiment) start(role string, weight int) (p player, err error) {
-	p.Cmd = exec.Command("/proc/self/exe", append([]string{"-role", role}, os.Args[1:]...)...)
-	if p.gate, err = p.StdinPipe(); err != nil {
-		return p, err
+func (x experiment) start(role string, weight int) (w worker, err error) {
+	w.Cmd = exec.Command("/proc/self/exe", append([]string{"-role", role}, os.Args[1:]...)...)
+	if w.gate, err = w.StdinPipe(); err != nil {
+		return w, err
 	}
-	if p.result, err = p.StdoutPipe(); err != nil {
-		return p, err
+	if w.result, err = w.StdoutPipe(); err != nil {
+		return w, err
 	}
-	if err := x.bed.Start(p.Cmd); err != nil {
-		return p, err
+	if err := x.bed.Start(w.Cmd); err != nil {
+		return w, err
 	}
-	return p, x.groups.place(p.Process.Pid, role, weight)
+	return w, x.groups.place(w.Process.Pid, role, weight)
 }
 
-func (p player) finish(s *score) error {
-	return errors.Join(json.NewDecoder(p.result).Decode(s), p.Wait())
+func (w worker) finish(s *score) error {
+	return errors.Join(json.NewDecoder(w.result).Decode(s), w.Wait())
 }

@@ -40,7 +40,7 @@ func main() {
 	log.SetFlags(0)
 	run := compare
 	if *role != "" {
-		run = play
+		run = runWorker
 	}
 	if err := run(); err != nil {
 		log.Fatal(err)

@@ -18,14 +18,14 @@ import (
 const (
 	OK     = "ok"
 	Note   = "note"   // phased works, but could do better
-	Absent = "absent" // and nothing can be done, or needs to be
+	Absent = "absent" // a feature is missing, and there is nothing to fix
 	Failed = "failed"
 )
 
 // A Report is the result of all checks.
 type Report struct {
 	Works     bool    `json:"works"`
-	Source    string  `json:"source,omitempty"` // that auto picks
+	Source    string  `json:"source,omitempty"` // the source that auto picks
 	Transport string  `json:"transport,omitempty"`
 	SampleUS  float64 `json:"sample_us,omitempty"`
 	Checks    []Check `json:"checks"`
@@ -37,7 +37,7 @@ type Check struct {
 	Status  string `json:"status"`
 	Detail  string `json:"detail"`
 	Fix     string `json:"fix,omitempty"`
-	Command string `json:"command,omitempty"` // that makes the fix
+	Command string `json:"command,omitempty"` // a shell command that makes the fix
 }
 
 // Examine checks the machine, and a process too unless pid is 0.
@@ -88,7 +88,7 @@ func self() string {
 	return path
 }
 
-// quote makes one word of a shell's command, whatever a target has put in it.
+// quote makes text one word of a shell command, even if a target chose the text.
 func quote(word string) string {
 	if word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-=") == "" {
 		return word

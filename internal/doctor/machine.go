@@ -40,7 +40,7 @@ func (r *Report) checkSystem() {
 
 func capabilities() string {
 	var sets [2]unix.CapUserData
-	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]) // none, if it fails
+	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]) // if it fails, the sets stay empty
 	var held []string
 	for _, c := range []struct {
 		number int
@@ -84,34 +84,35 @@ func (r *Report) checkSources() {
 	r.attempt("source site", nil, "", "sampled addresses, with no directions")
 }
 
-// A trial is a sink that asks for many samples.
-type trial struct {
+// A sampleCounter is a sink that asks for a high rate, and counts the samples.
+type sampleCounter struct {
 	profile.Discard
 	samples int
 }
 
-func (t *trial) Sample(*profile.Sample) { t.samples++ }
+func (c *sampleCounter) Sample(*profile.Sample) { c.samples++ }
 
-func (*trial) Pace() profile.Pace {
+func (*sampleCounter) Pace() profile.Pace {
 	return profile.Pace{Rate: 2000, Latency: 20 * time.Millisecond, Effort: 1, Limit: 1}
 }
 
-// sample samples a process until there are enough samples, or for two seconds.
+// sample samples a process until there are enough samples, or for two seconds. It returns the cost
+// of a sample in the interrupt and in the BPF programs.
 func sample(pid, enough int) (interrupt, programs time.Duration, err error) {
 	c, err := collector.New(collector.Options{})
 	if err != nil {
 		return 0, 0, err
 	}
 	defer func() { err = errors.Join(err, c.Close()) }()
-	sink := new(trial)
-	target, err := c.Attach(collector.Spec{PIDs: []int{pid}, Budget: 1, Rate: 2000}, sink)
+	sink := new(sampleCounter)
+	instance, err := c.Attach(collector.Spec{PIDs: []int{pid}, Budget: 1, Rate: 2000}, sink)
 	if err != nil {
 		return 0, 0, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	err = c.Run(ctx, func() bool { return sink.samples < enough })
-	interrupt, programs = target.SampleCost()
+	interrupt, programs = instance.SampleCost()
 	return interrupt, programs, err
 }
 

@@ -41,7 +41,7 @@ func (r *Report) checkTarget(id int) {
 	}
 }
 
-// checkSymbols names code all over the program, just as sampling would.
+// checkSymbols looks up addresses all over the program, as sampling would, and reports how many have names.
 func (r *Report) checkSymbols(code *addrspace.Space, methods *word.Table, program addrspace.Mapping) {
 	const probes = 200
 	inFunctions, named := 0, 0

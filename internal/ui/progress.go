@@ -1,4 +1,4 @@
-// Package ui holds what the terminal views and the report have in common.
+// Package ui shows progress and the daemon's state on a terminal, and holds what top and the report share.
 package ui
 
 import (
@@ -15,14 +15,14 @@ const (
 	interval = 100 * time.Millisecond
 )
 
-// A Progress shows progress. A nil Progress shows nothing.
+// A Progress is a line on a terminal that shows how far a job has got. A nil Progress shows nothing.
 type Progress struct {
 	terminal io.Writer
 	next     time.Time
 	shown    bool
 }
 
-// NewProgress returns a line on the file if that is a terminal, and otherwise nil.
+// NewProgress returns a Progress on the file if that is a terminal, and otherwise nil.
 func NewProgress(file *os.File) *Progress {
 	if !term.IsTerminal(int(file.Fd())) {
 		return nil
@@ -31,43 +31,43 @@ func NewProgress(file *os.File) *Progress {
 }
 
 // Show replaces the line, unless it was replaced a moment ago.
-func (l *Progress) Show(format string, args ...any) {
-	if l == nil || time.Now().Before(l.next) {
+func (p *Progress) Show(format string, args ...any) {
+	if p == nil || time.Now().Before(p.next) {
 		return
 	}
-	l.next, l.shown = time.Now().Add(interval), true
-	fmt.Fprintf(l.terminal, "\r"+format+"\x1b[K", args...)
+	p.next, p.shown = time.Now().Add(interval), true
+	fmt.Fprintf(p.terminal, "\r"+format+"\x1b[K", args...)
 }
 
 // Clear removes the line, to make way for other output.
-func (l *Progress) Clear() {
-	if l != nil && l.shown {
-		l.shown = false
-		fmt.Fprint(l.terminal, "\r\x1b[K")
+func (p *Progress) Clear() {
+	if p != nil && p.shown {
+		p.shown = false
+		fmt.Fprint(p.terminal, "\r\x1b[K")
 	}
 }
 
 // Reader shows how much of r has been read, as a share of size if that is known.
-func (l *Progress) Reader(r io.Reader, doing string, size int64) io.Reader {
-	if l == nil {
+func (p *Progress) Reader(r io.Reader, doing string, size int64) io.Reader {
+	if p == nil {
 		return r
 	}
-	return &reader{Reader: r, line: l, doing: doing, size: size}
+	return &reader{Reader: r, progress: p, doing: doing, size: size}
 }
 
 type reader struct {
 	io.Reader
-	line       *Progress
+	progress   *Progress
 	doing      string
 	done, size int64
 }
 
-func (r *reader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
+func (r *reader) Read(buf []byte) (int, error) {
+	n, err := r.Reader.Read(buf)
 	if r.done += int64(n); r.size > 0 {
-		r.line.Show("%s: %d%%", r.doing, 100*r.done/r.size)
+		r.progress.Show("%s: %d%%", r.doing, 100*r.done/r.size)
 	} else {
-		r.line.Show("%s: %d MB", r.doing, r.done>>20)
+		r.progress.Show("%s: %d MB", r.doing, r.done>>20)
 	}
 	return n, err
 }

@@ -18,7 +18,7 @@ import (
 	"phased/test/testbed"
 )
 
-const patience = 30 * time.Second
+const waitLimit = 30 * time.Second
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -37,7 +37,7 @@ func run(t *testing.T, name string, args ...string) {
 // browse opens a page in Chromium. Complaints returns its errors, and its requests for anything else.
 func browse(t *testing.T, page string) (ctx context.Context, complaints func() []any) {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(needs.Program(t, "chromium")), chromedp.WindowSize(1200, 900),
-		chromedp.DisableGPU, chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.WSURLReadTimeout(4*patience))
+		chromedp.DisableGPU, chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.WSURLReadTimeout(4*waitLimit))
 	ctx, cancel := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
@@ -83,7 +83,7 @@ func TestReportInABrowser(t *testing.T) {
 	ctx, complaints := browse(t, page)
 	holds := func(condition string) {
 		t.Helper()
-		if _, err := chromedp.Run(ctx, chromedp.Poll[bool](condition, chromedp.WithPollingTimeout(patience))); err != nil {
+		if _, err := chromedp.Run(ctx, chromedp.Poll[bool](condition, chromedp.WithPollingTimeout(waitLimit))); err != nil {
 			t.Fatalf("%s: %v, %q", condition, err, complaints())
 		}
 	}

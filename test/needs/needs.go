@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Root ends the test unless it runs as root, with the powers that a container may have taken away.
+// Root ends the test unless it runs as root, with the capabilities that a container may have taken away.
 func Root(t testing.TB) {
 	t.Helper()
 	var sets [2]unix.CapUserData
@@ -41,7 +41,7 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
-// Missing ends the test for want of something that CI is meant to provide.
+// Missing ends the test because something is missing. The test skips, or fails in CI, which must provide everything.
 func Missing(t testing.TB, reason string) {
 	t.Helper()
 	if os.Getenv("CI") != "" {

@@ -15,9 +15,9 @@ import (
 type Disk struct {
 	Path string
 
-	t       testing.TB
-	orders  io.Writer
-	answers *bufio.Scanner
+	t        testing.TB
+	commands io.Writer
+	answers  *bufio.Scanner
 }
 
 // New mounts a disk until the test ends.
@@ -25,13 +25,13 @@ func New(t testing.TB) *Disk {
 	t.Helper()
 	needs.Root(t)
 	shell := exec.Command(needs.Program(t, "unshare"), "--mount", "sh", "-s", t.TempDir())
-	orders, _ := shell.StdinPipe() // Start fails too, if these do
+	commands, _ := shell.StdinPipe() // Start fails too, if these do
 	answers, _ := shell.StdoutPipe()
 	if err := shell.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = orders.Close(), shell.Wait() })
-	d := &Disk{Path: fmt.Sprintf("/proc/%d/cwd", shell.Process.Pid), t: t, orders: orders, answers: bufio.NewScanner(answers)}
+	t.Cleanup(func() { _, _ = commands.Close(), shell.Wait() })
+	d := &Disk{Path: fmt.Sprintf("/proc/%d/cwd", shell.Process.Pid), t: t, commands: commands, answers: bufio.NewScanner(answers)}
 	d.do(`mount -t tmpfs -o size=256k small "$1" && cd "$1"`)
 	return d
 }
@@ -47,7 +47,7 @@ func (d *Disk) Remount(mode string) { d.do(`mount -o remount,` + mode + ` "$1"`)
 
 func (d *Disk) do(command string) {
 	d.t.Helper()
-	_, err := fmt.Fprintln(d.orders, command+"; echo $?")
+	_, err := fmt.Fprintln(d.commands, command+"; echo $?")
 	if err != nil || !d.answers.Scan() || d.answers.Text() != "0" {
 		d.t.Fatalf("%s gave %q, %v", command, d.answers.Text(), err)
 	}

@@ -40,7 +40,7 @@ func New() (*Bed, error) {
 	return b, nil
 }
 
-// Main is the whole of a command that measures something on a bed. An interrupt ends the context.
+// Main is the main function of a command that measures something on a bed. An interrupt ends the context.
 func Main(measure func(context.Context, *Bed) error) {
 	flag.Parse()
 	log.SetFlags(0)
@@ -115,13 +115,13 @@ func (b *Bed) Daemon(config string) (*Daemon, error) {
 	})
 }
 
-// Stop ends the daemon in good order.
+// Stop sends the daemon SIGTERM, and waits for it to exit.
 func (d *Daemon) Stop() error { return errors.Join(d.Process.Signal(syscall.SIGTERM), d.Wait()) }
 
 // Await calls try until it succeeds, and returns its last error if that takes too long.
 func Await(try func() error) error {
-	const patience = 40 * time.Second
-	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+	const waitLimit = 40 * time.Second
+	for deadline := time.Now().Add(waitLimit); ; time.Sleep(50 * time.Millisecond) {
 		if err := try(); err == nil || time.Now().After(deadline) {
 			return err
 		}

@@ -14,7 +14,7 @@ type Digest struct {
 	profile.Discard
 	Places
 	Timeline  *Timeline
-	Tallies   map[int]*Tally // by phase; under 0, what fell between phases
+	Tallies   map[int]*Tally // by phase; key 0 holds the samples between phases
 	Blacklist []Blacklisted
 
 	start  time.Duration
@@ -40,22 +40,22 @@ type Weight struct {
 	Time  time.Duration
 }
 
-// A Move is a transfer of control, and the next that followed it.
+// A Move is a transfer of control, with the source of the transfer that followed it.
 type Move struct {
 	From, To Place
 	Next     Place // the source of the following transfer, or Nowhere
 	Kind     word.Kind
 	Taken    bool
-	zero     [6]byte //nolint:unused // with no hole, a move is hashed as plain memory
+	zero     [6]byte //nolint:unused // with no padding, a map hashes a Move as plain memory
 }
 
 // Nowhere stands for a place that is not known.
 const Nowhere = ^Place(0)
 
-// nominalPeriod stands for that of samples that do not say.
+// nominalPeriod is the period assumed for samples that have none.
 const nominalPeriod = time.Millisecond
 
-// New returns a digest. It counts moves only if asked, since that is most of its work.
+// New returns a digest. It counts moves only if asked, since counting them is most of the work.
 func New(timeline *Timeline, moves bool) *Digest {
 	return &Digest{Timeline: timeline, Tallies: map[int]*Tally{}, cursor: timeline.Cursor(), moves: moves}
 }
@@ -85,7 +85,7 @@ func (d *Digest) Sample(s *profile.Sample) {
 		t.Moves[Move{From: from, To: d.Of(step.To), Next: next, Kind: step.Kind, Taken: step.From.Taken()}]++
 		next = from
 	}
-	if len(s.Path) == 0 { // bare words
+	if len(s.Path) == 0 { // the profile has words but no paths
 		for _, w := range s.Words {
 			t.Moves[Move{From: d.Of(w), To: Nowhere, Next: Nowhere, Kind: word.Conditional, Taken: w.Taken()}]++
 		}

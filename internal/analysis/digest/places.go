@@ -21,7 +21,7 @@ func (p Place) Offset() int { return int(uint32(p)) }
 
 // Places turns words into places.
 type Places struct {
-	// Functions are those seen so far. None has a Part.
+	// Functions are the functions seen so far, each whole, so Part is always 0.
 	Functions []word.Method
 
 	methods  *word.Table
@@ -32,10 +32,10 @@ type Places struct {
 
 type numbered struct {
 	start   Place
-	version uint32 // plus one
+	version uint32 // of the method's number, plus one so that 0 means unknown
 }
 
-// Reset starts afresh with a profile's table.
+// Reset forgets all functions, and takes the table of a new profile.
 func (ps *Places) Reset(methods *word.Table) {
 	*ps = Places{methods: methods, indexes: map[word.Method]int{}, named: map[[3]string]bool{}, byNumber: make([]numbered, 1<<16)}
 }
@@ -61,8 +61,8 @@ func (ps *Places) start(number uint16) Place {
 	return At(index, part%(1<<16)*word.MethodSize)
 }
 
-// distinguished adds its offset to the name of a function that has a namesake in its file, as
-// overloads do in older traces. Generated code of one name is one function, compiled again.
+// distinguished adds a function's offset to its name if another function in the file has that name, as
+// overloads do in older traces. Generated code keeps its name, since it is one function compiled again.
 func (ps *Places) distinguished(function word.Method) word.Method {
 	key := [3]string{function.Function, function.Path, function.BuildID}
 	if ps.named[key] && function.Path != "" {

@@ -24,10 +24,10 @@ func (t *Tally) Shares() map[int]float64 {
 // Outcomes are how often a branch went each way.
 type Outcomes struct{ Taken, NotTaken int64 }
 
-// Total returns how often it was seen.
+// Total returns how often the branch was seen.
 func (o Outcomes) Total() int64 { return o.Taken + o.NotTaken }
 
-// Bias returns the share of times that it was taken.
+// Bias returns the share of times that the branch was taken.
 func (o Outcomes) Bias() float64 { return float64(o.Taken) / float64(max(1, o.Total())) }
 
 // Branches returns the outcomes of each conditional branch and table jump.
@@ -48,7 +48,7 @@ func (t *Tally) Branches() map[Place]Outcomes {
 	return branches
 }
 
-// Largest returns the keys of the largest values, largest first, and of equal ones the lowest key.
+// Largest returns the keys of the largest values, largest first. Of equal values, the lowest key comes first.
 func Largest[K, V cmp.Ordered](values map[K]V, most int) []K {
 	keys := slices.SortedFunc(maps.Keys(values), func(a, b K) int { return cmp.Or(cmp.Compare(values[b], values[a]), cmp.Compare(a, b)) })
 	return keys[:min(len(keys), most)]

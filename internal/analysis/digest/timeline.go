@@ -1,5 +1,5 @@
-// Package digest sums up a saved profile by phase, for the commands that explain and export it. It
-// takes two passes: one finds the phases, and the next can then tell which each sample was in.
+// Package digest sums up a saved profile by phase, for the commands that explain and export it. A
+// Timeline is built from the events of a first pass, and tells a Digest the phase of each sample in a second.
 package digest
 
 import (
@@ -10,7 +10,7 @@ import (
 	"phased/event"
 )
 
-// A Timeline is a target's phases, as its events tell them. Times count from its start.
+// A Timeline is an instance's phases, as its events tell them. Times count from the attach event.
 type Timeline struct {
 	Attach, Detach event.Event
 	Visits         []Visit
@@ -31,7 +31,7 @@ type Phase struct {
 	Label                                     string
 	Visits                                    int
 	Duration                                  time.Duration
-	Resources                                 *event.Resources // the mean over its time; nil where the profile does not say
+	Resources                                 *event.Resources // the mean over all visits; nil if the profile has no figures
 	cores, kernelShare, faults, switches, ipc mean
 }
 
@@ -42,7 +42,7 @@ func (t *Timeline) Add(e *event.Event) {
 		t.Attach, t.Phases = *e, map[int]*Phase{}
 	case event.PhaseStart:
 		start := e.Since.Sub(t.Attach.Time.Time)
-		// An event's duration is rounded, and the next phase's start is not.
+		// An event's duration is rounded to a millisecond, so close the gap that rounding leaves.
 		if n := len(t.Visits); n > 0 && (start-t.Visits[n-1].End) < time.Millisecond {
 			t.Visits[n-1].End = max(start, t.Visits[n-1].Start)
 		}
@@ -59,7 +59,7 @@ func (t *Timeline) Add(e *event.Event) {
 
 func (t *Timeline) end(e *event.Event) {
 	visit, length := &t.Visits[len(t.Visits)-1], time.Duration(e.DurationMS)*time.Millisecond
-	if length == 0 { // it was named wrongly, and begins again under another id
+	if length == 0 { // the visit had the wrong id, and begins again under another id
 		t.Visits = t.Visits[:len(t.Visits)-1]
 		return
 	}
@@ -82,13 +82,13 @@ func (t *Timeline) end(e *event.Event) {
 	}
 }
 
-// A mean is that of a figure, over the time in which it was measured.
+// A mean averages a figure over the time in which the figure was measured.
 type mean struct {
 	value    float64
 	measured time.Duration
 }
 
-// add takes the figure of a visit, or nil, and returns the mean, or nil if there is none yet.
+// add takes a visit's figure, which is nil if it was not measured. It returns the mean, or nil if there is none yet.
 func (m *mean) add(figure *float64, length time.Duration) *float64 {
 	if figure != nil {
 		m.measured += length
@@ -109,7 +109,7 @@ type Cursor struct{ visits []Visit }
 // Cursor returns a cursor at the start.
 func (t *Timeline) Cursor() *Cursor { return &Cursor{t.Visits} }
 
-// PhaseAt returns the phase at a time no earlier than the last, or 0 between phases.
+// PhaseAt returns the phase at a time, or 0 between phases. Times must not decrease from call to call.
 func (c *Cursor) PhaseAt(at time.Duration) int {
 	for len(c.visits) > 0 && (at > c.visits[0].End || len(c.visits) > 1 && at >= c.visits[1].Start) {
 		c.visits = c.visits[1:]

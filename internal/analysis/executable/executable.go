@@ -1,5 +1,5 @@
-// Package executable reads what a profile does not hold from the files that it was recorded from: their
-// addresses, their code and their source lines.
+// Package executable reads the programs that a profile was recorded from, for what the profile lacks:
+// addresses, code and source lines.
 package executable
 
 import (
@@ -26,7 +26,7 @@ type Files struct {
 	opened  map[[2]string]*File // by path and build id
 }
 
-// A File is the very build that a profile was recorded from.
+// A File is the exact build that a profile was recorded from.
 type File struct {
 	file   *stall.File
 	object *object.File
@@ -65,7 +65,7 @@ func (fs *Files) open(path, buildID string) *File {
 	if err != nil {
 		return nil
 	}
-	parsed := guarded(func() (*elf.File, error) { return elf.NewFile(file) })
+	parsed := tryParse(func() (*elf.File, error) { return elf.NewFile(file) })
 	if parsed == nil {
 		file.Close()
 		return nil
@@ -73,8 +73,8 @@ func (fs *Files) open(path, buildID string) *File {
 	return &File{file: file, object: checked, elf: parsed}
 }
 
-// guarded runs one of the standard library's parsers, which are not hardened against hostile files.
-func guarded[T any](parse func() (*T, error)) (parsed *T) {
+// tryParse returns nil if parse fails or panics. The standard library's parsers may panic on hostile files.
+func tryParse[T any](parse func() (*T, error)) (parsed *T) {
 	defer func() { _ = recover() }()
 	if result, err := parse(); err == nil {
 		parsed = result
@@ -100,7 +100,7 @@ func (fs *Files) debugData(f *File, buildID string) *dwarf.Data {
 	if size >= maxDebugBytes {
 		return nil
 	}
-	return guarded(f.elf.DWARF)
+	return tryParse(f.elf.DWARF)
 }
 
 // Address returns the address that the linker gave to a file offset.
@@ -118,7 +118,7 @@ func (f *File) Line(offset uint64) string {
 	if f == nil || f.debug() == nil {
 		return ""
 	}
-	entry := guarded(func() (*dwarf.LineEntry, error) {
+	entry := tryParse(func() (*dwarf.LineEntry, error) {
 		unit, err := f.debug().Reader().SeekPC(f.Address(offset))
 		if err != nil {
 			return nil, err
@@ -135,7 +135,7 @@ func (f *File) Line(offset uint64) string {
 	return fmt.Sprintf("%s:%d", entry.File.Name, entry.Line)
 }
 
-// findLine reads the whole table, since the library's search takes its sequences to be in order.
+// findLine reads the whole table, since dwarf.LineReader.SeekPC assumes that its sequences are in order.
 func findLine(lines *dwarf.LineReader, address uint64) (*dwarf.LineEntry, error) {
 	entry, next := dwarf.LineEntry{EndSequence: true}, dwarf.LineEntry{}
 	for ; lines.Next(&next) == nil; entry = next {
@@ -156,7 +156,7 @@ func (f *File) Instructions() *isa.Reader {
 	return reader
 }
 
-// Size returns the length of a function that is in a file at hand, or 0 if it is not known.
+// Size returns the length of a function, or 0 if it is not known. The function's file must be present.
 func (fs *Files) Size(function word.Method) int {
 	found, ok := fs.Of(function).object.Function(function.Start, fs, function.Path)
 	if !ok || found.Start != function.Start {

@@ -33,7 +33,7 @@ type Flip struct {
 const (
 	shownInDiff = 10
 	leastShift  = 0.01
-	// Chance alone must not make a flip.
+	// A flip needs this many sightings in each phase and this change of bias, to rule out chance.
 	leastSeen = 20
 	leastFlip = 0.3
 )

@@ -12,7 +12,7 @@ import (
 	"phased/internal/analysis/trees"
 )
 
-// An Explanation describes a target's phases, the longest first.
+// An Explanation describes an instance's phases, the longest first.
 type Explanation struct {
 	Target      string  `json:"target"`
 	Source      string  `json:"source"`
@@ -45,10 +45,10 @@ type Site struct {
 	Object   string `json:"object"`
 	Offset   int    `json:"offset"`
 	Line     string `json:"line,omitempty"`
-	Reason   string `json:"reason,omitempty"` // for which it was blacklisted
+	Reason   string `json:"reason,omitempty"` // why the site was blacklisted
 }
 
-// An Explainer explains a digest, with what the programs that are at hand can add.
+// An Explainer explains a digest, and adds source lines and code from the programs that are present.
 type Explainer struct {
 	*digest.Digest
 	Files *executable.Files

@@ -16,7 +16,7 @@ const (
 	shownSites  = 10
 )
 
-// A page collects lines, in which whatever came from the target is made printable.
+// A page collects lines and makes them printable, since names come from the target.
 type page struct{ strings.Builder }
 
 func (p *page) line(indent int, format string, args ...any) {
@@ -35,7 +35,7 @@ func percent(share float64) string {
 	return fmt.Sprintf("%.0f%%", 100*share)
 }
 
-// where prefers a source line to an object.
+// where returns the source line if it is known, and otherwise the object.
 func where(object, line string) string {
 	if line == "" {
 		return object
@@ -104,7 +104,7 @@ func (p *page) trees(all []trees.Tree, indent int) {
 	}
 }
 
-// describe leaves out of a long trace the guards that hardly ever go the other way.
+// describe lists a trace's steps. In a long trace, it leaves out guards that hardly ever go the other way.
 func describe(trace trees.Trace) string {
 	var parts []string
 	for i, s := range trace.Steps {

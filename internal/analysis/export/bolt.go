@@ -30,7 +30,7 @@ func Bolt(w io.Writer, d *digest.Digest, tally *digest.Tally, files *executable.
 	if file == nil {
 		return fmt.Errorf("%s is missing or is another build, and BOLT needs its addresses: give its root with --sysroot", chosen.Path)
 	}
-	address := func(p digest.Place) uint64 { // 0 outside the object, as perf2bolt has it
+	address := func(p digest.Place) uint64 { // 0 outside the object, as perf2bolt expects
 		if p == digest.Nowhere || d.Functions[p.Function()].Path != chosen.Path {
 			return 0
 		}
@@ -38,7 +38,7 @@ func Bolt(w io.Writer, d *digest.Digest, tally *digest.Tally, files *executable.
 	}
 	counts := map[boltRecord]int64{}
 	for move, count := range tally.Moves {
-		// A path's last move is left out, since if it is not taken it has no record.
+		// A path's last move is left out, since it could be counted only when taken, which would skew the counts.
 		if move.Next == digest.Nowhere || move.Kind == word.Trap {
 			continue
 		}

@@ -8,7 +8,7 @@ import (
 	"phased/word"
 )
 
-func TestNamesakesStayApartInPprof(t *testing.T) {
+func TestFunctionsOfOneNameStayApartInPprof(t *testing.T) {
 	var places digest.Places
 	methods := word.NewTable()
 	places.Reset(methods)

@@ -51,7 +51,7 @@ func Pprof(w io.Writer, d *digest.Digest, phases []int) error {
 }
 
 // pprofNames returns a name for each function. pprof merges the functions of one name, whatever their
-// files, so a name that several files have is followed by the file's.
+// files, so a name that occurs in several files is followed by its file's path.
 func pprofNames(functions []word.Method) []string {
 	names := make([]string, len(functions))
 	paths := map[string]map[string]bool{} // by name
@@ -70,7 +70,7 @@ func pprofNames(functions []word.Method) []string {
 	return names
 }
 
-// intern returns the item for a key, and makes it, with the next id of its table, the first time.
+// intern returns the item for a key. If there is none, it creates one with the table's next id.
 func intern[K comparable, V any](known map[K]*V, table *[]*V, key K, create func(id uint64) *V) *V {
 	if known[key] == nil {
 		known[key] = create(uint64(len(*table) + 1))

@@ -13,9 +13,9 @@ import (
 	"phased/word/profile"
 )
 
-// Words is a sink that writes the raw words of some phases. It numbers their methods afresh, so that
+// A wordWriter is a sink that writes the raw words of some phases. It renumbers their methods, so that
 // no number is ever reused.
-type Words struct {
+type wordWriter struct {
 	profile.Discard
 	w      io.Writer
 	cursor *digest.Cursor
@@ -31,20 +31,23 @@ type Words struct {
 }
 
 type renumbered struct {
-	version uint32 // plus one
+	version uint32 // of the old number, plus one so that 0 means unknown
 	number  uint16
 }
 
-// NewWords returns a sink that writes to w. The phases must be in order.
-func NewWords(w io.Writer, timeline *digest.Timeline, phases []int) *Words {
-	return &Words{w: w, cursor: timeline.Cursor(), phases: phases, numbers: map[word.Method]uint16{}}
+// Words writes the raw words of some phases to w, and a line of JSON for each of their methods to
+// methods. The phases must be in order. Play must play the profile into the sink that it is given.
+func Words(w, methods io.Writer, timeline *digest.Timeline, phases []int, play func(...profile.Sink) error) error {
+	x := &wordWriter{w: w, cursor: timeline.Cursor(), phases: phases, numbers: map[word.Method]uint16{}}
+	if err := play(x); err != nil || x.err != nil {
+		return errors.Join(err, x.err)
+	}
+	return x.writeMethods(methods)
 }
 
-// Begin takes the header.
-func (x *Words) Begin(h profile.Header) { x.methods, x.start = h.Methods, h.Time }
+func (x *wordWriter) Begin(h profile.Header) { x.methods, x.start = h.Methods, h.Time }
 
-// Sample writes a sample's words.
-func (x *Words) Sample(s *profile.Sample) {
+func (x *wordWriter) Sample(s *profile.Sample) {
 	if _, wanted := slices.BinarySearch(x.phases, x.cursor.PhaseAt(s.Time-x.start)); !wanted || x.err != nil {
 		return
 	}
@@ -57,7 +60,7 @@ func (x *Words) Sample(s *profile.Sample) {
 	}
 }
 
-func (x *Words) number(old uint16) uint16 {
+func (x *wordWriter) number(old uint16) uint16 {
 	known := &x.renumber[old]
 	if version := x.methods.Version(old) + 1; known.version != version {
 		m := x.methods.Named(old)
@@ -72,11 +75,7 @@ func (x *Words) number(old uint16) uint16 {
 	return known.number
 }
 
-// Err returns what went wrong, if anything did.
-func (x *Words) Err() error { return x.err }
-
-// WriteMethods writes a line of JSON for each method.
-func (x *Words) WriteMethods(w io.Writer) error {
+func (x *wordWriter) writeMethods(w io.Writer) error {
 	lines := json.NewEncoder(w)
 	for number, m := range x.ordered {
 		if err := lines.Encode(struct {

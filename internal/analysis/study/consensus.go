@@ -21,7 +21,7 @@ type Consensus struct {
 type Boundary struct {
 	Word       int64   `json:"word"`
 	Seconds    float64 `json:"seconds"`
-	Confidence float64 `json:"confidence"` // its support
+	Confidence float64 `json:"confidence"` // the support at this word
 }
 
 // A Setting is flags for the paper's detector, and how well its phases match the consensus.
@@ -33,7 +33,7 @@ type Setting struct {
 const (
 	leastSupport = 1.0 / 3
 	// Support must fall by this much between two boundaries.
-	valley        = 0.15
+	leastDip      = 0.15
 	nearestToShow = 3
 )
 
@@ -68,7 +68,8 @@ func (s *Sweep) consensus(study *Study) Consensus {
 	return c
 }
 
-// sees reports whether either comparison that a change at the position would upset was a transition.
+// sees reports whether the voter has a transition at either of the comparisons that a change at the
+// position would affect.
 func (v *voter) sees(position int64) bool {
 	size := int64(v.series.ChunkSize)
 	// Comparison i is between the chunks on either side of (i+1)*size.
@@ -80,8 +81,8 @@ func (v *voter) sees(position int64) bool {
 	return false
 }
 
-// support weighs each setting by how much of the profile it sees no change in, since one that sees
-// change everywhere says nothing of where.
+// support returns the share of the vote for a change at each position. A setting's weight is the share of the
+// profile in which it sees no change, since a setting that sees change everywhere locates none.
 func (s *Sweep) support(voters []voter) []float64 {
 	support, total := make([]float64, s.words/s.smallest()-1), 0.0
 	seen := make([]int, 0, len(support))
@@ -109,13 +110,13 @@ func peaks(support []float64) (found []int) {
 	first, last, low := -1, -1, 0.0
 	for i, value := range append(slices.Clone(support), 0) {
 		switch {
-		case first < 0 && value >= max(leastSupport, low+valley), first >= 0 && value > support[first]:
+		case first < 0 && value >= max(leastSupport, low+leastDip), first >= 0 && value > support[first]:
 			first, last = i, i
 		case first < 0:
 			low = min(low, value)
 		case value == support[first] && last == i-1:
 			last = i
-		case value <= support[first]-valley:
+		case value <= support[first]-leastDip:
 			found, first, low = append(found, (first+last)/2), -1, value
 		}
 	}
@@ -147,7 +148,7 @@ func (v *voter) score(boundaries []Boundary) float64 {
 	return 2 * float64(matched) / float64(transitions+len(boundaries)) * (1 - float64(wasted)/float64(len(v.Decisions)))
 }
 
-// flags gives the threshold with the fewest decimals that decide alike.
+// flags returns the voter's setting as flags. It rounds the threshold as far as the decisions stay the same.
 func (v *voter) flags() string {
 	threshold := v.Threshold
 	for scale := 10.0; scale < 1e12; scale *= 10 {

@@ -10,9 +10,9 @@ import (
 
 // A Grid is the settings to try.
 type Grid struct {
-	Intervals  int   // of the largest chunk size
-	Sizes      int   // how many, each half the one before
-	ChunkSizes []int // in place of those two
+	Intervals  int   // how many chunks of the largest size the profile makes
+	Sizes      int   // how many chunk sizes, each half the one before
+	ChunkSizes []int // if set, these replace Intervals and Sizes
 	Thresholds []float64
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"phased/detector"
 	"phased/word"
+	"phased/word/profile"
 )
 
 // A Study is the result of a sweep. Wherever it has a list by chunk size, the largest comes first.
@@ -44,30 +45,38 @@ type Strip struct {
 	Phases    int     `json:"phases"`
 }
 
-// A Sweep takes a profile whose length is known.
+// A Sweep is a sink that tries a grid of settings on a profile whose length is known.
 type Sweep struct {
+	profile.Discard
+	start  time.Duration
 	grid   Grid
 	sizes  []int
-	ladder *detector.MultiScale
+	scales *detector.MultiScale
 	words  int64
 	times  []time.Duration // at the start of each smallest chunk
 }
 
-// NewSweep prepares for a profile of so many words.
+// NewSweep returns a sweep for a profile with the given number of words.
 func NewSweep(grid Grid, words int64) (*Sweep, error) {
 	sizes, err := grid.ChunkSizesFor(words)
 	if err != nil {
 		return nil, err
 	}
-	ladder, err := detector.NewMultiScale(sizes)
-	return &Sweep{grid: grid, sizes: sizes, ladder: ladder}, err
+	scales, err := detector.NewMultiScale(sizes)
+	return &Sweep{grid: grid, sizes: sizes, scales: scales}, err
 }
 
 func (s *Sweep) smallest() int64 { return int64(s.sizes[len(s.sizes)-1]) }
 
-// Write takes the next words, which came so long after the start.
+// Begin takes the header.
+func (s *Sweep) Begin(h profile.Header) { s.start = h.Time }
+
+// Sample takes a sample's words.
+func (s *Sweep) Sample(sample *profile.Sample) { s.Write(sample.Time-s.start, sample.Words) }
+
+// Write takes the next words, and their time since the start of the profile.
 func (s *Sweep) Write(at time.Duration, words []word.Word) {
-	s.ladder.Write(words)
+	s.scales.Write(words)
 	for s.words += int64(len(words)); int64(len(s.times))*s.smallest() < s.words; {
 		s.times = append(s.times, at)
 	}
@@ -86,7 +95,7 @@ func (s *Sweep) Study() *Study {
 func (s *Sweep) model(model detector.Model) Model {
 	m := Model{Adjacent: []float64{}}
 	for i, size := range s.sizes {
-		series := Series{ChunkSize: size, Similarity: s.ladder.Similarities(size, model)}
+		series := Series{ChunkSize: size, Similarity: s.scales.Similarities(size, model)}
 		sum := 0.0
 		for _, similarity := range series.Similarity {
 			sum += similarity

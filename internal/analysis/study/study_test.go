@@ -194,7 +194,7 @@ func TestConsensus(t *testing.T) {
 func BenchmarkSweep(b *testing.B) {
 	profile := phases(5e6, 3e6, 5e6)
 	sizes, _ := PaperGrid().ChunkSizesFor(int64(len(profile)))
-	b.Run("ladder", func(b *testing.B) {
+	b.Run("multiscale", func(b *testing.B) {
 		for b.Loop() {
 			sweep(b, PaperGrid(), profile, 1000)
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // A node is a point in a function that control passes: where a transfer lands, or a transfer itself.
-// It is twice the offset, plus one for a transfer, so nodes sort as they are passed.
+// It is twice the offset, plus one for a transfer, so nodes sort in the order that control passes them.
 type node int
 
 func landing(offset int) node  { return node(2 * offset) }
@@ -78,7 +78,7 @@ func graphsOf(moves map[digest.Move]int64) map[int]*graph {
 		switch {
 		case move.Kind == word.Call || move.Kind == word.IndirectCall || move.Kind == word.Trap:
 			g.calls[from] += count
-		case move.Next == digest.Nowhere: // leaving out a path's last move treats both ways alike
+		case move.Next == digest.Nowhere: // a path's last move is left out, since it could be counted only when taken
 		case move.Kind == word.Return || move.To.Function() != move.From.Function():
 			g.connect(from, edge{outside, true}, count)
 		default:
@@ -94,12 +94,12 @@ func graphsOf(moves map[digest.Move]int64) map[int]*graph {
 
 const maxInstructions = 200_000
 
-// addCode adds, with no weight, the ways that the code could go from the function's start. Samples
-// seldom catch the way into a loop, and without it an outer loop looks like a rare path of its inner one.
+// addCode adds, with no weight, the paths that the code could take from the function's start. Samples
+// seldom catch the way into a loop, and without that edge an outer loop looks like a rare path of its inner one.
 func (g *graph) addCode(code *isa.Reader, start uint64, size int) {
 	g.landings[landing(0)] = true
 	pending, seen := slices.Sorted(maps.Keys(g.landings)), map[node]bool{}
-	for budget := maxInstructions; len(pending) > 0; {
+	for remaining := maxInstructions; len(pending) > 0; {
 		from := pending[len(pending)-1]
 		if pending = pending[:len(pending)-1]; seen[from] {
 			continue
@@ -110,7 +110,7 @@ func (g *graph) addCode(code *isa.Reader, start uint64, size int) {
 			in, ok = code.At(start + uint64(at))
 			in.Kind = word.Plain
 		}
-		for ; ok && in.Kind == word.Plain && budget > 0; budget-- {
+		for ; ok && in.Kind == word.Plain && remaining > 0; remaining-- {
 			at += in.Len
 			in, ok = code.At(start + uint64(at))
 		}
@@ -160,7 +160,7 @@ func (g *graph) finish() {
 	}
 }
 
-// heaviestFirst returns the edges that were seen to be followed.
+// heaviestFirst returns the edges that were followed, the commonest first, and the sum of their counts.
 func heaviestFirst(edges map[edge]int64) (seen []edge, total int64) {
 	for e, count := range edges {
 		if count > 0 {

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// A loop is nodes that can all reach each other. Its anchors are those at which it is entered: one,
-// unless the compiler has threaded it.
+// A loop is a set of nodes that can all reach each other. Its anchors are the nodes at which it is
+// entered. There is only one, unless the compiler has threaded the loop.
 type loop struct {
 	nodes   map[node]bool
 	anchors []node
@@ -48,16 +48,16 @@ func (g *graph) loops(nodes map[node]bool, anchors []node, depth int) (found []*
 // stronglyConnected returns the sets of nodes that can all reach each other, by Tarjan's algorithm.
 func stronglyConnected(nodes map[node]bool, successors func(node) []node) (components [][]node) {
 	var stack []node
-	lowest := map[node]int{} // the lowest place in the stack that a node reaches; MaxInt once it has left
-	var visit func(node) int
-	visit = func(n node) int {
+	lowest := map[node]int{} // the lowest place in the stack that a node reaches; MaxInt once it has left the stack
+	var search func(node) int
+	search = func(n node) int {
 		if low, seen := lowest[n]; seen {
 			return low
 		}
 		place := len(stack)
 		lowest[n], stack = place, append(stack, n)
 		for _, next := range successors(n) {
-			lowest[n] = min(visit(next), lowest[n])
+			lowest[n] = min(search(next), lowest[n])
 		}
 		if lowest[n] == place {
 			components, stack = append(components, slices.Clone(stack[place:])), stack[:place]
@@ -68,7 +68,7 @@ func stronglyConnected(nodes map[node]bool, successors func(node) []node) (compo
 		return lowest[n]
 	}
 	for n := range nodes {
-		visit(n)
+		search(n)
 	}
 	return components
 }

@@ -25,7 +25,8 @@ func (f *forest) traces(l *loop, anchor node) (traces []Trace) {
 	return traces
 }
 
-// follow goes the commonest way that stays in the loop, until it comes to an anchor.
+// follow takes the commonest choice at each node, until it comes to an anchor. The other hot choices
+// become side exits.
 func (f *forest) follow(l *loop, anchor node, start sideExit, index int) (trace Trace, exits []sideExit) {
 	trace = Trace{Parent: start.parent, Share: start.share, Steps: []Step{}}
 	at := start.to
@@ -33,17 +34,17 @@ func (f *forest) follow(l *loop, anchor node, start sideExit, index int) (trace 
 		trace.Steps = append(trace.Steps, *start.step)
 	}
 	for i := 0; i < maxNodes && (i == 0 && start.step == nil || !slices.Contains(l.anchors, at)); i++ {
-		ways := f.ways(l, at)
-		if len(ways) == 0 {
+		choices := f.choices(l, at)
+		if len(choices) == 0 {
 			break
 		}
-		for _, other := range ways[1:] {
+		for _, other := range choices[1:] {
 			if share := trace.Share * other.share; share >= hotExit {
 				exits = append(exits, sideExit{index, &other.Step, other.to, share})
 			}
 		}
-		if trace.Share, at = trace.Share*ways[0].share, ways[0].to; ways[0].Kind != "" {
-			trace.Steps = append(trace.Steps, ways[0].Step)
+		if trace.Share, at = trace.Share*choices[0].share, choices[0].to; choices[0].Kind != "" {
+			trace.Steps = append(trace.Steps, choices[0].Step)
 		}
 	}
 	if at != anchor && slices.Contains(l.anchors, at) {
@@ -52,15 +53,15 @@ func (f *forest) follow(l *loop, anchor node, start sideExit, index int) (trace 
 	return trace, exits
 }
 
-// A way leads on from a node, within a loop.
-type way struct {
+// A choice is an edge from a node that stays within a loop.
+type choice struct {
 	Step
 	to    node
 	share float64 // of the times that control stays in the loop
 }
 
-// ways returns the commonest first. From an inner loop's anchor they are that loop's exits.
-func (f *forest) ways(l *loop, at node) (ways []way) {
+// choices returns a node's choices, the commonest first. Those of an inner loop's anchor are that loop's exits.
+func (f *forest) choices(l *loop, at node) (choices []choice) {
 	edges, step := f.edges[at], Step{Offset: at.offset()}
 	if i := slices.IndexFunc(l.inner, func(inner *loop) bool { return inner.nodes[at] }); i >= 0 {
 		edges, step.Kind, step.Tree = f.exits(l.inner[i]), Call, f.ids[at]
@@ -72,19 +73,19 @@ func (f *forest) ways(l *loop, at node) (ways []way) {
 		staying += edges[e]
 	}
 	for _, e := range seen {
-		w := way{step, e.to, float64(edges[e]) / float64(staying)}
-		w.Bias, w.Exit = float64(edges[e])/float64(total), float64(total-staying)/float64(total)
+		c := choice{step, e.to, float64(edges[e]) / float64(staying)}
+		c.Bias, c.Exit = float64(edges[e])/float64(total), float64(total-staying)/float64(total)
 		switch kind := f.kinds[at]; {
 		case step.Kind == Call:
-			w.Target = e.to.offset()
+			c.Target = e.to.offset()
 		case kind == word.TableJump:
-			w.Kind, w.Target = Table, e.to.offset()
+			c.Kind, c.Target = Table, e.to.offset()
 		case kind == word.Conditional && e.taken:
-			w.Kind = Taken
+			c.Kind = Taken
 		case kind == word.Conditional:
-			w.Kind = NotTaken
+			c.Kind = NotTaken
 		}
-		ways = append(ways, w)
+		choices = append(choices, c)
 	}
-	return ways
+	return choices
 }

@@ -20,14 +20,14 @@ type Tree struct {
 	Anchor   int     `json:"anchor"`
 	Line     string  `json:"line,omitempty"`
 	Share    float64 `json:"share"`           // of the phase's words, with those of its inner loops
-	Outer    int     `json:"outer,omitempty"` // the tree of the loop that it is in
+	Outer    int     `json:"outer,omitempty"` // the tree of the enclosing loop
 	Traces   []Trace `json:"traces"`          // the trunk, then the branch traces
 	Links    []int   `json:"links,omitempty"` // the sibling trees that its paths lead to
 }
 
 // A Trace is one path to the end of a turn of the loop. A branch trace starts at a side exit of another.
 type Trace struct {
-	Parent int     `json:"parent"` // the index of that other; -1 for the trunk
+	Parent int     `json:"parent"` // the index of the trace that this one leaves; -1 for the trunk
 	Share  float64 `json:"share"`  // of the turns
 	Steps  []Step  `json:"steps"`
 	Link   int     `json:"link,omitempty"` // the sibling at whose anchor it ends, if not at its own
@@ -37,7 +37,7 @@ type Trace struct {
 type Step struct {
 	Offset int     `json:"offset"`
 	Kind   string  `json:"kind"`
-	Target int     `json:"target,omitempty"` // of a table jump, or where a called tree is left for
+	Target int     `json:"target,omitempty"` // where a table jump goes, or where a called tree exits to
 	Tree   int     `json:"tree,omitempty"`   // of a call
 	Bias   float64 `json:"bias"`             // the share of times that it goes the trace's way
 	Exit   float64 `json:"exit,omitempty"`   // the share of times that it leaves the loop
@@ -65,7 +65,7 @@ type forest struct {
 	*graph
 	index  int
 	ids    map[node]int // by anchor
-	outers map[node]int // the tree that each anchor's loop is in
+	outers map[node]int // by anchor, the tree of the enclosing loop
 	words  float64      // in the whole phase
 }
 
@@ -176,7 +176,7 @@ func (f *forest) grow(trees []Tree, l *loop, outer int) []Tree {
 }
 
 // siblingsAfter returns the trees that a loop's exits lead on to, as a vectorised loop's do to its
-// remainder. An exit to an outer loop is that loop's business.
+// remainder. An exit to an outer loop is left out, since that loop's tree shows it.
 func (f *forest) siblingsAfter(l *loop, outer int) map[int]bool {
 	siblings := map[int]bool{}
 	exits, _ := heaviestFirst(f.exits(l))

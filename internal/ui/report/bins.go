@@ -9,18 +9,18 @@ import (
 	"phased/word/profile"
 )
 
-// However long the profile, the page holds no more than this.
+// However long the profile, the page's charts are no larger than this.
 const (
-	heatColumns = 600
-	heatRows    = 20
-	matrixSize  = 150
-	wordBuckets = 2048
+	heatmapColumns = 600
+	heatmapRows    = 20
+	matrixSize     = 150
+	wordBuckets    = 2048
 
 	samplesInColumn = 25 // fewer would show noise
 )
 
-// Bins is a sink that sums a profile over equal stretches of time.
-type Bins struct {
+// bins is a sink that sums a profile over equal stretches of time.
+type bins struct {
 	profile.Discard
 	places        digest.Places
 	start, length time.Duration
@@ -28,24 +28,21 @@ type Bins struct {
 	words         [][wordBuckets]float32
 }
 
-// NewBins returns bins for the profile of a timeline.
-func NewBins(timeline *digest.Timeline) *Bins {
-	affordable := max(1, int(timeline.Detach.Samples/samplesInColumn))
-	b := &Bins{length: timeline.Length + 1, functions: make([]map[int]float64, min(affordable, heatColumns)), words: make([][wordBuckets]float32, min(affordable, matrixSize))}
+func newBins(timeline *digest.Timeline) *bins {
+	most := max(1, int(timeline.Detach.Samples/samplesInColumn))
+	b := &bins{length: timeline.Length + 1, functions: make([]map[int]float64, min(most, heatmapColumns)), words: make([][wordBuckets]float32, min(most, matrixSize))}
 	for i := range b.functions {
 		b.functions[i] = map[int]float64{}
 	}
 	return b
 }
 
-// Begin takes the header.
-func (b *Bins) Begin(h profile.Header) {
+func (b *bins) Begin(h profile.Header) {
 	b.start = h.Time
 	b.places.Reset(h.Methods)
 }
 
-// Sample counts a sample.
-func (b *Bins) Sample(s *profile.Sample) {
+func (b *bins) Sample(s *profile.Sample) {
 	if s.Kernel {
 		return
 	}
@@ -59,14 +56,14 @@ func (b *Bins) Sample(s *profile.Sample) {
 	}
 }
 
-// A heatRow is one function's percentage of each stretch.
-type heatRow struct {
+// A heatmapRow is one function's percentage of each stretch.
+type heatmapRow struct {
 	Function string `json:"function"`
 	Percent  []int  `json:"percent"`
 }
 
-// heat returns the hottest functions, in the order in which they first come to the fore.
-func (b *Bins) heat() []heatRow {
+// heatmap returns the hottest functions, in the order in which they first reach half of their peaks.
+func (b *bins) heatmap() []heatmapRow {
 	totals := map[int]float64{}
 	for _, column := range b.functions {
 		sum := 0.0
@@ -78,24 +75,24 @@ func (b *Bins) heat() []heatRow {
 			totals[function] += column[function]
 		}
 	}
-	rows := []heatRow{}
-	for _, function := range digest.Largest(totals, heatRows) {
-		row := heatRow{Function: b.places.Functions[function].Function}
+	rows := []heatmapRow{}
+	for _, function := range digest.Largest(totals, heatmapRows) {
+		row := heatmapRow{Function: b.places.Functions[function].Function}
 		for _, column := range b.functions {
 			row.Percent = append(row.Percent, int(100*column[function]+0.5))
 		}
 		rows = append(rows, row)
 	}
-	onset := func(row heatRow) int {
+	onset := func(row heatmapRow) int {
 		peak := slices.Max(row.Percent)
 		return slices.IndexFunc(row.Percent, func(percent int) bool { return 2*percent >= peak })
 	}
-	slices.SortStableFunc(rows, func(a, b heatRow) int { return cmp.Compare(onset(a), onset(b)) })
+	slices.SortStableFunc(rows, func(a, b heatmapRow) int { return cmp.Compare(onset(a), onset(b)) })
 	return rows
 }
 
 // matrix returns the weighted similarity of every two stretches, in percent; -1 where one has no words.
-func (b *Bins) matrix() [][]int {
+func (b *bins) matrix() [][]int {
 	empty := make([]bool, len(b.words))
 	for i := range b.words {
 		var sum float32

@@ -10,9 +10,8 @@ import (
 	"path"
 	"slices"
 
-	// This module carries the uPlot chart library, so that building needs nothing but Go.
-
 	"phased/event"
+	"phased/internal/analysis"
 	"phased/internal/analysis/digest"
 	"phased/internal/analysis/explain"
 	"phased/internal/analysis/study"
@@ -41,7 +40,7 @@ type data struct {
 	Seconds float64        `json:"seconds"`
 	Phases  map[int]legend `json:"phases"`
 	Visits  [][3]float64   `json:"visits"` // the phase, its start and its end
-	Heat    []heatRow      `json:"heat"`
+	Heatmap []heatmapRow   `json:"heat"`
 	Matrix  [][]int        `json:"matrix"`
 	Study   *study.Study   `json:"study"`
 }
@@ -51,11 +50,16 @@ type legend struct {
 	Colour string `json:"colour"`
 }
 
-// Write writes the page. The study is nil for a profile that is too short for one.
-func Write(w io.Writer, x explain.Explainer, bins *Bins, results *study.Study) error {
+// Write writes the page. It has no study if the profile is too short for one.
+func Write(w io.Writer, a *analysis.Analysis, grid study.Grid) error {
+	bins := newBins(a.Timeline)
+	x, results, err := a.ExplainerWithStudy(grid, bins)
+	if err != nil {
+		return err
+	}
 	timeline, durations := x.Timeline, map[int]float64{}
 	p := page{AllPhases: len(timeline.Phases), Study: results, Data: data{
-		Seconds: timeline.Length.Seconds(), Phases: map[int]legend{}, Visits: [][3]float64{}, Heat: bins.heat(), Matrix: bins.matrix(), Study: results,
+		Seconds: timeline.Length.Seconds(), Phases: map[int]legend{}, Visits: [][3]float64{}, Heatmap: bins.heatmap(), Matrix: bins.matrix(), Study: results,
 	}}
 	for id, phase := range timeline.Phases {
 		p.Data.Phases[id], durations[id] = legend{event.Printable(phase.Label), ui.Colour(id)}, phase.Duration.Seconds()

@@ -1,4 +1,3 @@
-// Package top is the live view of targets and their phases on a terminal.
 package top
 
 import (
@@ -11,8 +10,8 @@ import (
 	"phased/event"
 )
 
-// Gone tells the view that the source of events has gone, and why.
-type Gone string
+// disconnected tells the view that the source of events has gone, and why.
+type disconnected string
 
 type tick time.Time
 
@@ -21,25 +20,26 @@ const (
 	keptChanges = 2000 // of each target
 )
 
-// A Model takes [event.Event] and [Gone] messages.
-type Model struct {
-	Title string
+// A model takes [event.Event] and [disconnected] messages.
+type model struct {
+	title string
 
-	targets       []*target
+	rows          []*row
 	selected      int
-	gone          Gone
+	gone          disconnected
 	now           time.Time
-	cell          time.Duration // of a timeline
+	cell          time.Duration // the time that one cell of a timeline covers
 	width, height int
 }
 
-type target struct {
+// A row is one instance, or a target that is waiting for a process.
+type row struct {
 	event.TargetStatus
 	start   event.Event // of the present phase
 	changes []change
 }
 
-// A change is when a phase began: 0 for none, or idle.
+// A change is the start of a phase. The phase may also be 0, for none, or idle.
 type change struct {
 	at    time.Time
 	phase int
@@ -48,7 +48,7 @@ type change struct {
 const idle = -1
 
 // Init starts the clock.
-func (m *Model) Init() tea.Cmd {
+func (m *model) Init() tea.Cmd {
 	m.now, m.cell = time.Now(), 500*time.Millisecond
 	return nextFrame()
 }
@@ -56,7 +56,7 @@ func (m *Model) Init() tea.Cmd {
 func nextFrame() tea.Cmd { return tea.Tick(frame, func(now time.Time) tea.Msg { return tick(now) }) }
 
 // Update takes a message.
-func (m *Model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
+func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	switch message := message.(type) {
 	case tick:
 		m.now = time.Time(message)
@@ -65,10 +65,10 @@ func (m *Model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 		m.width, m.height = message.Width, message.Height
 	case tea.KeyPressMsg:
 		return m, m.press(message.String())
-	case Gone:
+	case disconnected:
 		m.gone = message
-		for _, t := range m.targets {
-			t.enter(event.Waiting, 0, m.now)
+		for _, r := range m.rows {
+			r.enter(event.Waiting, 0, m.now)
 		}
 	case event.Event:
 		m.gone = ""
@@ -77,14 +77,14 @@ func (m *Model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	return m, nil
 }
 
-func (m *Model) press(key string) tea.Cmd {
+func (m *model) press(key string) tea.Cmd {
 	switch key {
 	case "q", "ctrl+c", "esc":
 		return tea.Quit
 	case "up", "k":
 		m.selected = max(0, m.selected-1)
 	case "down", "j":
-		m.selected = max(0, min(len(m.targets)-1, m.selected+1))
+		m.selected = max(0, min(len(m.rows)-1, m.selected+1))
 	case "+", "=":
 		m.cell = max(m.cell/2, 125*time.Millisecond)
 	case "-":
@@ -93,20 +93,20 @@ func (m *Model) press(key string) tea.Cmd {
 	return nil
 }
 
-func (m *Model) take(e event.Event) {
+func (m *model) take(e event.Event) {
 	switch e.Kind {
 	case event.Status:
-		if m.gone = Gone(e.Error); e.Error == "" {
+		if m.gone = disconnected(e.Error); e.Error == "" {
 			m.takeStatus(e.Targets)
 		}
 	case event.Attach:
-		t := m.find(e.Target, e.PID)
-		t.Source = e.Source
-		t.enter(event.Starting, 0, e.Time.Time)
+		r := m.find(e.Target, e.PID)
+		r.Source = e.Source
+		r.enter(event.Starting, 0, e.Time.Time)
 	case event.PhaseStart:
-		t := m.find(e.Target, e.PID)
-		t.enter(event.InPhase, e.Phase, e.Since.Time)
-		t.start = e
+		r := m.find(e.Target, e.PID)
+		r.enter(event.InPhase, e.Phase, e.Since.Time)
+		r.start = e
 	case event.Idle:
 		m.find(e.Target, e.PID).enter(event.Idling, idle, e.Since.Time)
 	case event.Detach:
@@ -114,46 +114,46 @@ func (m *Model) take(e event.Event) {
 	}
 }
 
-// takeStatus learns the costs, and which targets wait for a process. All else comes sooner in events.
-func (m *Model) takeStatus(all []event.TargetStatus) {
+// takeStatus learns the costs, and which targets wait for a process. Events report everything else sooner.
+func (m *model) takeStatus(all []event.TargetStatus) {
 	for _, s := range all {
-		if i := slices.IndexFunc(m.targets, func(t *target) bool { return t.Target == s.Target }); s.State == event.Waiting && i >= 0 {
-			m.targets[i].Error = s.Error
+		if i := slices.IndexFunc(m.rows, func(r *row) bool { return r.Target == s.Target }); s.State == event.Waiting && i >= 0 {
+			m.rows[i].Error = s.Error
 		} else {
-			t := m.find(s.Target, s.PID)
-			t.Overhead, t.Error, t.State = s.Overhead, s.Error, cmp.Or(t.State, s.State)
+			r := m.find(s.Target, s.PID)
+			r.Overhead, r.Error, r.State = s.Overhead, s.Error, cmp.Or(r.State, s.State)
 		}
 	}
-	m.targets = slices.DeleteFunc(m.targets, func(t *target) bool {
-		return t.State == event.Waiting && !slices.ContainsFunc(all, func(s event.TargetStatus) bool { return s.Target == t.Target && s.State == event.Waiting })
+	m.rows = slices.DeleteFunc(m.rows, func(r *row) bool {
+		return r.State == event.Waiting && !slices.ContainsFunc(all, func(s event.TargetStatus) bool { return s.Target == r.Target && s.State == event.Waiting })
 	})
-	m.selected = max(0, min(len(m.targets)-1, m.selected))
+	m.selected = max(0, min(len(m.rows)-1, m.selected))
 }
 
-// find returns a target's row. One that has restarted keeps its row, and its timeline.
-func (m *Model) find(name string, pid int) *target {
-	i := slices.IndexFunc(m.targets, func(t *target) bool { return t.Target == name && t.PID == pid })
+// find returns a target's row. A target that has restarted keeps its row, and its timeline.
+func (m *model) find(name string, pid int) *row {
+	i := slices.IndexFunc(m.rows, func(r *row) bool { return r.Target == name && r.PID == pid })
 	if i < 0 {
-		i = slices.IndexFunc(m.targets, func(t *target) bool { return t.Target == name && t.State == event.Waiting })
+		i = slices.IndexFunc(m.rows, func(r *row) bool { return r.Target == name && r.State == event.Waiting })
 	}
 	if i < 0 {
-		i, _ = slices.BinarySearchFunc(m.targets, name, func(t *target, name string) int { return cmp.Compare(t.Target, name) })
-		m.targets = slices.Insert(m.targets, i, new(target))
+		i, _ = slices.BinarySearchFunc(m.rows, name, func(r *row, name string) int { return cmp.Compare(r.Target, name) })
+		m.rows = slices.Insert(m.rows, i, new(row))
 	}
-	m.targets[i].Target, m.targets[i].PID = name, pid
-	return m.targets[i]
+	m.rows[i].Target, m.rows[i].PID = name, pid
+	return m.rows[i]
 }
 
-func (t *target) enter(state string, phase int, since time.Time) {
-	t.State, t.Phase, t.Since = state, phase, event.Time{Time: since}
-	t.changes = slices.DeleteFunc(t.changes, func(c change) bool { return !c.at.Before(since) })
-	t.changes = append(t.changes[max(0, len(t.changes)-keptChanges):], change{since, phase})
+func (r *row) enter(state string, phase int, since time.Time) {
+	r.State, r.Phase, r.Since = state, phase, event.Time{Time: since}
+	r.changes = slices.DeleteFunc(r.changes, func(c change) bool { return !c.at.Before(since) })
+	r.changes = append(r.changes[max(0, len(r.changes)-keptChanges):], change{since, phase})
 }
 
-func (t *target) phaseAt(at time.Time) int {
-	i, _ := slices.BinarySearchFunc(t.changes, at, func(c change, at time.Time) int { return c.at.Compare(at) })
+func (r *row) phaseAt(at time.Time) int {
+	i, _ := slices.BinarySearchFunc(r.changes, at, func(c change, at time.Time) int { return c.at.Compare(at) })
 	if i == 0 {
 		return 0
 	}
-	return t.changes[i-1].phase
+	return r.changes[i-1].phase
 }

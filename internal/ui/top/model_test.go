@@ -10,7 +10,7 @@ import (
 )
 
 func TestReasonsAreShownWhileTheyHold(t *testing.T) {
-	m := new(Model)
+	m := new(model)
 	m.Init()
 	m.Update(tea.WindowSizeMsg{Width: 100, Height: 30})
 	waiting := func(reason string) []event.TargetStatus {
@@ -18,7 +18,7 @@ func TestReasonsAreShownWhileTheyHold(t *testing.T) {
 	}
 	for i, report := range []event.Report{{Targets: waiting("")}, {Targets: waiting("trouble")}, {Targets: waiting("")}, {Error: "trouble"}} {
 		m.Update(event.Event{Common: event.Common{Kind: event.Status}, Report: report})
-		if screen := m.View().Content; strings.Contains(screen, "trouble") != (i%2 == 1) || len(m.targets) != 2 {
+		if screen := m.View().Content; strings.Contains(screen, "trouble") != (i%2 == 1) || len(m.rows) != 2 {
 			t.Errorf("%+v gives:\n%s", report, screen)
 		}
 	}

@@ -25,26 +25,26 @@ func chip(phase int, text string) string {
 	return lipgloss.NewStyle().Background(lipgloss.Color(ui.Colour(phase))).Foreground(lipgloss.Color("#000000")).Render(text)
 }
 
-// fit makes text from a target exactly so wide.
+// fit makes text printable, and cuts or pads it to the width.
 func fit(text string, width int) string {
 	text = ansi.Truncate(event.Printable(text), width, "…")
 	return text + strings.Repeat(" ", max(0, width-ansi.StringWidth(text)))
 }
 
 // View draws the screen. On a small one, the selected target's detail is the first to go.
-func (m *Model) View() tea.View {
-	lines := []string{bold.Render("phased top") + "  " + event.Printable(m.Title)}
+func (m *model) View() tea.View {
+	lines := []string{bold.Render("phased top") + "  " + event.Printable(m.title)}
 	if m.gone != "" {
 		lines[0] = bold.Render("phased top  " + event.Printable(string(m.gone)))
 	}
 	lines = append(lines, bold.Render(fmt.Sprintf("  %-16s %7s %-9s %6s %6s  %s", "TARGET", "PID", "STATE", "AGE", "COST", "TIMELINE")))
-	rows := max(1, m.height-len(lines)-detailLines-1)
-	first := max(0, m.selected-rows+1)
-	for i := first; i < min(first+rows, len(m.targets)); i++ {
-		lines = append(lines, m.row(i))
+	visible := max(1, m.height-len(lines)-detailLines-1)
+	first := max(0, m.selected-visible+1)
+	for i := first; i < min(first+visible, len(m.rows)); i++ {
+		lines = append(lines, m.drawRow(i))
 	}
-	if len(m.targets) > 0 {
-		lines = append(append(lines, ""), m.detail(m.targets[m.selected])...)
+	if len(m.rows) > 0 {
+		lines = append(append(lines, ""), m.detail(m.rows[m.selected])...)
 	}
 	screen := make([]string, max(1, m.height))
 	copy(screen, lines)
@@ -57,30 +57,24 @@ func (m *Model) View() tea.View {
 	return view
 }
 
-func (m *Model) row(i int) string {
-	t, mark := m.targets[i], " "
+func (m *model) drawRow(i int) string {
+	r, mark := m.rows[i], " "
 	if i == m.selected {
 		mark = ">"
 	}
-	pid, state, age, cost := "-", t.State, "-", "-"
-	if t.State != event.Waiting {
-		pid, age, cost = strconv.Itoa(t.PID), brief(m.now.Sub(t.Since.Time)), fmt.Sprintf("%.2f%%", t.Overhead)
+	pid, state, age, cost := ui.Columns(r.TargetStatus, brief(m.now.Sub(r.Since.Time)))
+	text := fmt.Sprintf("%s %s %7s %s %6s %6s  ", mark, fit(r.Target, 16), pid, fit(state, 9), age, cost)
+	if r.Error != "" {
+		return text + event.Printable(r.Error)
 	}
-	if t.State == event.InPhase {
-		state += " " + strconv.Itoa(t.Phase)
-	}
-	text := fmt.Sprintf("%s %s %7s %s %6s %6s  ", mark, fit(t.Target, 16), pid, fit(state, 9), age, cost)
-	if t.Error != "" {
-		return text + event.Printable(t.Error)
-	}
-	return text + m.timeline(t, m.width-ansi.StringWidth(text))
+	return text + m.timeline(r, m.width-ansi.StringWidth(text))
 }
 
 // timeline shows each phase by the last digit of its id as well as by colour, for terminals with none.
-func (m *Model) timeline(t *target, width int) string {
+func (m *model) timeline(r *row, width int) string {
 	var line strings.Builder
 	end := m.now.Truncate(m.cell)
-	at := func(cell int) int { return t.phaseAt(end.Add(-time.Duration(width-1-cell) * m.cell)) }
+	at := func(cell int) int { return r.phaseAt(end.Add(-time.Duration(width-1-cell) * m.cell)) }
 	for cell := 0; cell < width; {
 		phase, run := at(cell), 0
 		for ; cell < width && at(cell) == phase; cell++ {
@@ -98,16 +92,16 @@ func (m *Model) timeline(t *target, width int) string {
 	return line.String()
 }
 
-func (m *Model) detail(t *target) []string {
+func (m *model) detail(r *row) []string {
 	ago := brief(time.Duration(m.width)*m.cell) + " ago"
-	lines := []string{m.timeline(t, m.width), faint.Render(ago + fmt.Sprintf("%*s", max(0, m.width-len(ago)), "now")), ""}
-	if t.State != event.InPhase {
-		text := event.Printable(strings.TrimSuffix(t.Target+": "+t.State+": "+t.Error, ": "))
+	lines := []string{m.timeline(r, m.width), faint.Render(ago + fmt.Sprintf("%*s", max(0, m.width-len(ago)), "now")), ""}
+	if r.State != event.InPhase {
+		text := event.Printable(strings.TrimSuffix(r.Target+": "+r.State+": "+r.Error, ": "))
 		return append(lines, strings.Split(ansi.Wrap(text, m.width, ""), "\n")...)
 	}
-	start := t.start
-	lines = append(lines, fmt.Sprintf("%s %s  %s", chip(t.Phase, fmt.Sprintf(" phase %d ", t.Phase)), bold.Render(event.Printable(start.Label)),
-		faint.Render(fmt.Sprintf("visit %d, source %s", start.Seen, event.Printable(t.Source)))))
+	start := r.start
+	lines = append(lines, fmt.Sprintf("%s %s  %s", chip(r.Phase, fmt.Sprintf(" phase %d ", r.Phase)), bold.Render(event.Printable(start.Label)),
+		faint.Render(fmt.Sprintf("visit %d, source %s", start.Seen, event.Printable(r.Source)))))
 	if next := start.Next; next != nil {
 		due := "overdue"
 		if wait := start.Time.Add(time.Duration(next.InMS) * time.Millisecond).Sub(m.now); wait > 0 {

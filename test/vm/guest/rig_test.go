@@ -18,8 +18,8 @@ import (
 	"phased/event"
 )
 
-// patience is long because the guest's processor is emulated.
-const patience = time.Minute
+// waitLimit is long because the guest's processor is emulated.
+const waitLimit = time.Minute
 
 func TestMain(m *testing.M) {
 	if line, _ := os.ReadFile("/proc/cmdline"); !slices.Contains(strings.Fields(string(line)), "phased.guest") {
@@ -59,7 +59,7 @@ func sysctl(t *testing.T, name string, value int) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(500 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !holds(); time.Sleep(500 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

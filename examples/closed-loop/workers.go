@@ -11,17 +11,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A duty is work that comes at a steady pace. Its cost is in CPU time, so that it is the same load
+// A periodicTask is work that comes at a steady pace. Its cost is in CPU time, so that it is the same load
 // on any machine.
-type duty struct {
+type periodicTask struct {
 	every, cost, deadline time.Duration
 	step                  func()
 }
 
-// Each needs more than half of the CPU while it runs, so no one weight can suit both.
+// Each task needs more than half of the CPU while it runs, so no one weight can suit both.
 var (
-	requests = duty{every: 90 * time.Millisecond, cost: 15 * time.Millisecond, deadline: 25 * time.Millisecond, step: answer}
-	frames   = duty{every: 100 * time.Millisecond, cost: 50 * time.Millisecond, deadline: 80 * time.Millisecond, step: encode}
+	requests = periodicTask{every: 90 * time.Millisecond, cost: 15 * time.Millisecond, deadline: 25 * time.Millisecond, step: answer}
+	frames   = periodicTask{every: 100 * time.Millisecond, cost: 50 * time.Millisecond, deadline: 80 * time.Millisecond, step: encode}
 )
 
 type score struct {
@@ -31,8 +31,8 @@ type score struct {
 
 func (s score) onTime() string { return fmt.Sprintf("%.0f%%", 100*float64(s.Met)/float64(s.Due)) }
 
-// play waits for its input to close, plays its role and prints its score.
-func play() error {
+// runWorker waits for its input to close, does its role's work and prints its score.
+func runWorker() error {
 	runtime.LockOSThread()
 	var only unix.CPUSet
 	only.Set(*cpu)
@@ -55,20 +55,20 @@ func play() error {
 	return json.NewEncoder(os.Stdout).Encode(s)
 }
 
-// perform does a duty for a time. Late work is finished, unless the next is due by then.
-func (s *score) perform(d duty, length time.Duration) {
+// perform does a task for a time. Late work is finished, unless the next is due by then.
+func (s *score) perform(t periodicTask, length time.Duration) {
 	end := time.Now().Add(length)
-	for due := time.Now(); due.Before(end); due = due.Add(d.every) {
+	for due := time.Now(); due.Before(end); due = due.Add(t.every) {
 		time.Sleep(time.Until(due))
-		work(d.step, d.cost, due.Add(d.every))
-		if s.Due++; time.Since(due) <= d.deadline {
+		work(t.step, t.cost, due.Add(t.every))
+		if s.Due++; time.Since(due) <= t.deadline {
 			s.Met++
 		}
 	}
 	time.Sleep(time.Until(end))
 }
 
-// work repeats a step until it has cost so much or the time is up, and returns what it cost.
+// work repeats a step until it has used the given CPU time or the time is up. It returns the CPU time used.
 func work(step func(), cost time.Duration, until time.Time) time.Duration {
 	began := cpuTime()
 	for cpuTime()-began < cost && time.Now().Before(until) {

@@ -3,19 +3,18 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/cilium/ebpf"
 	"github.com/prometheus/procfs"
+
+	"phased/test/testbed"
 )
 
 const heading = "    time  RSS MB  descriptors  threads  BPF MB  members  CPU s  targets"
 
-// printHoldings prints a line of what a process holds.
-func printHoldings(pid int, elapsed time.Duration) error {
+// printUsage prints a line of a process's memory, descriptors and other resources.
+func printUsage(pid int, elapsed time.Duration) error {
 	proc, err := procfs.NewProc(pid)
 	if err != nil {
 		return err
@@ -24,14 +23,14 @@ func printHoldings(pid int, elapsed time.Duration) error {
 	descriptors, countErr := proc.FileDescriptorsLen()
 	locked, members, mapsErr := mapUse(pid)
 	fmt.Printf("%8v %7.1f %12d %8d %7.1f %8d %6.1f %8d\n", elapsed.Round(time.Second), float64(stat.ResidentMemory())/1e6,
-		descriptors, stat.NumThreads, float64(locked)/1e6, members, stat.CPUTime(), lives.Load())
+		descriptors, stat.NumThreads, float64(locked)/1e6, members, stat.CPUTime(), launches.Load())
 	return errors.Join(statErr, countErr, mapsErr)
 }
 
 // mapUse returns the bytes in a process's BPF maps, and the entries in the one called members.
 func mapUse(pid int) (locked uint64, members int, err error) {
-	for id := range mapIDs(pid) {
-		m, err := ebpf.NewMapFromID(id)
+	for _, id := range testbed.FDInfo(pid, "map_id") {
+		m, err := ebpf.NewMapFromID(ebpf.MapID(id))
 		if err != nil {
 			return 0, 0, err
 		}
@@ -51,18 +50,4 @@ func mapUse(pid int) (locked uint64, members int, err error) {
 		}
 	}
 	return locked, members, nil
-}
-
-func mapIDs(pid int) map[ebpf.MapID]bool {
-	ids := map[ebpf.MapID]bool{}
-	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", pid))
-	for _, file := range files {
-		text, _ := os.ReadFile(file) // it may have been closed
-		_, rest, _ := strings.Cut(string(text), "map_id:")
-		var id ebpf.MapID
-		if _, err := fmt.Sscan(rest, &id); err == nil {
-			ids[id] = true
-		}
-	}
-	return ids
 }

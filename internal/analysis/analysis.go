@@ -1,0 +1,135 @@
+// Package analysis studies a saved profile, for the commands that explain, report, export and sweep it.
+// It reads the profile twice: the first pass finds the phases, and the second sums up the samples in each.
+package analysis
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"phased/internal/analysis/digest"
+	"phased/internal/analysis/executable"
+	"phased/internal/analysis/explain"
+	"phased/internal/analysis/export"
+	"phased/internal/analysis/study"
+	"phased/internal/profile/input"
+	"phased/internal/profile/trace"
+	"phased/internal/session"
+	"phased/word/profile"
+)
+
+// An Analysis holds the busiest instance of a saved profile, and that instance's phases.
+type Analysis struct {
+	Timeline *digest.Timeline
+
+	profile *input.Profile
+	files   *executable.Files
+	warn    func(error)
+}
+
+// A timelineSink is a session whose events build a timeline.
+type timelineSink struct {
+	profile.Sink
+	timeline digest.Timeline
+}
+
+// Open makes the first pass over a file. Adjust may change the settings that it was recorded with.
+// Open fails if one of the required phases is not found.
+func Open(path string, options input.Options, adjust func(session.Settings) (session.Settings, error), required []int) (*Analysis, error) {
+	p, sink, err := input.Survey(context.Background(), path, options, func(recorded trace.Context) (_ profile.Sink, err error) {
+		t := new(timelineSink)
+		t.Sink, err = session.Replay(recorded, adjust, t.timeline.Add)
+		return t, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	a := &Analysis{Timeline: &sink.(*timelineSink).timeline, profile: p, files: executable.Under(options.Sysroot), warn: options.Warn}
+	for _, id := range required {
+		if known := a.Timeline.IDs(); a.Timeline.Phases[id] == nil {
+			a.Close()
+			return nil, fmt.Errorf("the profile has no phase %d: give one of %v", id, known[:min(len(known), 30)])
+		}
+	}
+	return a, nil
+}
+
+// Close closes the profile and the programs that it names.
+func (a *Analysis) Close() {
+	a.files.Close()
+	_ = a.profile.Close() // the file was only read
+}
+
+func (a *Analysis) play(sinks ...profile.Sink) error {
+	return a.profile.Play(context.Background(), profile.Tee(sinks))
+}
+
+// Explainer makes the second pass, and plays it into the other sinks too.
+func (a *Analysis) Explainer(others ...profile.Sink) (explain.Explainer, error) {
+	d := digest.New(a.Timeline, true)
+	return explain.Explainer{Digest: d, Files: a.files}, a.play(append(others, d)...)
+}
+
+// ExplainerWithStudy is like Explainer, and makes the paper's study in the same pass. If the profile
+// is too short for a study, it warns and returns a nil one.
+func (a *Analysis) ExplainerWithStudy(grid study.Grid, other profile.Sink) (explain.Explainer, *study.Study, error) {
+	sweep, err := newSweep(grid, a.profile.Words, a.warn)
+	if err != nil {
+		a.warn(fmt.Errorf("the page has no study: %w", err))
+		x, err := a.Explainer(other)
+		return x, nil, err
+	}
+	x, err := a.Explainer(other, sweep)
+	if err != nil {
+		return x, nil, err
+	}
+	return x, sweep.Study(), nil
+}
+
+// Export writes the given phases as pprof, perfetto, bolt, branches or words. Only bolt uses the
+// object. Only words needs a second file, for its methods.
+func (a *Analysis) Export(files []io.Writer, format, object string, phases []int) error {
+	w := files[0]
+	switch format {
+	case "perfetto":
+		return export.Perfetto(w, a.Timeline, phases)
+	case "words":
+		return export.Words(w, files[1], a.Timeline, phases, a.play)
+	}
+	d := digest.New(a.Timeline, format != "pprof")
+	switch err := a.play(d); {
+	case err != nil:
+		return err
+	case format == "pprof":
+		return export.Pprof(w, d, phases)
+	case format == "bolt":
+		return export.Bolt(w, d, d.Sum(phases), a.files, object, a.warn)
+	}
+	return export.Branches(w, d, d.Sum(phases))
+}
+
+// Sweep makes the paper's study of a file. It needs no phases, so its first pass only counts the words.
+func Sweep(path string, options input.Options, grid study.Grid) (*study.Study, error) {
+	ctx := context.Background()
+	p, _, err := input.Survey(ctx, path, options, func(trace.Context) (profile.Sink, error) { return profile.Discard{}, nil })
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	sweep, err := newSweep(grid, p.Words, options.Warn)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.Play(ctx, sweep); err != nil {
+		return nil, err
+	}
+	return sweep.Study(), nil
+}
+
+// newSweep returns a sweep, and warns if the profile is too short for all of the grid's chunk sizes.
+func newSweep(grid study.Grid, words int64, warn func(error)) (*study.Sweep, error) {
+	if sizes, err := grid.ChunkSizesFor(words); err == nil && grid.ChunkSizes == nil && len(sizes) < grid.Sizes {
+		warn(fmt.Errorf("%d words are too few for %d chunk sizes: trying %d", words, grid.Sizes, len(sizes)))
+	}
+	return study.NewSweep(grid, words)
+}
