@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -67,7 +68,7 @@ func (b *bins) heatmap() []heatmapRow {
 	totals := map[int]float64{}
 	for _, column := range b.functions {
 		sum := 0.0
-		for _, used := range column {
+		for _, used := range slices.Sorted(maps.Values(column)) { // a fixed order rounds alike in every run
 			sum += used
 		}
 		for function := range column {
