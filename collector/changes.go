@@ -19,11 +19,11 @@ func (c *Collector) handleRecord(r *record.Record) {
 	switch {
 	case p == nil:
 		if r.Kind == record.Exec || r.Kind == record.Name && r.PID == r.TID {
-			c.options.Appeared(r.PID)
+			c.options.OnExec(r.PID)
 		}
 	case r.Kind == record.Sample:
 		if p.acceptSample(r.TID) {
-			p.emit(r.Time, r.Kernel, r.IP, p.unstack(r.Branches))
+			p.emit(r.Time, r.Kernel, r.IP, p.decodeBranches(r.Branches))
 		}
 	case r.Kind == record.Throttle:
 		p.instance.gap(r.Time, 1, "throttled")

@@ -32,8 +32,8 @@ type Options struct {
 	Source profile.Source
 	// Budget bounds the sum of the instances' budgets, in cores. Zero is no bound.
 	Budget float64
-	// Appeared is called when a process outside all instances execs or is renamed. It needs the BPF transport.
-	Appeared func(pid int)
+	// OnExec is called when a process outside all instances execs or is renamed. It needs the BPF transport.
+	OnExec func(pid int)
 	// Warn is called with errors that do not stop sampling.
 	Warn func(error)
 }
@@ -61,7 +61,7 @@ type Collector struct {
 	cpusFailed     bool          // some per-CPU events could not be opened
 	cpuWarning     string        // the last warning about cpusFailed
 
-	wakeOnExec bool          // Options.Appeared is to be called without delay
+	wakeOnExec bool          // Options.OnExec is to be called without delay
 	rearmAt    time.Duration // when the pause between wakes for new processes ends; 0 if there is none
 
 	instances []*Instance
@@ -74,8 +74,8 @@ func New(options Options) (*Collector, error) {
 	if options.Warn == nil {
 		options.Warn = func(error) {}
 	}
-	if options.Appeared == nil {
-		options.Appeared = func(int) {}
+	if options.OnExec == nil {
+		options.OnExec = func(int) {}
 	}
 	c := &Collector{options: options, objects: object.NewCache(), processes: map[int]*process{}, suspended: timeSuspended()}
 	if err := c.open(); err != nil {
@@ -114,11 +114,11 @@ func (c *Collector) open() (err error) {
 // SetBudget changes [Options.Budget].
 func (c *Collector) SetBudget(cores float64) { c.options.Budget = cores }
 
-// SeesHost reports whether [Options.Appeared] is called.
-func (c *Collector) SeesHost() bool { return c.sampler != nil }
+// ReportsExecs reports whether [Options.OnExec] is called.
+func (c *Collector) ReportsExecs() bool { return c.sampler != nil }
 
-// LookOut sets whether [Options.Appeared] is called at once. When off, the call may come a second late.
-func (c *Collector) LookOut(on bool) { c.wakeOnExec = on }
+// WakeOnExec sets whether [Options.OnExec] is called at once. When off, the call may come a second late.
+func (c *Collector) WakeOnExec(on bool) { c.wakeOnExec = on }
 
 // Run samples until ctx ends or more returns false. It calls more after each round, at least once a second.
 func (c *Collector) Run(ctx context.Context, more func() bool) error {

@@ -17,16 +17,16 @@ func (c *Collector) handleSample(s *bpf.Sample) {
 	}
 	var branches []isa.Branch
 	if s.Kind == bpf.SampleLBR {
-		branches = p.unstack(unsafe.Slice((*byte)(unsafe.Pointer(&s.Data)), 8*int(s.Length)))
+		branches = p.decodeBranches(unsafe.Slice((*byte)(unsafe.Pointer(&s.Data)), 8*int(s.Length)))
 	} else if c.translator != nil && s.Kind != bpf.SampleKernel {
 		branches = c.translator.follow(p, s)
 	}
 	p.emit(time.Duration(s.Time), s.Kind == bpf.SampleKernel, s.Ip, branches)
 }
 
-func (p *process) unstack(stack []byte) []isa.Branch {
+func (p *process) decodeBranches(stack []byte) []isa.Branch {
 	p.instance.summary.BranchEntries += uint64(len(stack) / encode.EntrySize)
-	return p.instance.encoder.Unstack(p.space, stack)
+	return p.instance.encoder.DecodeBranches(p.space, stack)
 }
 
 // processOf returns the process that a sample fell on. The BPF programs see every fork, so a member that the collector

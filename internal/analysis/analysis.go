@@ -36,7 +36,7 @@ type timelineSink struct {
 // Open makes the first pass over a file. Adjust may change the settings that it was recorded with.
 // Open fails if one of the required phases is not found.
 func Open(path string, options input.Options, adjust func(session.Settings) (session.Settings, error), required []int) (*Analysis, error) {
-	p, sink, err := input.Survey(context.Background(), path, options, func(recorded trace.Context) (_ profile.Sink, err error) {
+	p, sink, err := input.OpenBusiest(context.Background(), path, options, func(recorded trace.Context) (_ profile.Sink, err error) {
 		t := new(timelineSink)
 		t.Sink, err = session.Replay(recorded, adjust, t.timeline.Add)
 		return t, err
@@ -111,7 +111,7 @@ func (a *Analysis) Export(files []io.Writer, format, object string, phases []int
 // Sweep makes the paper's study of a file. It needs no phases, so its first pass only counts the words.
 func Sweep(path string, options input.Options, grid study.Grid) (*study.Study, error) {
 	ctx := context.Background()
-	p, _, err := input.Survey(ctx, path, options, func(trace.Context) (profile.Sink, error) { return profile.Discard{}, nil })
+	p, _, err := input.OpenBusiest(ctx, path, options, func(trace.Context) (profile.Sink, error) { return profile.Discard{}, nil })
 	if err != nil {
 		return nil, err
 	}

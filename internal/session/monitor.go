@@ -45,7 +45,7 @@ func NewMonitor(dryRun bool, warn func(error), observe func(*event.Event)) *Moni
 // Start opens the collector. Targets save their phases in folder, which may be nil.
 func (m *Monitor) Start(source profile.Source, folder *state.Folder) (err error) {
 	m.state = folder
-	m.Collector, err = collector.New(collector.Options{Source: source, Warn: m.warn, Appeared: func(pid int) { m.appeared[pid] = true }})
+	m.Collector, err = collector.New(collector.Options{Source: source, Warn: m.warn, OnExec: func(pid int) { m.appeared[pid] = true }})
 	return err
 }
 
@@ -98,7 +98,7 @@ func (m *Monitor) Run(ctx context.Context, more func() bool) error {
 			t.update(now)
 			looking = looking || t.isOpen()
 		}
-		if m.LookOut(looking); looking {
+		if m.WakeOnExec(looking); looking {
 			m.search(now)
 		}
 		clear(m.appeared)

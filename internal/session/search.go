@@ -44,7 +44,7 @@ func (m *Monitor) search(now time.Time) {
 // needsPolling reports whether a process could start to match without the collector announcing it. A move
 // into a cgroup is never announced, and an exec or a rename only with BPF.
 func (m *Monitor) needsPolling() bool {
-	return !m.SeesHost() || slices.ContainsFunc(m.Targets, func(t *Target) bool { return t.selector.Cgroup != "" || t.selector.Unit != "" })
+	return !m.ReportsExecs() || slices.ContainsFunc(m.Targets, func(t *Target) bool { return t.selector.Cgroup != "" || t.selector.Unit != "" })
 }
 
 // Scan matches all processes. Run calls it periodically, to find those that started to match while they
@@ -55,7 +55,7 @@ func (m *Monitor) Scan() {
 		t.forgetFailures()
 	}
 	m.consider(proc.All())
-	if m.SeesHost() {
+	if m.ReportsExecs() {
 		soonest = 5 * time.Second
 	}
 	m.nextScan = time.Now().Add(min(time.Minute, max(soonest, 500*time.Since(began))))

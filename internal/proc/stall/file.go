@@ -39,11 +39,11 @@ func (l *Limiter) Open(open func() (*os.File, error)) (*File, error) {
 	return f, nil
 }
 
-// SetGuard makes later calls go through another limiter, for a file that several instances share.
-func (f *File) SetGuard(l *Limiter) { f.limiter = l }
+// SetLimiter makes later calls go through another limiter, for a file that several instances share.
+func (f *File) SetLimiter(l *Limiter) { f.limiter = l }
 
-// Spoiled reports whether a read has timed out or been refused, in which case the data read may be incomplete.
-func (f *File) Spoiled() bool { return f.incomplete }
+// Incomplete reports whether a read has timed out or been refused, in which case the data read may be incomplete.
+func (f *File) Incomplete() bool { return f.incomplete }
 
 // A Version identifies a file and the state of its content.
 type Version struct {

@@ -62,13 +62,13 @@ func TestFileIsReadWholeUntilItIsSpoiled(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := make([]byte, len(want))
-		if n, _ := file.ReadAt(got, 3); !bytes.Equal(got[:n], want[3:]) || file.Spoiled() {
+		if n, _ := file.ReadAt(got, 3); !bytes.Equal(got[:n], want[3:]) || file.Incomplete() {
 			t.Errorf("read %d bytes, or the wrong ones", n)
 		}
 		_, _ = Call(&l, func() bool { time.Sleep(2 * maxWait); return true }, func(bool) {})
 		_, _ = file.ReadAt(got, 0)
 		time.Sleep(time.Minute)
-		if !file.Spoiled() {
+		if !file.Incomplete() {
 			t.Error("it is not spoiled")
 		}
 		file.Close()

@@ -49,7 +49,7 @@ func TestCodeBetweenRecordsIsBounded(t *testing.T) {
 	e, code, start := generated(t, slices.Repeat(skipNothing, longestRun))
 	for length, want := range map[uint64]int{longestRun: 2 + longestRun/2, longestRun + 2: 2} {
 		stack, _ := binary.Append(nil, binary.LittleEndian, []uint64{start + 2 + length, start + 4 + length, 0, start, start + 2, 0})
-		if got := e.Unstack(code, stack); len(got) != want {
+		if got := e.DecodeBranches(code, stack); len(got) != want {
 			t.Errorf("%d bytes gave %d branches, want %d", length, len(got), want)
 		}
 	}

@@ -53,12 +53,12 @@ func (e entry) kind() word.Kind {
 	return word.Trap
 }
 
-// Unstack returns the branches that a stack of hardware records stands for, oldest first. They are valid until the
+// DecodeBranches returns the branches that a stack of hardware records stands for, oldest first. They are valid until the
 // next call.
 //
 // The records come newest first, and list only taken branches. The branches not taken are found by decoding the
 // code between one record's destination and the next record's source.
-func (e *Encoder) Unstack(code *addrspace.Space, stack []byte) []isa.Branch {
+func (e *Encoder) DecodeBranches(code *addrspace.Space, stack []byte) []isa.Branch {
 	e.branches = e.branches[:0]
 	var previous entry
 	for i := len(stack)/EntrySize - 1; i >= 0; i-- {

@@ -106,7 +106,7 @@ func TestHardwareStacksDecodeToTheExactBranches(t *testing.T) {
 		for ; len(taken) > 1; taken = taken[min(31, len(taken)):] {
 			want := branches[taken[0] : taken[min(31, len(taken)-1)]+1]
 			stack := stackOf(want)
-			if got := encoder.Unstack(code, stack); !slices.Equal(got, want) {
+			if got := encoder.DecodeBranches(code, stack); !slices.Equal(got, want) {
 				t.Fatalf("got\n%v, want\n%v", got, want)
 			}
 			for _, b := range want {
@@ -131,7 +131,7 @@ func checkQuirks(t *testing.T, encoder *encode.Encoder, code *addrspace.Space, s
 		quirks["a repeat of the newest"] = slices.Concat(stack[:encode.EntrySize], stack)
 	}
 	for name, quirky := range quirks {
-		if got := encoder.Unstack(code, quirky); !slices.Equal(got, want) {
+		if got := encoder.DecodeBranches(code, quirky); !slices.Equal(got, want) {
 			t.Fatalf("with %s: got\n%v, want\n%v", name, got, want)
 		}
 	}

@@ -40,9 +40,9 @@ func (c *counter) Sample(s *profile.Sample) {
 	c.Sink.Sample(s)
 }
 
-// Survey plays a file once, and returns the instance with the most words and the sink that open returned for it. A
+// OpenBusiest plays a file once, and returns the instance with the most words and the sink that open returned for it. A
 // pipe is first copied to a temporary file, so that it can be played again.
-func Survey(ctx context.Context, path string, options Options, open Opener) (*Profile, profile.Sink, error) {
+func OpenBusiest(ctx context.Context, path string, options Options, open Opener) (*Profile, profile.Sink, error) {
 	file, err := openSeekable(path)
 	if err != nil {
 		return nil, nil, explain(path, err)
@@ -99,7 +99,7 @@ func (p *Profile) Play(ctx context.Context, sink profile.Sink) error {
 		return err
 	}
 	options, opened := p.options, 0
-	options.Warn = func(error) {} // Survey has already given the warnings.
+	options.Warn = func(error) {} // OpenBusiest has already given the warnings.
 	return playFile(ctx, p.path, p.file, options, func(trace.Context) (profile.Sink, error) {
 		if opened++; opened-1 == p.ordinal {
 			return &truncator{Sink: sink, words: p.Words}, nil

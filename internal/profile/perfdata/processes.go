@@ -165,7 +165,7 @@ func (ps *processes) play(p *process, e *event, r *record.Record) error {
 	p.summary.BranchEntries += uint64(len(r.Branches) / encode.EntrySize)
 	var branches []isa.Branch
 	if e.hasBranches() {
-		branches = ps.encoder.Unstack(p.code, r.Branches)
+		branches = ps.encoder.DecodeBranches(p.code, r.Branches)
 	}
 	// The interrupt may have come just after the thread entered the kernel.
 	if r.Kernel && len(branches) > 0 {

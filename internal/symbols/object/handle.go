@@ -25,11 +25,11 @@ func (h *handle) ReadAt(buf []byte, offset int64) (int, error) {
 	return h.file.ReadAt(buf, offset)
 }
 
-func (h *handle) stalled() bool { return h.file != nil && h.file.Spoiled() }
+func (h *handle) stalled() bool { return h.file != nil && h.file.Incomplete() }
 
 func (h *handle) setLimiter(limiter *stall.Limiter) {
 	if h.file != nil {
-		h.file.SetGuard(limiter)
+		h.file.SetLimiter(limiter)
 	}
 }
 
