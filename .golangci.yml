@@ -47,7 +47,7 @@ linters:
         output:
           files: ["**/internal/output/**", "!$test"]
           <<: *layer
-          allow: [phased/word, phased/event, phased/internal/output, phased/detector, phased/internal/profile]
+          allow: [phased/word, phased/event, phased/internal/output, phased/detector, phased/internal/proc, phased/internal/profile]
         session:
           files: ["**/internal/session/**", "!$test"]
           <<: *layer

@@ -9,7 +9,7 @@ import (
 )
 
 // mappingHooks are the programs that can see each new mapping. No one of them suits every kernel.
-var mappingHooks = []string{"on_mapping_stored", "on_mmap"}
+var mappingHooks = []string{"on_mapping_stored", "on_mmap", "on_mmap_probe"}
 
 // WatchDevices makes the programs record each member that maps a device from now on. Look-ahead must not be enabled
 // until WatchDevices has succeeded.
@@ -22,18 +22,27 @@ func (s *Sampler) WatchDevices() (err error) {
 	return err
 }
 
-func (s *Sampler) hookMappings(name string) error {
+// loadOptional loads one of the programs that not every kernel can run.
+func (s *Sampler) loadOptional(name string) (*ebpf.Program, error) {
 	spec := s.spec.Copy()
 	spec.Programs = map[string]*ebpf.ProgramSpec{name: spec.Programs[name]}
-	loaded, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: s.types, MapReplacements: map[string]*ebpf.Map{
-		"members": s.objects.Members, "device_mappers": s.objects.DeviceMappers, "hosts": s.objects.Hosts,
-		"samples": s.objects.Samples, "draft": s.objects.Draft, "instances": s.objects.Instances,
-	}})
+	options := s.sharedMaps()
+	options.MapReplacements["members"], options.MapReplacements["device_mappers"] = s.objects.Members, s.objects.DeviceMappers
+	loaded, err := ebpf.NewCollectionWithOptions(spec, options)
+	if err != nil {
+		return nil, err
+	}
+	defer loaded.Close()
+	return loaded.DetachProgram(name), nil
+}
+
+func (s *Sampler) hookMappings(name string) error {
+	program, err := s.loadOptional(name)
 	if err != nil {
 		return err
 	}
-	defer loaded.Close()
-	hook, err := attach(loaded.Programs[name], spec.Programs[name].AttachTo)
+	defer program.Close()
+	hook, err := attach(program, s.spec.Programs[name].AttachTo)
 	if err != nil {
 		return err
 	}
@@ -54,9 +63,12 @@ func (s *Sampler) hookMappings(name string) error {
 
 // attach runs a program at a raw tracepoint or at the entry of a kernel function.
 func attach(program *ebpf.Program, at string) (hook link.Link, err error) {
-	if program.Type() == ebpf.Tracing {
+	switch program.Type() {
+	case ebpf.Tracing:
 		hook, err = link.AttachTracing(link.TracingOptions{Program: program})
-	} else {
+	case ebpf.Kprobe:
+		hook, err = link.Kprobe(at, program, nil)
+	default:
 		hook, err = link.AttachRawTracepoint(link.RawTracepointOptions{Name: at, Program: program})
 	}
 	if err != nil {

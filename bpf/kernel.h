@@ -27,7 +27,31 @@ struct signal_struct {
 	} CORE live;
 } CORE;
 
+struct mm_struct {
+	unsigned long start_stack;
+} CORE;
+
+struct thread_struct {
+#ifdef __TARGET_ARCH_x86
+	unsigned long fsbase;
+#else
+	struct {
+		unsigned long tp_value;
+	} CORE uw;
+#endif
+} CORE;
+
+struct pt_regs___kernel {
+	unsigned long sp;
+} CORE;
+
+enum bpf_func_id___kernel { BPF_FUNC_task_pt_regs___kernel };
+
 struct task_struct {
+	void *stack;
+	unsigned in_execve : 1;
+	unsigned long sas_ss_sp, sas_ss_size;
+	struct thread_struct thread;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct mm_struct *mm;
@@ -58,6 +82,7 @@ struct file {
 } CORE;
 
 struct vm_area_struct {
+	unsigned long vm_start, vm_end;
 	struct mm_struct *vm_mm;
 	struct file *vm_file;
 } CORE;

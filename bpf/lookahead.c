@@ -160,7 +160,7 @@ static __always_inline void look_ahead(struct bpf_perf_event_data *ctx, struct s
 	if (!m || !header || REG(eflags) & DIRECTION)
 		return;
 	__u64 evictions = read_once(header->imm), address = REG(rip);
-	m->code_id = (__u64)sample->code_id << ADDRESS_BITS;
+	m->code_id = (__u64)sample->member.code_id << ADDRESS_BITS;
 	m->device_mappings = sample->device_mappings;
 	reset(m, ctx);
 
@@ -187,6 +187,7 @@ int lookahead(struct bpf_perf_event_data *ctx)
 	if (!sample)
 		return 0;
 	look_ahead(ctx, sample);
+	bpf_tail_call(ctx, &stages, FINISH);
 	submit(sample);
 	return 0;
 }

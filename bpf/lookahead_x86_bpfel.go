@@ -23,6 +23,7 @@ const (
 	lookaheadMapMachines   = "machines"
 	lookaheadMapOps        = "ops"
 	lookaheadMapSamples    = "samples"
+	lookaheadMapStages     = "stages"
 	lookaheadProgLookahead = "lookahead"
 )
 
@@ -82,6 +83,7 @@ type lookaheadMapSpecs struct {
 	Machines  *ebpf.MapSpec `ebpf:"machines"`
 	Ops       *ebpf.MapSpec `ebpf:"ops"`
 	Samples   *ebpf.MapSpec `ebpf:"samples"`
+	Stages    *ebpf.MapSpec `ebpf:"stages"`
 }
 
 // lookaheadVariableSpecs contains global variables before they are loaded into the kernel.
@@ -117,6 +119,7 @@ type lookaheadMaps struct {
 	Machines  *ebpf.Map `ebpf:"machines"`
 	Ops       *ebpf.Map `ebpf:"ops"`
 	Samples   *ebpf.Map `ebpf:"samples"`
+	Stages    *ebpf.Map `ebpf:"stages"`
 }
 
 func (m *lookaheadMaps) Close() error {
@@ -128,6 +131,7 @@ func (m *lookaheadMaps) Close() error {
 		m.Machines,
 		m.Ops,
 		m.Samples,
+		m.Stages,
 	)
 }
 

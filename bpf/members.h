@@ -3,15 +3,9 @@
 
 #include <linux/magic.h>
 
-#include "kernel.h"
+#include "stack.h"
 
 #define MAX_MEMBERS (1 << 14)
-
-// A process of an instance.
-struct member {
-	__u16 instance;
-	__u16 code_id;
-};
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -81,7 +75,7 @@ static __always_inline void note_mapping(struct file *file)
 	__sync_fetch_and_add(&host->device_mappings, 1);
 }
 
-// One of the next two programs is loaded. Each runs before a new mapping is part of its process.
+// One of the next three programs is loaded. Each runs before a new mapping is part of its process.
 
 // From Linux 6.1, mappings are stored in a maple tree. Other trees hit this tracepoint too, so vm_mm is checked.
 SEC("raw_tp/ma_write")
@@ -99,6 +93,17 @@ SEC("fentry/security_mmap_file")
 int on_mmap(__u64 *args)
 {
 	note_mapping((void *)args[0]);
+	return 0;
+}
+
+SEC("kprobe/security_mmap_file")
+int on_mmap_probe(saved_registers *registers)
+{
+#ifdef __TARGET_ARCH_x86
+	note_mapping((void *)registers->rdi);
+#else
+	note_mapping((void *)registers->regs[0]);
+#endif
 	return 0;
 }
 
@@ -127,8 +132,9 @@ int on_exec(struct bpf_raw_tracepoint_args *ctx)
 {
 	__u32 pid = current_pid();
 	struct member *member = bpf_map_lookup_elem(&members, &pid);
+	struct host *host = element(&hosts, 0);
 	if (member) {
-		member->code_id = 0;
+		*member = (struct member){.instance = member->instance, .checked = host && host->sees_mappings};
 		bpf_map_delete_elem(&device_mappers, &pid);
 	}
 	return 0;

@@ -22,29 +22,52 @@ struct bpf_perf_event_data {
 #define SAMPLE_DATA 96 // room for 32 hardware branch records
 
 enum __attribute__((packed)) sample_kind {
-	SAMPLE_KERNEL,	  // taken in the kernel; shows only that the process ran
+	SAMPLE_KERNEL,	  // data holds the kernel's frames, innermost first
 	SAMPLE_SITE,	  // only the address is known
 	SAMPLE_LOOKAHEAD, // data holds the path ahead
 	SAMPLE_LBR,	  // data holds struct perf_branch_entry records
 };
 
+// A process of an instance.
+struct member {
+	__s32 go_tls; // where a Go program keeps its goroutine, from the thread pointer
+	__u16 instance;
+	__u16 code_id; // selects the translations to run; 0 for none
+	bool is_go;
+	bool checked; // it mapped no device before the programs began to watch it
+	__u16 pad;
+};
+
+#ifdef __TARGET_ARCH_x86
+#define REGISTERS 17
+#else
+#define REGISTERS 33
+#endif
+
+// In the ring, the chunks of the stack follow the whole of this.
 struct sample {
 	__u64 time; // CLOCK_MONOTONIC
 	__u64 ip;
 	__u64 device_mappings; // the host's count, just before maps_device was looked up
 	__u32 pid, tid;
-	__u16 instance;
-	__u16 code_id; // selects the translations to run; 0 for none
+	struct member member;
 	enum sample_kind kind;
 	__u8 length; // of data
 	bool urgent; // wake the reader
 	bool maps_device;
+	bool has_registers;
+	bool stack_bounded;    // its end is known
+	__u8 stack_chunks[2];  // of the stack, and of a second one that the callers may be on
+	__u32 pad;
+	__u64 stack_start[2];
+	__u64 stack_missing; // a bit for each chunk that could not be read
+	__u64 registers[REGISTERS]; // of user space
 	__u64 data[SAMPLE_DATA];
 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 1 << 20);
+	__uint(max_entries, 4 << 20);
 } samples SEC(".maps");
 
 // The sample being put together on each CPU.
@@ -54,6 +77,16 @@ struct {
 	__type(key, __u32);
 	__type(value, struct sample);
 } draft SEC(".maps");
+
+// A tick runs on_tick, then perhaps one of the first two of these, and then the last.
+enum stage { LOOK_AHEAD, BOUND_STACK, FINISH, STAGES };
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, STAGES);
+	__type(key, __u32);
+	__type(value, __u32);
+} stages SEC(".maps");
 
 #define MAX_INSTANCES 1024
 
@@ -110,8 +143,10 @@ static __always_inline bool is_half_full(void)
 
 // Waking the reader costs as much as several samples, so it sleeps until its own timer unless the
 // sample is urgent or the ring is half full.
+// It sends no stack.
 static __always_inline void submit(struct sample *sample)
 {
+	sample->stack_chunks[0] = sample->stack_chunks[1] = 0;
 	bool filling = is_half_full(), wake = sample->urgent || filling;
 	__u64 size = __builtin_offsetof(struct sample, data) + 8 * sample->length;
 	opaque(size);
@@ -121,7 +156,7 @@ static __always_inline void submit(struct sample *sample)
 	long failed = 1;
 	for (int tries = 0; failed && tries < 3; tries++)
 		failed = bpf_ringbuf_output(&samples, sample, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-	struct instance *instance = element(&instances, sample->instance);
+	struct instance *instance = element(&instances, sample->member.instance);
 	if (!instance)
 		return;
 	if (failed && filling)

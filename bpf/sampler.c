@@ -5,29 +5,12 @@
 
 #include "members.h"
 
-// Holds the look-ahead program, if that is the source.
-struct {
-	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, __u32);
-} lookahead_program SEC(".maps");
-
 const volatile bool with_branches;
 
 #ifdef __TARGET_ARCH_x86
 #define IP(ctx) (ctx)->regs.rip
-#define USER_64_BIT_CODE 0x33
-
-// Does not return if the look-ahead program takes over.
-static __always_inline void look_ahead(struct bpf_perf_event_data *ctx, struct sample *sample)
-{
-	if (sample->code_id && !sample->maps_device && (__u16)ctx->regs.cs == USER_64_BIT_CODE)
-		bpf_tail_call(ctx, &lookahead_program, 0);
-}
 #else
 #define IP(ctx) (ctx)->regs.pc
-#define look_ahead(ctx, sample)
 #endif
 
 // The per-CPU clocks run at the highest rate that any instance wants, so the others skip some ticks.
@@ -59,26 +42,110 @@ int on_tick(struct bpf_perf_event_data *ctx)
 	sample->maps_device = bpf_map_lookup_elem(&device_mappers, &pid);
 	sample->pid = pid;
 	sample->tid = current_tid();
-	sample->instance = member->instance;
-	sample->code_id = member->code_id;
-	sample->length = 0;
+	sample->member = *member;
+	sample->length = sample->stack_chunks[0] = sample->stack_chunks[1] = 0;
 	sample->urgent = instance->wake;
 	if (sample->urgent)
 		instance->wake = false;
 	if ((__s64)sample->ip < 0) {
+		long size = bpf_get_stack(ctx, sample->data, sizeof(sample->data), 0);
 		sample->kind = SAMPLE_KERNEL;
-		sample->ip = 0;
+		sample->length = size > 0 ? size / sizeof(*sample->data) : 0;
 	} else if (with_branches) {
 		long size = bpf_read_branch_records(ctx, sample->data, sizeof(sample->data), 0);
 		sample->kind = SAMPLE_LBR;
 		sample->length = size > 0 ? size / sizeof(*sample->data) : 0;
 	} else {
 		sample->kind = SAMPLE_SITE;
-		look_ahead(ctx, sample);
+	}
+	sample->has_registers = take_registers(ctx, sample);
+	if (!sample->has_registers) {
+		submit(sample);
+		return 0;
+	}
+	// A tail call does not return, unless its stage is not loaded.
+	if (sample->maps_device || !sample->member.checked) {
+		bpf_tail_call(ctx, &stages, BOUND_STACK);
+	} else {
+		plan_stack(sample);
+		if (sample->kind == SAMPLE_SITE && sample->member.code_id)
+			bpf_tail_call(ctx, &stages, LOOK_AHEAD);
+		bpf_tail_call(ctx, &stages, FINISH);
 	}
 	submit(sample);
 	return 0;
 }
+
+static long keep_within(struct task_struct *task, struct vm_area_struct *mapping, void *unused)
+{
+	struct sample *sample = element(&draft, 0);
+	if (!sample || mapping->vm_file)
+		return 0;
+	sample->member.is_go = false; // finding the goroutine would read other memory
+	plan_stack(sample);
+	__u64 start = sample->stack_start[0], end = start + CHUNK * sample->stack_chunks[0];
+	plan(sample, 0, (start < mapping->vm_start ? mapping->vm_start : start) + RED_ZONE,
+	     end < mapping->vm_end ? end : mapping->vm_end, MAX_CHUNKS);
+	sample->stack_chunks[1] = 0;
+	return 0;
+}
+
+// Where a process may map a device, the copy stays within the anonymous mapping that holds the stack.
+// It needs Linux 5.17.
+SEC("perf_event")
+int bound_stack(struct bpf_perf_event_data *ctx)
+{
+	struct sample *sample = element(&draft, 0);
+	if (!sample)
+		return 0;
+	bpf_find_vma(bpf_get_current_task_btf(), sample->registers[SP], keep_within, 0, 0);
+	bpf_tail_call(ctx, &stages, FINISH);
+	return 0;
+}
+
+// The size of a reservation must be a constant, so there is one for each of several sizes.
+#define SEND_WITH(room)                                                                                \
+	if (chunks <= room) {                                                                         \
+		char *record = bpf_ringbuf_reserve(&samples, sizeof(*sample) + room * CHUNK, 0);       \
+		if (!record)                                                                           \
+			goto without_stack;                                                            \
+		copy_stack(sample, host, record + sizeof(*sample), room);                              \
+		bpf_probe_read_kernel(record, sizeof(*sample), sample);                                \
+		bpf_ringbuf_submit(record, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);             \
+		goto sent;                                                                             \
+	}
+
+// Copies the stack straight into the ring, which is the only place in the kernel that ever holds it.
+SEC("perf_event")
+int finish(struct bpf_perf_event_data *ctx)
+{
+	struct sample *sample = element(&draft, 0);
+	struct host *host = element(&hosts, 0);
+	struct instance *instance = sample ? element(&instances, sample->member.instance) : 0;
+	if (!host || !instance)
+		return 0;
+	__u64 chunks = sample->stack_chunks[0] + sample->stack_chunks[1], allowed = allowed_chunks();
+	bool wake = sample->urgent || is_half_full();
+	if (chunks > allowed)
+		chunks = allowed;
+	if (!chunks)
+		goto without_stack;
+	SEND_WITH(2)
+	SEND_WITH(4)
+	SEND_WITH(8)
+	SEND_WITH(12)
+	SEND_WITH(20)
+	SEND_WITH(32)
+	SEND_WITH(MAX_CHUNKS)
+without_stack:
+	submit(sample);
+	return 0;
+sent:
+	__sync_fetch_and_add(&instance->spent, bpf_ktime_get_ns() - sample->time);
+	return 0;
+}
+
+
 
 // Wakes the reader when a process is renamed or execs. The kernel's own record of this wakes nobody.
 SEC("raw_tp/task_rename")

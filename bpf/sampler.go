@@ -41,6 +41,13 @@ const (
 	SampleLBR       = samplerSampleKindSAMPLE_LBR
 )
 
+// The values of enum stage.
+const (
+	lookaheadStage uint32 = iota
+	boundStage
+	finishStage
+)
+
 const hostPIDNamespace = 0xEFFFFFFC // PROC_PID_INIT_INO
 
 // A Sampler is the loaded sampling program with its ring. Nothing is pinned, so the kernel frees it all when this
@@ -54,11 +61,14 @@ type Sampler struct {
 	objects struct {
 		samplerMaps
 		OnTick *ebpf.Program `ebpf:"on_tick"`
+		Finish *ebpf.Program `ebpf:"finish"`
 	}
 	spec   *ebpf.CollectionSpec
 	types  *btf.Cache
 	ring   *ringbuf.Reader
 	record ringbuf.Record
+	sample Sample // the record's
+	held   bool   // the record is yet to be returned
 	owned  []io.Closer
 }
 
@@ -89,7 +99,7 @@ func (s *Sampler) load(branches bool) error {
 		}
 	}
 	s.spec = spec.Copy()
-	for _, name := range mappingHooks {
+	for _, name := range append([]string{"bound_stack"}, mappingHooks...) {
 		delete(spec.Programs, name)
 	}
 	collection, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: s.types})
@@ -110,7 +120,15 @@ func (s *Sampler) load(branches bool) error {
 	if err := collection.Assign(&s.objects); err != nil {
 		return err
 	}
-	s.owned = append(s.owned, &s.objects.samplerMaps, s.objects.OnTick)
+	s.owned = append(s.owned, &s.objects.samplerMaps, s.objects.OnTick, s.objects.Finish)
+	if err := s.objects.Stages.Put(finishStage, s.objects.Finish); err != nil {
+		return err
+	}
+	if bound, err := s.loadOptional("bound_stack"); err == nil { // without it, a process that maps a device has no stacks
+		if err := errors.Join(s.objects.Stages.Put(boundStage, bound), bound.Close()); err != nil {
+			return err
+		}
+	}
 	if s.ring, err = ringbuf.NewReader(s.objects.Samples); err != nil {
 		return err
 	}
@@ -139,16 +157,20 @@ type Shared = ebpf.CollectionOptions
 
 // Shared returns the options for [LoadLookahead]. The sampler drops its reference to the types, to free them.
 func (s *Sampler) Shared() Shared {
-	types := s.types
-	s.types = nil
-	return Shared{Cache: types, MapReplacements: map[string]*ebpf.Map{
-		"samples": s.objects.Samples, "draft": s.objects.Draft, "instances": s.objects.Instances, "hosts": s.objects.Hosts,
+	shared := s.sharedMaps()
+	s.types, s.spec = nil, nil // nothing more will be loaded
+	return shared
+}
+
+func (s *Sampler) sharedMaps() Shared {
+	return Shared{Cache: s.types, MapReplacements: map[string]*ebpf.Map{
+		"samples": s.objects.Samples, "draft": s.objects.Draft, "instances": s.objects.Instances, "hosts": s.objects.Hosts, "stages": s.objects.Stages,
 	}}
 }
 
 // SetLookahead passes the samples of members that have a code id to the look-ahead program.
 func (s *Sampler) SetLookahead(lookahead *ebpf.Program) error {
-	return s.objects.LookaheadProgram.Put(uint32(0), lookahead)
+	return s.objects.Stages.Put(lookaheadStage, lookahead)
 }
 
 // Capacity returns how many members there can be.
@@ -177,21 +199,25 @@ func (s *Sampler) Remove(pid int) {
 	_ = s.objects.DeviceMappers.Delete(uint32(pid))
 }
 
-// Drain appends the samples that wait in the ring. It does not block.
-func (s *Sampler) Drain(samples []Sample) ([]Sample, error) {
+// Next returns the next sample that was taken by a given time, or nil. It does not block. Stack is the
+// chunks that were copied. Both are valid until the next call.
+func (s *Sampler) Next(until time.Duration) (_ *Sample, stack []byte, err error) {
 	// Stopping short of the ring's end keeps the reader from making a system call.
-	for s.ring.AvailableBytes() > 0 {
+	for !s.held && s.ring.AvailableBytes() > 0 {
 		if err := s.ring.ReadInto(&s.record); err != nil {
-			return samples, err
+			return nil, nil, err
 		}
-		if len(s.record.RawSample) < int(unsafe.Offsetof(Sample{}.Data)) {
-			continue // on_rename wrote this record only to wake the reader
-		}
-		samples = slices.Grow(samples, 1)[:len(samples)+1]
-		next := &samples[len(samples)-1]
-		copy(unsafe.Slice((*byte)(unsafe.Pointer(next)), unsafe.Sizeof(*next)), s.record.RawSample)
+		// A shorter record is on_rename's, which was only meant to wake the reader.
+		s.held = len(s.record.RawSample) >= int(unsafe.Offsetof(s.sample.Data))
 	}
-	return samples, nil
+	if !s.held {
+		return nil, nil, nil
+	}
+	n := copy(unsafe.Slice((*byte)(unsafe.Pointer(&s.sample)), unsafe.Sizeof(s.sample)), s.record.RawSample)
+	if s.held = time.Duration(s.sample.Time) > until; s.held {
+		return nil, nil, nil
+	}
+	return &s.sample, s.record.RawSample[n:], nil
 }
 
 // Close unloads the programs.

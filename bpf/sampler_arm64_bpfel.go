@@ -35,8 +35,12 @@ type samplerInstance struct {
 
 type samplerMember struct {
 	_        structs.HostLayout
+	GoTls    int32
 	Instance uint16
 	CodeId   uint16
+	IsGo     bool
+	Checked  bool
+	Pad      uint16
 }
 
 type samplerSample struct {
@@ -46,12 +50,18 @@ type samplerSample struct {
 	DeviceMappings uint64
 	Pid            uint32
 	Tid            uint32
-	Instance       uint16
-	CodeId         uint16
+	Member         samplerMember
 	Kind           samplerSampleKind
 	Length         uint8
 	Urgent         bool
 	MapsDevice     bool
+	HasRegisters   bool
+	StackBounded   bool
+	StackChunks    [2]uint8
+	Pad            uint32
+	StackStart     [2]uint64
+	StackMissing   uint64
+	Registers      [33]uint64
 	Data           [96]uint64
 }
 
@@ -72,15 +82,18 @@ const (
 	samplerMapDraft            = "draft"
 	samplerMapHosts            = "hosts"
 	samplerMapInstances        = "instances"
-	samplerMapLookaheadProgram = "lookahead_program"
 	samplerMapMembers          = "members"
 	samplerMapSamples          = "samples"
+	samplerMapStages           = "stages"
+	samplerProgBoundStack      = "bound_stack"
+	samplerProgFinish          = "finish"
 	samplerProgOnExec          = "on_exec"
 	samplerProgOnExit          = "on_exit"
 	samplerProgOnFork          = "on_fork"
 	samplerProgOnHotplug       = "on_hotplug"
 	samplerProgOnMappingStored = "on_mapping_stored"
 	samplerProgOnMmap          = "on_mmap"
+	samplerProgOnMmapProbe     = "on_mmap_probe"
 	samplerProgOnRename        = "on_rename"
 	samplerProgOnTick          = "on_tick"
 	samplerVarPidNamespace     = "pid_namespace"
@@ -129,12 +142,15 @@ type samplerSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type samplerProgramSpecs struct {
+	BoundStack      *ebpf.ProgramSpec `ebpf:"bound_stack"`
+	Finish          *ebpf.ProgramSpec `ebpf:"finish"`
 	OnExec          *ebpf.ProgramSpec `ebpf:"on_exec"`
 	OnExit          *ebpf.ProgramSpec `ebpf:"on_exit"`
 	OnFork          *ebpf.ProgramSpec `ebpf:"on_fork"`
 	OnHotplug       *ebpf.ProgramSpec `ebpf:"on_hotplug"`
 	OnMappingStored *ebpf.ProgramSpec `ebpf:"on_mapping_stored"`
 	OnMmap          *ebpf.ProgramSpec `ebpf:"on_mmap"`
+	OnMmapProbe     *ebpf.ProgramSpec `ebpf:"on_mmap_probe"`
 	OnRename        *ebpf.ProgramSpec `ebpf:"on_rename"`
 	OnTick          *ebpf.ProgramSpec `ebpf:"on_tick"`
 }
@@ -143,13 +159,13 @@ type samplerProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type samplerMapSpecs struct {
-	DeviceMappers    *ebpf.MapSpec `ebpf:"device_mappers"`
-	Draft            *ebpf.MapSpec `ebpf:"draft"`
-	Hosts            *ebpf.MapSpec `ebpf:"hosts"`
-	Instances        *ebpf.MapSpec `ebpf:"instances"`
-	LookaheadProgram *ebpf.MapSpec `ebpf:"lookahead_program"`
-	Members          *ebpf.MapSpec `ebpf:"members"`
-	Samples          *ebpf.MapSpec `ebpf:"samples"`
+	DeviceMappers *ebpf.MapSpec `ebpf:"device_mappers"`
+	Draft         *ebpf.MapSpec `ebpf:"draft"`
+	Hosts         *ebpf.MapSpec `ebpf:"hosts"`
+	Instances     *ebpf.MapSpec `ebpf:"instances"`
+	Members       *ebpf.MapSpec `ebpf:"members"`
+	Samples       *ebpf.MapSpec `ebpf:"samples"`
+	Stages        *ebpf.MapSpec `ebpf:"stages"`
 }
 
 // samplerVariableSpecs contains global variables before they are loaded into the kernel.
@@ -180,13 +196,13 @@ func (o *samplerObjects) Close() error {
 //
 // It can be passed to loadSamplerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type samplerMaps struct {
-	DeviceMappers    *ebpf.Map `ebpf:"device_mappers"`
-	Draft            *ebpf.Map `ebpf:"draft"`
-	Hosts            *ebpf.Map `ebpf:"hosts"`
-	Instances        *ebpf.Map `ebpf:"instances"`
-	LookaheadProgram *ebpf.Map `ebpf:"lookahead_program"`
-	Members          *ebpf.Map `ebpf:"members"`
-	Samples          *ebpf.Map `ebpf:"samples"`
+	DeviceMappers *ebpf.Map `ebpf:"device_mappers"`
+	Draft         *ebpf.Map `ebpf:"draft"`
+	Hosts         *ebpf.Map `ebpf:"hosts"`
+	Instances     *ebpf.Map `ebpf:"instances"`
+	Members       *ebpf.Map `ebpf:"members"`
+	Samples       *ebpf.Map `ebpf:"samples"`
+	Stages        *ebpf.Map `ebpf:"stages"`
 }
 
 func (m *samplerMaps) Close() error {
@@ -195,9 +211,9 @@ func (m *samplerMaps) Close() error {
 		m.Draft,
 		m.Hosts,
 		m.Instances,
-		m.LookaheadProgram,
 		m.Members,
 		m.Samples,
+		m.Stages,
 	)
 }
 
@@ -213,24 +229,30 @@ type samplerVariables struct {
 //
 // It can be passed to loadSamplerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type samplerPrograms struct {
+	BoundStack      *ebpf.Program `ebpf:"bound_stack"`
+	Finish          *ebpf.Program `ebpf:"finish"`
 	OnExec          *ebpf.Program `ebpf:"on_exec"`
 	OnExit          *ebpf.Program `ebpf:"on_exit"`
 	OnFork          *ebpf.Program `ebpf:"on_fork"`
 	OnHotplug       *ebpf.Program `ebpf:"on_hotplug"`
 	OnMappingStored *ebpf.Program `ebpf:"on_mapping_stored"`
 	OnMmap          *ebpf.Program `ebpf:"on_mmap"`
+	OnMmapProbe     *ebpf.Program `ebpf:"on_mmap_probe"`
 	OnRename        *ebpf.Program `ebpf:"on_rename"`
 	OnTick          *ebpf.Program `ebpf:"on_tick"`
 }
 
 func (p *samplerPrograms) Close() error {
 	return _SamplerClose(
+		p.BoundStack,
+		p.Finish,
 		p.OnExec,
 		p.OnExit,
 		p.OnFork,
 		p.OnHotplug,
 		p.OnMappingStored,
 		p.OnMmap,
+		p.OnMmapProbe,
 		p.OnRename,
 		p.OnTick,
 	)

@@ -3,6 +3,7 @@ package collector
 import (
 	"phased/internal/profile/record"
 	"phased/internal/symbols/addrspace"
+	"phased/word/profile"
 )
 
 // handleRecord applies a kernel record to the process that it concerns, if an instance has that process.
@@ -23,7 +24,8 @@ func (c *Collector) handleRecord(r *record.Record) {
 		}
 	case r.Kind == record.Sample:
 		if p.acceptSample(r.TID) {
-			p.emit(r.Time, r.Kernel, r.IP, p.decodeBranches(r.Branches))
+			r.SetTick(&c.tick, &c.thread, ownArch)
+			p.emit(r.Time, r.TID, r.Kernel, r.IP, p.decodeBranches(r.Branches))
 		}
 	case r.Kind == record.Throttle:
 		p.instance.gap(r.Time, 1, "throttled")
@@ -36,10 +38,13 @@ func (c *Collector) handleRecord(r *record.Record) {
 		p.setThreadName(r.TID, string(r.Text))
 	case r.Kind == record.Fork:
 		p.instance.noteNewThread()
-		p.setWatched(r.TID, p.watched[r.ParentTID])
+		p.setThreadName(r.TID, p.threadName(r.ParentTID))
 	case r.Kind == record.Exit:
 		p.instance.meter.threads--
 		p.setWatched(r.TID, false)
+		if r.TID != p.pid {
+			delete(p.threadNames, r.TID)
+		}
 		if r.TID == p.pid || p.isLeaderless() {
 			p.mayHaveEnded, p.instance.meter.exits = true, true
 		}
@@ -51,7 +56,7 @@ func (c *Collector) handleRecord(r *record.Record) {
 func (c *Collector) recoverFromLoss(r *record.Record) {
 	for _, in := range c.instances {
 		if c.sampler == nil {
-			in.gap(r.Time, r.Lost, "ring full")
+			in.gap(r.Time, r.Lost, profile.RingFull)
 		}
 		if in.needsRescan = c.sampler != nil && in.idle && !in.ranSinceScan(); !in.needsRescan {
 			in.rescan()
@@ -71,8 +76,8 @@ func (c *Collector) forked(r *record.Record) {
 		return
 	}
 	parent.instance.noteNewThread()
-	if c.translator != nil && parent.translations.shared { // check once here, not in each of many children
-		parent.mapsNoDevice()
+	if parent.translations.shared { // check once here, not in each of many children
+		parent.checkDevices()
 	}
 	child := parent.instance.join(r.PID)
 	child.space = parent.space.Fork(addrspace.Live(r.PID))
@@ -83,7 +88,7 @@ func (c *Collector) forked(r *record.Record) {
 	}
 	parent.translations.shared = true
 	child.translations = parent.translations
-	child.setWatched(r.TID, parent.watched[r.ParentTID])
+	child.setThreadName(r.TID, parent.threadName(r.ParentTID))
 }
 
 func (in *Instance) noteNewThread() {
@@ -100,6 +105,7 @@ func (p *process) executed(r *record.Record) {
 	p.space.Exec()
 	p.devices, p.liveThread, p.mayHaveEnded, p.mapsUnread, p.translations = noDevices, p.pid, false, false, translations{}
 	clear(p.watched)
+	clear(p.threadNames)
 	p.setThreadName(r.TID, string(r.Text))
 }
 
@@ -111,6 +117,7 @@ func (p *process) mapped(m addrspace.Mapping, code bool) {
 		invalid = p.space.Map(m) || p.translations.shared && !p.space.Volatile(m.Start)
 	} else {
 		invalid = p.space.Unmap(m.Start, m.End)
+		p.noteData(m)
 	}
 	if invalid {
 		p.translations = translations{}

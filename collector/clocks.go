@@ -16,10 +16,11 @@ import (
 // that lives for less than a period. Per-CPU clocks have neither fault, but interrupt every CPU. rate.go keeps
 // choosing the cheaper kind for each instance.
 type clocks struct {
-	events   []*perf.Event
-	triggers []trigger // of each event
-	period   time.Duration
-	perCPU   bool
+	events    []*perf.Event
+	triggers  []trigger // of each event
+	period    time.Duration
+	stackSize uint32 // that perf copies, where there is no BPF
+	perCPU    bool
 }
 
 // ticks returns the period in trigger events. Only per-CPU clocks have odd periods, so BPF can tell them apart.
@@ -43,6 +44,7 @@ func (c *Collector) addClock(cs *clocks, tid int, inherit bool) error {
 		attr.Options.Disabled, attr.Options.Inherit = true, inherit
 		if c.sampler == nil {
 			announceChanges(&attr)
+			copyStacks(&attr, cs.stackSize)
 		} else if !t.branches { // branch records cover only user space
 			attr.Options.ExcludeKernel, attr.Options.ExcludeIdle = false, true
 		}
@@ -135,6 +137,9 @@ func (in *Instance) setClocks(perCPU bool) error {
 func (in *Instance) openThreadClocks(period time.Duration) (*clocks, error) {
 	const rounds = 4
 	cs, c := &clocks{period: period}, in.collector
+	if !in.mapsDevice {
+		cs.stackSize = copiedStack
+	}
 	// With BPF, new threads are reported even without a clock, so unwatched threads need none.
 	all := in.spec.Thread == "" || c.sampler == nil
 	opened := map[int]bool{}

@@ -16,8 +16,11 @@ import (
 	"time"
 
 	"phased/bpf"
+	"phased/internal/profile/encode"
 	"phased/internal/profile/record"
+	"phased/internal/symbols/kernel"
 	"phased/internal/symbols/object"
+	"phased/internal/symbols/unwind"
 	"phased/word/profile"
 )
 
@@ -45,14 +48,15 @@ type Collector struct {
 	source   profile.Source
 	triggers []trigger
 
-	sampler    *bpf.Sampler // nil where BPF is not allowed
-	noBPF      error        // why sampler is nil
-	translator *translator  // nil unless the source is look-ahead
-	rings      *rings
-	cpuClocks  *clocks // the per-CPU clocks, while an instance wants them
-	alarm      *alarm
-	objects    *object.Cache
-	costs      costs
+	sampler       *bpf.Sampler // nil where BPF is not allowed
+	noDeviceWatch error        // why the programs cannot see devices being mapped
+	noBPF         error        // why sampler is nil
+	translator    *translator  // nil unless the source is look-ahead
+	rings         *rings
+	cpuClocks     *clocks // the per-CPU clocks, while an instance wants them
+	alarm         *alarm
+	objects       *object.Cache
+	costs         costs
 
 	machineChecked time.Duration
 	full           bool          // the limit on processes had been reached at the last check
@@ -66,7 +70,10 @@ type Collector struct {
 
 	instances []*Instance
 	processes map[int]*process
-	samples   []bpf.Sample // drained, and not yet handled
+
+	kernel kernel.Live
+	tick   encode.Tick // of the sample that is being handled
+	thread unwind.Thread
 }
 
 // New prepares the best source of branches that the options and this machine allow.
@@ -182,30 +189,20 @@ func (c *Collector) poll() error {
 
 // deliver handles the samples and records up to now, in order of time. Later ones wait for the next round, because an
 // earlier one may since have arrived in a ring that was already drained.
-func (c *Collector) deliver(now time.Duration) (err error) {
-	if c.sampler != nil {
-		if c.samples, err = c.sampler.Drain(c.samples); err != nil {
-			return err
-		}
-	}
+func (c *Collector) deliver(now time.Duration) error {
 	records, err := c.rings.drain(now, c.Has)
-	if err != nil {
-		return err
-	}
 	// Samples enter their ring within microseconds of being taken, so they need no sorting.
-	handled := 0
-	for i := range c.samples {
-		sample := &c.samples[i]
-		if time.Duration(sample.Time) > now {
+	for err == nil && c.sampler != nil {
+		var sample *bpf.Sample
+		var stack []byte
+		if sample, stack, err = c.sampler.Next(now); sample == nil {
 			break
 		}
 		records = c.handleRecords(records, time.Duration(sample.Time))
-		c.handleSample(sample)
-		handled++
+		c.handleSample(sample, stack)
 	}
 	c.handleRecords(records, now)
-	c.samples = slices.Delete(c.samples, 0, handled)
-	return nil
+	return err
 }
 
 // handleRecords handles the records up to a time, and returns the rest.
@@ -248,9 +245,18 @@ func (c *Collector) chooseSource() error {
 	}
 	var err error
 	c.sampler, err = bpf.LoadSampler(c.source == profile.LBR)
-	c.noBPF = explainBPF(err)
+	if c.noBPF = explainBPF(err); err == nil {
+		c.kernel.Load()
+		c.noDeviceWatch = c.sampler.WatchDevices()
+	}
 	if c.source == profile.LBR || !allows(profile.Lookahead) {
 		return nil
+	}
+	if err == nil && c.noDeviceWatch != nil {
+		err = Problem{
+			Cause: fmt.Sprintf("cannot watch for the mapping of devices (%v)", c.noDeviceWatch),
+			Fix:   "use Linux 6.1 or later, or an earlier one that allows fentry programs or kprobes",
+		}
 	}
 	if err == nil {
 		c.translator, err = newTranslator(c.sampler)

@@ -53,6 +53,7 @@ type Instance struct {
 	due         time.Duration // when to update the instance next
 	slack       time.Duration // how early the update may run, to share another instance's wake
 	latest      time.Duration // the latest time that the sink was given
+	mapsDevice  bool          // known only without BPF
 	idle        bool
 	needsRescan bool // records were lost while the instance seemed to be asleep
 	newSamples  int  // samples since the last chargeOwnTime
@@ -195,7 +196,7 @@ func (in *Instance) reportLosses(now time.Duration) {
 		}
 	}
 	full, busy := atomic.LoadUint64(&in.bpfState.Lost), atomic.LoadUint64(&in.bpfState.Busy)
-	report(full-in.ringFull, "ring full")
+	report(full-in.ringFull, profile.RingFull)
 	report(busy-in.ringBusy, "ring busy")
 	in.ringFull, in.ringBusy = full, busy
 	if in.Ended() || now-in.unnamedReported >= time.Second {

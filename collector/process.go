@@ -16,12 +16,13 @@ import (
 
 // A process is one process of an instance.
 type process struct {
-	instance  *Instance
-	pid       int
-	space     *addrspace.Space
-	started   uint64        // as in /proc/PID/stat; 0 if it was never read
-	scannedAt time.Duration // when its state was read from /proc; earlier records are out of date
-	watched   map[int]bool  // by thread id; nil unless Spec.Thread is set
+	instance    *Instance
+	pid         int
+	space       *addrspace.Space
+	started     uint64         // as in /proc/PID/stat; 0 if it was never read
+	scannedAt   time.Duration  // when its state was read from /proc; earlier records are out of date
+	watched     map[int]bool   // by thread id; nil unless Spec.Thread is set
+	threadNames map[int]string // by thread id, as far as they are known
 
 	liveThread   int // its first thread, unless that has exited
 	awaitingExec bool
@@ -76,7 +77,7 @@ func hasEnded(stat procfs.ProcStat) bool {
 
 // join makes a process part of an instance.
 func (in *Instance) join(pid int) *process {
-	p := &process{instance: in, pid: pid, liveThread: pid}
+	p := &process{instance: in, pid: pid, liveThread: pid, threadNames: map[int]string{}}
 	if in.spec.Thread != "" {
 		p.watched = map[int]bool{}
 	}
@@ -106,7 +107,12 @@ func (p *process) leave() {
 }
 
 func (p *process) member() bpf.Member {
-	return bpf.Member{Instance: p.instance.slot, CodeId: p.translations.codeID}
+	m := bpf.Member{Instance: p.instance.slot, CodeId: p.translations.codeID}
+	m.Checked = p.space != nil && p.devices == noDevices && p.instance.collector.noDeviceWatch == nil
+	if m.Checked && p.space.GoProgram() != nil {
+		m.IsGo, m.GoTls = true, p.space.GoProgram().TLS
+	}
+	return m
 }
 
 func (p *process) isLeaderless() bool { return p.liveThread != p.pid }
@@ -115,9 +121,22 @@ func (p *process) watches(tid int) bool { return p.watched == nil || p.watched[t
 
 // setThreadName watches a thread or stops watching it, according to its new name.
 func (p *process) setThreadName(tid int, name string) {
-	if p.watched != nil {
+	if p.threadNames[tid] = name; p.watched != nil {
 		p.setWatched(tid, proc.MatchName(p.instance.spec.Thread, name))
 	}
+}
+
+// threadName reads the name of a thread that no record has named.
+func (p *process) threadName(tid int) string {
+	name, known := p.threadNames[tid]
+	if !known {
+		stat, err := proc.Stat(tid)
+		if name = stat.Comm; err != nil {
+			return p.threadNames[p.pid] // it has exited
+		}
+		p.threadNames[tid] = name
+	}
+	return name
 }
 
 func (p *process) setWatched(tid int, watched bool) {

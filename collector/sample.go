@@ -1,27 +1,62 @@
 package collector
 
 import (
+	"runtime"
 	"time"
 	"unsafe"
 
 	"phased/bpf"
 	"phased/internal/isa"
 	"phased/internal/profile/encode"
+	"phased/internal/symbols/unwind"
+	"phased/word/profile"
 )
 
 // handleSample turns a sample from the BPF ring into words.
-func (c *Collector) handleSample(s *bpf.Sample) {
+func (c *Collector) handleSample(s *bpf.Sample, stack []byte) {
 	p := c.processOf(s)
 	if p == nil || !p.acceptSample(int(s.Tid)) {
 		return
 	}
+	if p.checkDevices(); s.MapsDevice {
+		p.devices, p.translations = mapsDevice, translations{}
+	}
+	c.setTick(s, stack)
 	var branches []isa.Branch
 	if s.Kind == bpf.SampleLBR {
 		branches = p.decodeBranches(unsafe.Slice((*byte)(unsafe.Pointer(&s.Data)), 8*int(s.Length)))
 	} else if c.translator != nil && s.Kind != bpf.SampleKernel {
 		branches = c.translator.follow(p, s)
 	}
-	p.emit(time.Duration(s.Time), s.Kind == bpf.SampleKernel, s.Ip, branches)
+	p.emit(time.Duration(s.Time), int(s.Tid), s.Kind == bpf.SampleKernel, s.Ip, branches)
+	if member := p.member(); member != s.Member {
+		c.sampler.Update(p.pid, member)
+	}
+}
+
+// ownArch is the architecture of the processes whose stacks can be unwound here.
+var ownArch = map[string]*unwind.Arch{"amd64": unwind.X86, "arm64": unwind.ARM64}[runtime.GOARCH]
+
+// setTick takes a sample's kernel frames, registers and stack.
+func (c *Collector) setTick(s *bpf.Sample, stack []byte) {
+	c.tick = encode.Tick{}
+	if s.Kind == bpf.SampleKernel {
+		c.tick.Kernel = s.Data[:s.Length]
+		c.tick.Symbols = c.kernel.For(c.tick.Kernel)
+	}
+	if !s.HasRegisters {
+		return
+	}
+	c.thread, c.tick.Thread = unwind.Thread{}, &c.thread
+	for register, value := range s.Registers {
+		c.thread.Set(uint8(register), value)
+	}
+	missing := s.StackMissing
+	for i, chunks := range s.StackChunks {
+		size := min(len(stack), int(chunks)*unwind.ChunkSize)
+		c.thread.Stack[i] = unwind.Region{Start: s.StackStart[i], Bytes: stack[:size], Missing: missing}
+		stack, missing = stack[size:], missing>>chunks
+	}
 }
 
 func (p *process) decodeBranches(stack []byte) []isa.Branch {
@@ -69,7 +104,7 @@ func (p *process) acceptSample(tid int) bool {
 }
 
 // emit gives the sink one sample.
-func (p *process) emit(at time.Duration, inKernel bool, ip uint64, branches []isa.Branch) {
+func (p *process) emit(at time.Duration, tid int, inKernel bool, ip uint64, branches []isa.Branch) {
 	in := p.instance
 	in.newSamples++
 	in.meter.sampled = true
@@ -80,5 +115,7 @@ func (p *process) emit(at time.Duration, inKernel bool, ip uint64, branches []is
 		in.summary.Samples++
 	}
 	in.encoder.Encode(s, p.space, inKernel, ip, branches)
+	in.encoder.EncodeStack(s, p.space, &in.collector.tick)
+	s.Thread = profile.Thread{Name: p.threadName(tid), Process: p.threadName(p.pid)}
 	in.sink.Sample(s)
 }

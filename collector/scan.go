@@ -64,6 +64,9 @@ func (in *Instance) adopt(pid int) error {
 		p.leave()
 		return explainProcess(pid, err)
 	}
+	if len(in.processes) <= checkedAtOnce {
+		p.checkDevices()
+	}
 	p.cpu, _ = proc.CPUTime(pid)
 	in.clocksStale, in.meter.threadsChanged = true, true
 	return nil
@@ -142,14 +145,17 @@ func (p *process) scan() error {
 // readCode returns the executable mappings. Reading them takes a lock that the process can hold for ever.
 func (p *process) readCode() ([]addrspace.Mapping, error) {
 	type result struct {
-		mappings []addrspace.Mapping
-		err      error
+		mappings, data []addrspace.Mapping
+		err            error
 	}
 	thread := p.liveThread
 	r, err := stall.Call(&p.instance.mapsLimiter, func() (r result) {
-		r.mappings, _, r.err = addrspace.ReadMaps(thread)
+		r.mappings, r.data, r.err = addrspace.ReadMaps(thread)
 		return r
 	}, func(result) {})
+	for _, m := range r.data {
+		p.noteData(m)
+	}
 	return r.mappings, cmp.Or(err, r.err)
 }
 
@@ -169,7 +175,7 @@ func (p *process) setMappings(code []addrspace.Mapping) {
 }
 
 func (p *process) nameThreads(threads procfs.Procs) {
-	if p.watched == nil {
+	if clear(p.threadNames); p.watched == nil {
 		return
 	}
 	clear(p.watched)

@@ -2,13 +2,10 @@ package collector
 
 import (
 	"errors"
-	"fmt"
 
 	"phased/bpf"
 	"phased/collector/internal/lookahead"
 	"phased/internal/isa"
-	"phased/internal/proc/stall"
-	"phased/internal/symbols/addrspace"
 	"phased/word/profile"
 )
 
@@ -36,12 +33,6 @@ const longEnoughPath = 20
 const maxBlacklist = 4096
 
 func newTranslator(sampler *bpf.Sampler) (*translator, error) {
-	if err := sampler.WatchDevices(); err != nil {
-		return nil, Problem{
-			Cause: fmt.Sprintf("cannot watch for the mapping of devices (%v)", err),
-			Fix:   "use Linux 6.1 or later, or an earlier one that allows fentry programs",
-		}
-	}
 	cache, err := lookahead.New(sampler.Shared())
 	if err != nil {
 		return nil, err
@@ -55,14 +46,14 @@ func newTranslator(sampler *bpf.Sampler) (*translator, error) {
 // follow returns the branches on a sample's path, which are valid until the next call. If the path ended at a miss,
 // follow translates that code for later samples.
 func (tr *translator) follow(p *process, s *bpf.Sample) []isa.Branch {
-	tr.enable(p, s)
+	tr.enable(p)
 	codeID, miss := p.translations.codeID, s.Ip
 	if codeID == 0 {
 		return nil
 	}
 	tr.branches = tr.branches[:0]
 	// A sample with another code id ran on translations of code that has been replaced.
-	if s.Kind == bpf.SampleLookahead && s.CodeId == codeID {
+	if s.Kind == bpf.SampleLookahead && s.Member.CodeId == codeID {
 		tr.branches, miss = tr.cache.Path(s.Data[:s.Length], tr.branches)
 		if verdict, ok := tr.cache.Blacklisted(s.Data[:s.Length]); ok && len(p.instance.summary.Blacklist) < maxBlacklist {
 			p.instance.summary.Blacklist = append(p.instance.summary.Blacklist, profile.Blacklisted{At: p.space.Word(s.Ip), Reason: verdict.String()})
@@ -78,20 +69,11 @@ func (tr *translator) follow(p *process, s *bpf.Sample) []isa.Branch {
 }
 
 // enable turns look-ahead on for a process, once it has had enough samples and is known to map no device.
-func (tr *translator) enable(p *process, s *bpf.Sample) {
+func (tr *translator) enable(p *process) {
 	own := &p.translations
-	if s.MapsDevice && p.devices != mapsDevice {
-		p.stopLookingAhead()
-	}
-	if own.samples++; own.samples < samplesBeforeTranslating && own.codeID == 0 || !p.mapsNoDevice() {
-		return
-	}
-	if own.codeID == 0 {
+	if own.samples++; own.codeID == 0 && own.samples >= samplesBeforeTranslating && p.devices == noDevices {
 		tr.assignCodeID(p)
-	} else if s.CodeId == own.codeID {
-		return
 	}
-	tr.sampler.Update(p.pid, p.member())
 }
 
 // assignCodeID gives a process the code id of another process that has the same code, or else a new id.
@@ -117,36 +99,4 @@ func (tr *translator) newCodeID(c *Collector) uint16 {
 		}
 	}
 	return codeID
-}
-
-// devices is what is known of the devices that a process maps. A load from a device can change its state, so
-// look-ahead never runs in a process that maps one. The BPF programs see each new mapping before it is made.
-// mapsNoDevice checks the mappings that a process already had when it joined.
-type devices uint8
-
-const (
-	noDevices devices = iota
-	devicesUnchecked
-	mapsDevice
-)
-
-// mapsNoDevice reports whether the process is known to map no device. The check takes a system call for each mapped
-// file, so it waits for the first call.
-func (p *process) mapsNoDevice() bool {
-	if p.devices == devicesUnchecked {
-		thread := p.liveThread
-		found, err := stall.Call(&p.instance.fileLimiter, func() bool { return addrspace.MayMapDevice(thread) }, func(bool) {})
-		if err != nil {
-			return false
-		}
-		if p.devices = noDevices; found {
-			p.stopLookingAhead()
-		}
-	}
-	return p.devices == noDevices
-}
-
-func (p *process) stopLookingAhead() {
-	p.devices, p.translations = mapsDevice, translations{}
-	p.instance.collector.sampler.Update(p.pid, p.member())
 }

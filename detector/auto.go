@@ -19,12 +19,15 @@ type Change struct {
 	Time  time.Duration // when the change was recognised
 	Since time.Duration // when the phase began
 	Phase int           // from 1; the same each time the behaviour returns
-	Label string        // the function that set the phase apart when it was first seen
+	Label string        // the function that sets the phase apart; it may change at the first few visits
 	Seen  int           // visits so far, this one included
 	// Similarity, from 0 to 1, compares this visit with the phase's earlier ones. A new phase is
 	// compared with the nearest known phase.
 	Similarity float64
-	Top        []Share     // the hottest functions
+	Top        []Share       // the hottest functions
+	Path       []string      // the commonest call path through the label, outermost first
+	Threads    []ThreadShare // the busiest
+	Stacks     Stacks
 	Next       *Prediction // nil if the visits so far show no pattern
 }
 
@@ -72,6 +75,9 @@ func (a *Auto) Use(known *Library) {
 
 // Add takes the next sample. It returns a change if a new visit has begun, and otherwise nil.
 func (a *Auto) Add(s Sample) *Change {
+	if s.Kernel && len(s.Frames) == 0 {
+		return nil
+	}
 	a.now = s.Time
 	if !a.recent.add(a.functions.point(s)) {
 		return nil
@@ -116,10 +122,12 @@ func (a *Auto) begin(points int, match match) *Change {
 	} else {
 		hot.merge(phase.hot)
 	}
+	stacks := a.known.describe(phase, a.recent.closed())
 	a.visit, a.suspected = newVisit(phase, since, &a.window), 0
 	a.visit.candidates = a.known.candidatesOf(phase, &a.visit.signature)
 	return &Change{
 		Time: a.now, Since: since, Phase: phase.id, Label: phase.label, Seen: phase.seen,
+		Path: stacks.path(phase.label), Threads: stacks.busiestThreads(), Stacks: stacks,
 		Similarity: min(1, max(0, 1-match.effect)), Top: hot.top(), Next: a.history.enter(phase.id, since, a.now),
 	}
 }

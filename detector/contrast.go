@@ -9,7 +9,11 @@ type contrast struct {
 	overlap float32
 }
 
-func (c contrast) sizes() (n, m float32) { return c.x.samples, c.y.samples - c.overlap*c.x.samples }
+// sizes returns the numbers of samples that were taken in user space.
+func (c contrast) sizes() (n, m float32) {
+	n = c.x.samples - c.x.inKernel
+	return n, c.y.samples - c.y.inKernel - c.overlap*n
+}
 
 // A view is one way of telling two signatures apart.
 type view int
@@ -20,6 +24,7 @@ const (
 	byLine                    // sees inside a large function, such as an interpreter's loop
 	byInstruction             // sees two loops in one line
 	byDirection               // sees the same code go another way
+	byFrame                   // sees another caller, or other work in the kernel
 	views
 )
 
@@ -27,6 +32,7 @@ const (
 type difference struct {
 	view         view
 	novel, usual float32 // byNovelty: the shares of x and of y in y's rare functions
+	frame        uint16  // byFrame: the bucket that differs most
 	effect       float64 // 0 for alike and 1 for disjoint, whatever the number of samples
 	noise        float64 // the standard deviation of the effect, if they are alike
 }
@@ -42,6 +48,7 @@ func (c contrast) difference(deviations float64) difference {
 		c.lines(),
 		c.instructions(),
 		c.directions(),
+		c.frames(),
 	}
 	best := all[0]
 	for _, d := range all[1:] {
@@ -134,6 +141,9 @@ func (c contrast) isRare(function int, self float32) bool {
 func (c contrast) novelty() difference {
 	const gain = 0.75 // rare functions come in bursts
 	n, m := c.sizes()
+	if n < 2 || m < 2 {
+		return difference{view: byNovelty, noise: 1}
+	}
 	var inX, inY float32
 	for i, all := range c.y.functions {
 		if a := c.x.functions[i]; a+all > 0.01 && c.isRare(i, 1) {
@@ -187,3 +197,28 @@ func (c contrast) site(i uint16) (n, inX, m, inY float32) {
 	n, inX = c.x.reached[i], c.x.taken[i]
 	return n, inX, c.y.reached[i] - c.overlap*n, c.y.taken[i] - c.overlap*inX
 }
+
+// frames is the difference in the one function whose share of the stacks, at any depth, differs most. That
+// is the largest of many, so chance alone makes it a few times the reciprocal of the samples.
+func (c contrast) frames() difference {
+	n, m := c.x.stacks, c.y.stacks-c.overlap*c.x.stacks
+	d := difference{view: byFrame, noise: 1}
+	if n < 4 || m < 4 {
+		return d
+	}
+	var most float32
+	for i, all := range c.y.frames {
+		if a := c.x.frames[i]; a+all > 0.5 {
+			p, q := a/n, (all-c.overlap*a)/m
+			if apart := (p - q) * (p - q) / max(0.01, min(p+q, 2-p-q)); apart > most {
+				most, d.frame = apart, uint16(i)
+			}
+		}
+	}
+	chance := float64(1/n + 1/m)
+	d.effect, d.noise = (float64(most)-3*chance-frameSlack)/(1-frameSlack), 2.5*chance
+	return d
+}
+
+// frameSlack is discounted, since more or less load moves time between a server's work and its loop.
+const frameSlack = 0.1

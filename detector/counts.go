@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 )
 
 // A Share is the part of a phase's samples that fell in one function.
@@ -27,13 +26,22 @@ type counts map[name]float64
 
 func countsOf(points []point) counts {
 	c := counts{}
-	c.add(points)
+	if c.add(points); len(c) > 0 {
+		return c
+	}
+	// With no sample in user space, the functions that entered the kernel stand in.
+	for _, p := range points {
+		frames := p.stack.frames
+		c[frames[max(0, slices.IndexFunc(frames, func(f *function) bool { return f.origin() != inKernel }))].name]++
+	}
 	return c
 }
 
 func (c counts) add(points []point) {
 	for i := range points {
-		c[points[i].function.name]++
+		if f := points[i].function; f != nil {
+			c[f.name]++
+		}
 	}
 	c.trim(8 * keptHot)
 }
@@ -92,7 +100,7 @@ func (c counts) label(known []*phase) string {
 			taken = taken || p.label == s.Function
 		}
 		lead := s.Share - elsewhere - labelErrors*s.Share/math.Sqrt(c[n])
-		if nameless := strings.HasPrefix(s.Function, s.Object+"+0x"); taken || nameless && len(known) > 0 {
+		if taken || n.isNameless() && len(known) > 0 {
 			lead /= 2
 		}
 		if label == "" || lead > best {

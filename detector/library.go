@@ -13,6 +13,8 @@ type phase struct {
 	lastSeen  int // in visits of any phase
 	signature signature
 	hot       counts
+	stacks    stackSample
+	revisions int // how many more times the label may be chosen
 	variance  variance
 	mergedTo  *phase
 	rebuilt   bool // its code has been rebuilt since it was seen
@@ -98,7 +100,7 @@ func (l *Library) add(hot counts) *phase {
 	} else {
 		l.lastID++
 	}
-	p := &phase{id: l.lastID, label: hot.label(l.phases), hot: counts{}}
+	p := &phase{id: l.lastID, label: hot.label(l.phases), hot: counts{}, revisions: 1 + labelRevisions}
 	l.phases = append(l.phases, p)
 	return p
 }
@@ -109,7 +111,7 @@ func (l *Library) remove(p *phase) {
 
 func (l *Library) touch(p *phase) {
 	if p.rebuilt {
-		p.signature, p.rebuilt = signature{}, false
+		p.signature, p.stacks, p.rebuilt = signature{}, stackSample{}, false
 	}
 	l.visits++
 	p.seen, p.lastSeen = p.seen+1, l.visits

@@ -1,10 +1,19 @@
 package detector
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // odds returns the log of how much likelier a point is under x than under y, in a difference's view. Self is 1
 // if x counts the point itself, and otherwise 0. A point must not vouch for the side that counts it.
 func (c contrast) odds(p *point, d difference, self float32) float64 {
+	if d.view == byFrame {
+		return c.frameOdds(p, d.frame, self)
+	}
+	if n, m := c.sizes(); p.function == nil || n < 2 || m < 2 {
+		return 0
+	}
 	ratio := func(a, b float32) float64 {
 		n, m := c.sizes()
 		floor := 0.5 / min(n, m)
@@ -31,4 +40,17 @@ func (c contrast) odds(p *point, d difference, self float32) float64 {
 		}
 	}
 	return float64(sum)
+}
+
+func (c contrast) frameOdds(p *point, frame uint16, self float32) float64 {
+	n, m := c.x.stacks, c.y.stacks-c.overlap*c.x.stacks
+	if !p.whole || n < 2 || m < 2 {
+		return 0
+	}
+	inX, inY := c.x.frames[frame], c.y.frames[frame]-c.overlap*c.x.frames[frame]
+	if _, has := slices.BinarySearch(p.stack.buckets, frame); !has {
+		inX, inY = n-inX, m-inY
+	}
+	floor := 0.5 / min(n, m)
+	return math.Log(float64((max(inX-self, 0)/(n-self) + floor) / (max(inY, 0)/m + floor)))
 }

@@ -15,6 +15,14 @@ type Sample struct {
 	At   word.Word     // the instruction that was running; if that is not known, the first of Words
 	// Words are the branches executed just before or after At. Leave them out if their directions are not known.
 	Words []word.Word
+
+	// Frames are the method numbers of the call stack, innermost first, if there is one.
+	Frames []uint16
+	// Cut says that the stack lacks outer frames which others of the same code may have.
+	Cut bool
+	// Kernel says that the sample was taken in the kernel, so that it has frames but no At or Words.
+	Kernel bool
+	Thread Thread
 }
 
 // Features are hashed into tallies of fixed size, so that a phase takes the same memory in any
@@ -23,14 +31,17 @@ const (
 	functionBuckets = 1024
 	lineBuckets     = 1024
 	siteBuckets     = 1024
-	lineBytes       = 64 // of code
-	maxSites        = 16 // of one sample
+	lineBytes       = 64                 // of code
+	golden          = 0x9E3779B97F4A7C15 // the multiplier of Fibonacci hashing
+	maxSites        = 16                 // of one sample
 )
 
 // A point is the features of a sample. However many words a sample has, it is one piece of evidence.
 type point struct {
 	time     time.Duration
-	function *function
+	function *function // nil in the kernel
+	stack    *stack    // nil if there is none
+	whole    bool      // the stack is evidence
 	line     uint16
 	inLine   uint8  // the offset of its instruction into the line
 	ahead    uint16 // the bucket of the function that its words lead to
@@ -73,10 +84,13 @@ type functions struct {
 	methods  *word.Table
 	known    *Library
 	byNumber []*function
+	stacks   map[stackKey]*stack
+	frames   []*function // scratch
 }
 
-func (fs *functions) of(w word.Word) *function {
-	number := w.Method()
+func newFunction(n name) *function { return &function{name: n, bucket: n.bucket(), seed: n.hash()} }
+
+func (fs *functions) byMethod(number uint16) *function {
 	for len(fs.byNumber) <= int(number) {
 		fs.byNumber = append(fs.byNumber, nil)
 	}
@@ -84,10 +98,10 @@ func (fs *functions) of(w word.Word) *function {
 	if f := fs.byNumber[number]; f != nil && f.version == version {
 		return f
 	}
-	n, m := nameOf(fs.methods, number), fs.methods.Method(number)
+	f, m := newFunction(nameOf(fs.methods, number)), fs.methods.Method(number)
 	fs.known.noteBuild(m.Object, m.BuildID)
-	fs.byNumber[number] = &function{name: n, bucket: n.bucket(), seed: n.hash() + uint64(m.Part)*word.MethodSize, version: version}
-	return fs.byNumber[number]
+	f.seed, f.version, fs.byNumber[number] = f.seed+uint64(m.Part)*word.MethodSize, version, f
+	return f
 }
 
 func nameOf(methods *word.Table, number uint16) name {
@@ -96,13 +110,17 @@ func nameOf(methods *word.Table, number uint16) name {
 }
 
 func (fs *functions) point(s Sample) point {
-	f := fs.of(s.At)
-	p := point{time: s.Time, function: f, line: scatter(f.seed, s.At.Offset()/lineBytes+1) % lineBuckets}
+	p := point{time: s.Time, stack: fs.stack(&s)}
+	if p.whole = p.stack != nil && !s.Cut; s.Kernel {
+		return p
+	}
+	f := fs.byMethod(s.At.Method())
+	p.function, p.line = f, scatter(f.seed, s.At.Offset()/lineBytes+1)%lineBuckets
 	p.inLine = uint8(s.At.Offset() % lineBytes)
 	method := s.At.Method()
 	for _, w := range s.Words[:min(len(s.Words), math.MaxUint8)] {
 		if w.Method() != method {
-			f, method = fs.of(w), w.Method()
+			f, method = fs.byMethod(w.Method()), w.Method()
 		}
 		p.note(scatter(f.seed, w.Offset())%siteBuckets, w.Taken())
 	}
@@ -128,7 +146,6 @@ func (p *point) note(site uint16, taken bool) {
 }
 
 func scatter(seed uint64, offset uint16) uint16 {
-	const golden = 0x9E3779B97F4A7C15
 	h := (seed + uint64(offset)) * golden
 	return uint16((h ^ h>>32) * golden >> 48)
 }

@@ -31,7 +31,10 @@ type savedPhase[Column any] struct {
 	Hot      []savedCount `json:"hot"`
 	Variance variance     `json:"wobble"`
 	Samples  float32      `json:"samples"`
-	Features [6]Column    `json:"features"` // the signature's columns, less their zeros
+	InKernel float32      `json:"in_kernel,omitempty"`
+	Stacked  float32      `json:"stacked,omitempty"`
+	Stacks   *savedStacks `json:"stacks,omitempty"`
+	Features [7]Column    `json:"features"` // the signature's columns, less their zeros
 }
 
 // sparse is a column that is written as an object of the buckets that are not empty.
@@ -62,7 +65,7 @@ func (l *Library) Snapshot(skip int, running ...*Auto) *Library {
 	snapshot := &Library{lastID: l.lastID + skip, visits: l.visits, builds: maps.Clone(l.builds)}
 	for _, p := range l.phases {
 		copied := *p
-		copied.hot = maps.Clone(p.hot)
+		copied.hot, copied.stacks.kept = maps.Clone(p.hot), slices.Clone(p.stacks.kept)
 		for _, a := range running {
 			if a != nil && a.visit != nil && a.visit.phase.resolve() == p {
 				a.visit.addTo(&copied)
@@ -87,6 +90,7 @@ func (l *Library) MarshalJSON() ([]byte, error) {
 	saved := savedLibrary[sparse]{Version: savedVersion, LastID: l.lastID, Builds: l.builds}
 	for _, p := range l.phases {
 		s := savedPhase[sparse]{ID: p.id, Label: p.label, Seen: p.seen, Age: l.visits - p.lastSeen, Rebuilt: p.rebuilt, Variance: p.variance, Samples: p.signature.samples}
+		s.InKernel, s.Stacked, s.Stacks = p.signature.inKernel, p.signature.stacks, p.saveStacks()
 		for _, n := range slices.SortedFunc(maps.Keys(p.hot), name.compare) {
 			s.Hot = append(s.Hot, savedCount{n.Function, n.Object, p.hot[n]})
 		}
@@ -129,8 +133,9 @@ func (l *Library) UnmarshalJSON(text []byte) error {
 func restorePhase(s *savedPhase[map[uint16]float32]) (*phase, error) {
 	const most = 1e9 // of any count
 	p := &phase{id: s.ID, label: s.Label, seen: s.Seen, lastSeen: -s.Age, rebuilt: s.Rebuilt, variance: s.Variance, hot: counts{}}
-	p.signature.samples = s.Samples
+	p.signature.samples, p.signature.inKernel, p.signature.stacks = s.Samples, s.InKernel, s.Stacked
 	inRange := s.Seen > 0 && s.Samples >= 0 && s.Samples < most && slices.Min(append(s.Variance.Squares[:], s.Variance.Count[:]...)) >= 0
+	inRange = inRange && min(s.InKernel, s.Stacked) > -1 && max(s.InKernel, s.Stacked) < most && p.restoreStacks(s.Stacks)
 	for _, h := range s.Hot {
 		p.hot[name{h.Function, h.Object}] = h.Samples
 		inRange = inRange && h.Samples > 0 && h.Samples < most

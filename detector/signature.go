@@ -3,6 +3,9 @@ package detector
 // A signature tallies the features of some samples.
 type signature struct {
 	samples   float32
+	inKernel  float32                  // of the samples; these count only among the frames
+	stacks    float32                  // the samples whose stacks count
+	frames    [functionBuckets]float32 // the stacks that have a function, at any depth
 	functions [functionBuckets]float32
 	ahead     [functionBuckets]float32
 	lines     [lineBuckets]float32
@@ -18,6 +21,16 @@ func (s *signature) add(points []point, weight float32) {
 	s.samples += weight * float32(len(points))
 	for i := range points {
 		p := &points[i]
+		if p.whole {
+			s.stacks += weight
+			for _, bucket := range p.stack.buckets {
+				s.frames[bucket%functionBuckets] += weight
+			}
+		}
+		if p.function == nil {
+			s.inKernel += weight
+			continue
+		}
 		s.functions[p.function.bucket%functionBuckets] += weight
 		s.ahead[p.ahead%functionBuckets] += weight
 		s.lines[p.line%lineBuckets] += weight
@@ -32,6 +45,8 @@ func (s *signature) add(points []point, weight float32) {
 // blend adds another signature, scaled.
 func (s *signature) blend(other *signature, weight float32) {
 	s.samples += weight * other.samples
+	s.inKernel += weight * other.inKernel
+	s.stacks += weight * other.stacks
 	from := other.columns()
 	for i, column := range s.columns() {
 		for j, count := range from[i] {
@@ -40,6 +55,6 @@ func (s *signature) blend(other *signature, weight float32) {
 	}
 }
 
-func (s *signature) columns() [6][]float32 {
-	return [6][]float32{s.functions[:], s.ahead[:], s.lines[:], s.reached[:], s.taken[:], s.instructions[:]}
+func (s *signature) columns() [7][]float32 {
+	return [7][]float32{s.functions[:], s.ahead[:], s.lines[:], s.reached[:], s.taken[:], s.instructions[:], s.frames[:]}
 }

@@ -32,7 +32,8 @@ func newVisit(p *phase, since time.Duration, first *signature) *visit {
 
 // addTo adds to a phase what it does not have of the visit.
 func (v *visit) addTo(p *phase) {
-	if p.signature.samples < settled {
+	// A phase that was saved without stacks has yet to learn them.
+	if p.signature.samples < settled || p.signature.stacks < wellKnown && v.signature.stacks > 0 {
 		p.signature.blend(&v.signature, 1)
 		p.signature.blend(&v.counted, -1)
 		p.hot.merge(v.hot)
@@ -58,6 +59,7 @@ func (v *visit) take(r *recent) {
 // retire drops the oldest recent points, which have proved to be part of the phase.
 func (v *visit) retire(r *recent, points int) {
 	v.hot.add(r.points[:points])
+	v.phase.resolve().stacks.add(r.points[:points])
 	r.drop(points)
 	harmless := max(0, len(v.unproven)-len(r.starts))
 	for _, seen := range v.unproven[:harmless] {

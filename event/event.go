@@ -45,7 +45,7 @@ type Common struct {
 	Container string `json:"container,omitempty"`
 	Pod       string `json:"pod,omitempty"`
 	Phase     int    `json:"phase,omitempty"` // the same each time the behaviour returns
-	Label     string `json:"label,omitempty"` // the function that distinguished the phase when it was new
+	Label     string `json:"label,omitempty"` // the function that sets the phase apart
 	Lost      uint64 `json:"lost,omitempty"`
 	Reason    string `json:"reason,omitempty"`
 	Replayed  bool   `json:"replayed,omitempty"` // it happened before this client connected
@@ -61,9 +61,11 @@ type Attached struct {
 // Started holds the fields of a [PhaseStart] event.
 type Started struct {
 	Previous   int        `json:"previous,omitempty"`
-	Seen       int        `json:"seen"`       // visits so far, this one included
-	Similarity float64    `json:"similarity"` // to its earlier visits, from 0 to 1
+	Seen       int        `json:"seen"`           // visits so far, this one included
+	Similarity float64    `json:"similarity"`     // to its earlier visits, from 0 to 1
+	Path       []string   `json:"path,omitempty"` // through the label, outermost first
 	Top        []Function `json:"top"`
+	Threads    []Thread   `json:"threads,omitempty"`
 	Next       *Next      `json:"next,omitempty"`
 }
 
@@ -72,6 +74,14 @@ type Function struct {
 	Function string  `json:"function"`
 	Object   string  `json:"object"`
 	Share    float64 `json:"share"`
+}
+
+// A Thread is one of the busiest in a phase. Threads whose names differ only in a final number go
+// together, with a * in its place.
+type Thread struct {
+	Name    string  `json:"name"`
+	Process string  `json:"process"`
+	Share   float64 `json:"share"`
 }
 
 // Next is the phase that is expected to follow.

@@ -52,6 +52,9 @@ func (e Event) describeStart() string {
 	if e.Next != nil {
 		parts = append(parts, fmt.Sprintf("next: %d in %s (%.0f%%)", e.Next.Phase, milliseconds(e.Next.InMS), 100*e.Next.Confidence))
 	}
+	if len(e.Path) > 1 {
+		return strings.Join(parts, ", ") + "  " + strings.Join(e.Path, " > ")
+	}
 	return strings.Join(parts, ", ")
 }
 

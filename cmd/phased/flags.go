@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -150,4 +151,9 @@ func checkDuration(cmd *cobra.Command, duration time.Duration) error {
 		warnOfFlag("duration", errors.New("0 sets no limit: leave it out, or give a time such as 30s"))
 	}
 	return nil
+}
+
+func (f *detectorFlags) adjustments() session.Adjustments {
+	given := slices.ContainsFunc([]string{"detector", "min-phase", "chunk-size", "model", "threshold"}, f.cmd.Flags().Changed)
+	return session.Adjustments{Given: given, Apply: f.over}
 }

@@ -55,7 +55,7 @@ func (f *analysisFlags) open(path string, ids ...int) (*analysis.Analysis, error
 	if err := f.reading.check(path); err != nil {
 		return nil, err
 	}
-	return analysis.Open(path, f.reading.Options, f.detection.over, ids)
+	return analysis.Open(path, f.reading.Options, f.detection.adjustments(), ids)
 }
 
 func oneFile(_ *cobra.Command, args []string) error {

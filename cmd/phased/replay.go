@@ -58,7 +58,7 @@ func (r *replay) playFile(path string) error {
 	}
 	return r.withOutput(func(ctx context.Context, send func(*event.Event)) error {
 		return input.Play(ctx, path, r.input.Options, func(recorded trace.Context) (profile.Sink, error) {
-			return session.Replay(recorded, r.detection.over, send)
+			return session.Replay(recorded, r.detection.adjustments(), send)
 		})
 	})
 }

@@ -33,9 +33,11 @@ type timelineSink struct {
 	timeline digest.Timeline
 }
 
+func (t *timelineSink) Event(text []byte) { profile.SendEvent(t.Sink, text) }
+
 // Open makes the first pass over a file. Adjust may change the settings that it was recorded with.
 // Open fails if one of the required phases is not found.
-func Open(path string, options input.Options, adjust func(session.Settings) (session.Settings, error), required []int) (*Analysis, error) {
+func Open(path string, options input.Options, adjust session.Adjustments, required []int) (*Analysis, error) {
 	p, sink, err := input.OpenBusiest(context.Background(), path, options, func(recorded trace.Context) (_ profile.Sink, err error) {
 		t := new(timelineSink)
 		t.Sink, err = session.Replay(recorded, adjust, t.timeline.Add)

@@ -62,3 +62,14 @@ func (c *Cursor) Varint() int64 {
 
 // Sized reads a length as a Uvarint, and then returns that many bytes.
 func (c *Cursor) Sized() []byte { return c.Take(c.Uvarint()) }
+
+// Sleb reads a signed LEB128 number.
+func (c *Cursor) Sleb() (value int64) {
+	for shift := 0; ; {
+		b := c.Uint8()
+		value |= int64(b&0x7f) << shift
+		if shift += 7; b&0x80 == 0 {
+			return value - int64(b>>6&1)<<shift
+		}
+	}
+}

@@ -37,7 +37,9 @@ func (s Settings) open(methods *word.Table, known *detector.Library) (phaseDetec
 type autoAdapter struct{ *detector.Auto }
 
 func (a autoAdapter) add(s *profile.Sample, changed func(*detector.Change)) {
-	sample := detector.Sample{Time: s.Time, At: s.At}
+	sample := detector.Sample{Time: s.Time, At: s.At, Kernel: s.Kernel, Frames: s.Frames, Thread: detector.Thread(s.Thread)}
+	// A stack that ends in code with no rule always ends there, so it is as good as a whole one.
+	sample.Cut = s.StackEnd != profile.Whole && s.StackEnd != profile.NoRule
 	if s.Directed {
 		sample.Words = s.Words
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"phased/collector"
+	"phased/detector"
 	"phased/event"
 	"phased/internal/output"
 	"phased/internal/output/rules"
@@ -49,13 +50,13 @@ func (m *Monitor) Start(source profile.Source, folder *state.Folder) (err error)
 	return err
 }
 
-func (m *Monitor) send(e *event.Event) {
+func (m *Monitor) send(e *event.Event, stacks detector.Stacks) {
 	if m.observe != nil {
 		m.observe(e)
 	}
 	m.Present.Note(e)
 	m.Outputs.Send(e)
-	m.Rules.Send(e)
+	m.Rules.Send(e, stacks)
 }
 
 // Add adds a target, or fails if its saved phases cannot be opened. The next [Monitor.Scan] finds its processes.

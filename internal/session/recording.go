@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"phased/detector"
+	"phased/event"
 	"phased/internal/output"
 	"phased/internal/output/outfile"
 	"phased/internal/proc/launch"
@@ -49,7 +50,7 @@ func (f TraceFile) open(settings Settings, known *detector.Library, cancel conte
 	if f.Path == "" {
 		return nil, nil
 	}
-	var stored trace.Context
+	stored := trace.Context{Announced: known != nil} // an exact trace is recorded with no detector
 	var err error
 	if stored.Settings, err = json.Marshal(settings); err == nil && known != nil {
 		stored.Known, err = json.Marshal(known)
@@ -142,4 +143,10 @@ func (r *recording) close(command *launch.Command) error {
 		r.saved(r.words, r.samples)
 	}
 	return err
+}
+
+// announce stores an event, so that every later release reads the same phases.
+func (r *recording) announce(e *event.Event) {
+	text, _ := json.Marshal(e) // an event holds nothing that JSON cannot
+	r.Event(text)
 }

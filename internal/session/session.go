@@ -59,14 +59,24 @@ func (s *Session) Begin(h profile.Header) {
 func (s *Session) Sample(sample *profile.Sample) {
 	s.noteInput(sample.Time, sample.Period)
 	s.noteUnsampled(sample.Time)
-	if s.sampled = sample.Time; sample.Kernel {
-		return
-	}
+	s.count(sample)
+	s.detector.add(sample, s.changed)
+}
+
+func (s *Session) count(sample *profile.Sample) {
+	s.sampled = sample.Time
 	s.counts.Words += uint64(len(sample.Words))
 	if !sample.Directed {
 		s.counts.SiteWords += uint64(len(sample.Words))
 	}
-	s.detector.add(sample, s.changed)
+}
+
+// Stacks returns a sample of the present phase's stacks.
+func (s *Session) Stacks() detector.Stacks {
+	if s.phase == nil {
+		return nil
+	}
+	return s.phase.Stacks
 }
 
 // noteInput ends the phase if neither a sample nor a reading has come for long enough to mean idleness.
@@ -106,7 +116,10 @@ func (s *Session) change(c *detector.Change) {
 	}
 	e := s.event(event.PhaseStart, c.Time)
 	e.Since, e.Phase, e.Label = s.date(c.Since), c.Phase, c.Label
-	e.Started = event.Started{Previous: s.previous, Seen: c.Seen, Similarity: round(c.Similarity, 2)}
+	e.Started = event.Started{Previous: s.previous, Seen: c.Seen, Similarity: round(c.Similarity, 2), Path: c.Path}
+	for _, t := range c.Threads {
+		e.Threads = append(e.Threads, event.Thread{Name: t.Name, Process: t.Process, Share: round(t.Share, 2)})
+	}
 	for _, share := range c.Top {
 		e.Top = append(e.Top, event.Function{Function: share.Function, Object: share.Object, Share: round(share.Share, 3)})
 	}
@@ -160,7 +173,7 @@ func (s *Session) Gap(g profile.Gap) {
 	e.Lost, e.Reason = g.Lost, g.Reason
 	if g.Reason == profile.Suspended {
 		s.unsampled = [2]time.Duration{s.sampled, g.Time}
-	} else if g.Lost > 0 {
+	} else if g.Lost > 0 || g.Reason == profile.RingFull {
 		s.noteUnsampled(g.Time)
 	}
 	// The kernel can report a loss just after the first sample that follows it.

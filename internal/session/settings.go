@@ -8,6 +8,7 @@ import (
 	"phased/detector"
 	"phased/event"
 	"phased/internal/profile/trace"
+	"phased/word/profile"
 )
 
 // The detectors' names.
@@ -38,18 +39,27 @@ func (s Settings) Validate() error {
 	return err
 }
 
-// Replay returns a session for a saved profile, with the settings and the known phases that the profile
-// was recorded with. The caller can change those settings in adjust.
-func Replay(recorded trace.Context, adjust func(Settings) (Settings, error), send func(*event.Event)) (*Session, error) {
+// Adjustments are what the user has asked of the detector in a replay.
+type Adjustments struct {
+	Given bool // any was, so the phases are decided afresh
+	Apply func(Settings) (Settings, error)
+}
+
+// Replay returns the sink for a saved profile. That gives the events that a trace holds, unless there are
+// adjustments. Otherwise a session starts with the settings and the known phases of the recording.
+func Replay(recorded trace.Context, adjust Adjustments, send func(*event.Event)) (profile.Sink, error) {
 	settings, known := Defaults(), new(detector.Library)
 	if recorded.Settings != nil {
 		if err := json.Unmarshal(recorded.Settings, &settings); err != nil {
 			return nil, fmt.Errorf("its detector's settings are damaged: %w", err)
 		}
 	}
-	settings, err := adjust(settings)
+	settings, err := adjust.Apply(settings)
 	if err != nil {
 		return nil, err
+	}
+	if recorded.Announced && !adjust.Given {
+		return &announced{send: send, fallback: New(settings, nil, send)}, nil
 	}
 	if recorded.Known != nil {
 		if err := json.Unmarshal(recorded.Known, known); err != nil {

@@ -175,7 +175,10 @@ func (t *Target) attach(p match, trace *recording) (err error) {
 	in := &instance{group: p.group, name: output.InstanceKey{Target: t.Sampling.Name, PID: p.PID}}
 	in.session = New(t.Settings, t.phases.Library, func(e *event.Event) {
 		t.phases.Touch()
-		t.monitor.send(e)
+		if trace != nil {
+			trace.announce(e)
+		}
+		t.monitor.send(e, in.session.Stacks())
 	})
 	if in.Tee = (profile.Tee{in.session}); trace != nil {
 		in.Tee = append(in.Tee, trace)

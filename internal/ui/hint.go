@@ -16,7 +16,7 @@ type Hinter struct{ Say func(error) }
 
 // See takes the next event.
 func (h *Hinter) See(e *event.Event) {
-	if h.Say != nil && strings.HasPrefix(e.Label, "[jit]+") {
+	if h.Say != nil && len(e.Top) > 0 && strings.HasPrefix(e.Top[0].Function, "[jit]+") {
 		h.Say(errNamelessJIT)
 		h.Say = nil
 	}

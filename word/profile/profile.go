@@ -59,14 +59,33 @@ type Header struct {
 type Sample struct {
 	Time   time.Duration
 	Period time.Duration // the CPU time that the sample stands for
-	Kernel bool          // the sample was taken in the kernel, so only Time and Period are set
+	Kernel bool          // taken in the kernel, so it has no At, Words or Path
 	At     word.Word     // the sampled instruction
 	Words  []word.Word   // consecutive branches; never empty outside the kernel
 	// Directed reports whether the taken bits of Words are known. It is false for a site sample, which has one
 	// word.
 	Directed bool
 	Path     []Step // every transfer of control, including the words; filled in only on request
+
+	// Frames are the method numbers of the call stack, innermost first: the kernel's, then the program's.
+	Frames   []uint16
+	StackEnd StackEnd
+	Thread   Thread
 }
+
+// A StackEnd says why a stack has no more frames.
+type StackEnd uint8
+
+// The ends of a stack. Traces store these numbers.
+const (
+	NoStack StackEnd = iota // the profile has no stacks, or none could be taken at this tick
+	Whole                   // it reached the thread's outermost frame
+	NoRule                  // it reached code that could not be unwound
+	TooDeep                 // the rest lay beyond what was copied
+)
+
+// A Thread names the thread that a sample fell on.
+type Thread struct{ Name, Process string }
 
 // A Step is one transfer of control. The taken bit of From says whether the branch jumped.
 type Step struct {
@@ -96,6 +115,12 @@ const Uncounted = math.MaxUint64
 // Suspended is the [Gap.Reason] for a time in which the machine slept. The profile's clock stands still during
 // such a gap.
 const Suspended = "suspended"
+
+// RingFull and Damaged are the reasons of gaps in which samples found no room, and in which a trace is unreadable.
+const (
+	RingFull = "ring full"
+	Damaged  = "damaged trace"
+)
 
 // A Gap is a stretch in which samples were lost.
 type Gap struct {
@@ -128,4 +153,11 @@ type Pace struct {
 	Limit   float64       // the multiple of the budget that the mean overhead may reach
 	Idle    bool          // the instance is idle, so read only when a sample arrives
 	Detail  bool          // read the usage in detail
+}
+
+// SendEvent gives a sink an event that a trace holds, as JSON, if the sink has a method Event to take it.
+func SendEvent(sink Sink, text []byte) {
+	if s, ok := sink.(interface{ Event([]byte) }); ok {
+		s.Event(text)
+	}
 }

@@ -133,7 +133,7 @@ func (r *rig) breakAt(address uint64) (remove func()) {
 
 // sample steps over a breakpoint, and returns the data of the sample that was taken just before.
 func (r *rig) sample() (data []uint64, ran bool) {
-	drafts := slices.Repeat([]bpf.Sample{{CodeId: r.codeID}}, ebpf.MustPossibleCPU())
+	drafts := slices.Repeat([]bpf.Sample{{Member: bpf.Member{CodeId: r.codeID}}}, ebpf.MustPossibleCPU())
 	must(r, r.cache.objects.Map("draft").Put(uint32(0), drafts))
 	regs := r.registers()
 	regs.Eflags &^= 1 << 16 // the resume flag would pass over the breakpoint

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"phased/detector"
 	"phased/event"
 	"phased/internal/output"
 	"phased/internal/output/state"
@@ -25,6 +26,7 @@ type Engine struct {
 	undoLog *undoLog // nil if undos are not saved
 	rules   []*Rule
 	present output.Present
+	stacks  map[output.InstanceKey]detector.Stacks // of the present phases
 	active  []*activation
 	queue   []*task
 	owed    []*task // the undos of commands that have been started
@@ -58,7 +60,7 @@ type task struct {
 
 // Start starts an engine with no rules. In a dry run it only logs what it would run.
 func Start(dryRun bool, log func(error)) *Engine {
-	e := &Engine{dryRun: dryRun, log: log, done: make(chan struct{}), present: output.Present{}}
+	e := &Engine{dryRun: dryRun, log: log, done: make(chan struct{}), present: output.Present{}, stacks: map[output.InstanceKey]detector.Stacks{}}
 	e.changed.L = &e.mu
 	go e.work()
 	return e
@@ -102,8 +104,8 @@ func (e *Engine) SetRules(rules []Rule) {
 	}
 }
 
-// Send gives the engine an event.
-func (e *Engine) Send(ev *event.Event) {
+// Send gives the engine an event. Stacks are those of a phase that starts.
+func (e *Engine) Send(ev *event.Event, stacks detector.Stacks) {
 	if ev.Kind == event.Gap || ev.Kind == event.Attach {
 		return
 	}
@@ -112,7 +114,8 @@ func (e *Engine) Send(ev *event.Event) {
 	e.present.Note(ev)
 	instance := output.KeyOf(ev)
 	e.release(func(a *activation) bool { return a.instance == instance }, ev)
-	if e.present[instance].Current != nil {
+	if delete(e.stacks, instance); e.present[instance].Current != nil {
+		e.stacks[instance] = stacks
 		e.activate(e.rules, ev)
 	}
 }
@@ -120,7 +123,7 @@ func (e *Engine) Send(ev *event.Event) {
 func (e *Engine) activate(rules []*Rule, start *event.Event) {
 	instance := output.KeyOf(start)
 	for _, rule := range rules {
-		if rule.appliesTo(start) {
+		if rule.appliesTo(start, e.stacks[instance]) {
 			e.active = append(e.active, &activation{rule: rule, instance: instance, start: start})
 		}
 	}

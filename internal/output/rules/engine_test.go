@@ -36,7 +36,7 @@ func (b *bench) say(word string) []string {
 
 func (b *bench) send(kind event.Kind, target, label string) {
 	now := event.Time{Time: time.Now()}
-	b.Send(&event.Event{Common: event.Common{Kind: kind, Target: target, Label: label, Time: now, Since: now}})
+	b.Send(&event.Event{Common: event.Common{Kind: kind, Target: target, Label: label, Time: now, Since: now}}, nil)
 }
 
 func (b *bench) await(want string) {
@@ -134,7 +134,7 @@ func TestConditions(t *testing.T) {
 		{Function: "*find[int]"}: true, {Function: "h?t"}: true, {Function: "cool"}: false, {Function: "ho"}: false,
 		{Label: "hot"}: false, {Phase: 3, Label: "compress*"}: true, {Phase: 4, Label: "compress*"}: false, {Idle: true}: false,
 	} {
-		if got := (&Rule{When: when}).appliesTo(start); got != want {
+		if got := (&Rule{When: when}).appliesTo(start, nil); got != want {
 			t.Errorf("%+v gives %v", when, got)
 		}
 	}
@@ -145,7 +145,7 @@ func TestNameMatchesItsOverloads(t *testing.T) {
 		"shop::price": true, "shop::price(int) const": true, "shop::price [cold]": true, "shop::price(long) [a.cc]": true,
 		"shop::prices": false, "shop::price(int)::{lambda#1}::operator()": false, "shop::price@plt": false,
 	} {
-		if glob("shop::price", name) != want {
+		if glob("shop::price")(name) != want {
 			t.Errorf("%s: want %v", name, want)
 		}
 	}

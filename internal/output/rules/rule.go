@@ -7,7 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"phased/detector"
 	"phased/event"
+	"phased/internal/proc"
 )
 
 // DefaultTimeout is how long a command may run, unless its rule says otherwise.
@@ -25,26 +27,32 @@ type Rule struct {
 
 // A Condition is met by a phase that satisfies all its fields. The zero value is met by every phase.
 type Condition struct {
-	Function string // a glob on the label, or on a function with a tenth of the time or more
+	Function string // a glob on the label, or on functions that are on a tenth of the stacks or more
+	Thread   string // a glob on threads that have a tenth of the CPU time or more
 	Label    string // a glob
 	Phase    int
 	Idle     bool // match idleness instead of a phase
 }
 
-func (r *Rule) appliesTo(e *event.Event) bool {
+func (r *Rule) appliesTo(e *event.Event, stacks detector.Stacks) bool {
 	const hot = 0.1
-	when := r.When
-	isHot := func(f event.Function) bool { return f.Share >= hot && glob(when.Function, f.Function) }
+	when, isFunction := r.When, glob(r.When.Function)
+	isHot := func(f event.Function) bool { return f.Share >= hot && isFunction(f.Function) }
+	isWhole := glob(when.Thread)
+	isThread := func(name string) bool {
+		return isWhole(name) || proc.TooLong(when.Thread) && proc.MatchName(when.Thread, name)
+	}
 	return (r.Target == "" || r.Target == e.Target) && when.Idle == (e.Kind == event.Idle) &&
 		(when.Phase == 0 || when.Phase == e.Phase) &&
-		(when.Label == "" || glob(when.Label, e.Label)) &&
-		(when.Function == "" || glob(when.Function, e.Label) || slices.ContainsFunc(e.Top, isHot))
+		(when.Label == "" || glob(when.Label)(e.Label)) &&
+		(when.Thread == "" || stacks.ThreadShare(isThread) >= hot) &&
+		(when.Function == "" || isFunction(e.Label) || slices.ContainsFunc(e.Top, isHot) || stacks.FunctionShare(isFunction) >= hot)
 }
 
 // glob treats only * and ? as special, because function names contain slashes and brackets. A name also
 // matches without the suffix that distinguishes it from other functions of the same name.
-func glob(pattern, text string) bool {
-	return regexp.MustCompile("(?s)^" + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?"))) + qualifierSuffix + "$").MatchString(text)
+func glob(pattern string) func(string) bool {
+	return regexp.MustCompile("(?s)^" + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?"))) + qualifierSuffix + "$").MatchString
 }
 
 var wildcards = strings.NewReplacer(`\*`, ".*", `\?`, ".")

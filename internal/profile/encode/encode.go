@@ -4,6 +4,7 @@ package encode
 import (
 	"phased/internal/isa"
 	"phased/internal/symbols/addrspace"
+	"phased/internal/symbols/kernel"
 	"phased/word"
 	"phased/word/profile"
 )
@@ -19,6 +20,10 @@ type Encoder struct {
 	runs      map[runKey]*run
 	branches  []isa.Branch
 	reader    isa.Reader
+
+	symbols      *kernel.Symbols
+	kernelFrames map[uint64]kernelFrame // by address
+	addresses    []uint64               // of the latest stack
 }
 
 // A site is the first branch after an instruction. It is valid until the method number of the instruction or of
@@ -31,13 +36,13 @@ type site struct {
 // New returns an encoder for spaces that share the given table. It fills in each sample's Path only
 // if withPaths is set.
 func New(methods *word.Table, withPaths bool) *Encoder {
-	return &Encoder{methods: methods, withPaths: withPaths, sites: map[word.Word]site{}, runs: map[runKey]*run{}}
+	return &Encoder{methods: methods, withPaths: withPaths, sites: map[word.Word]site{}, runs: map[runKey]*run{}, kernelFrames: map[uint64]kernelFrame{}}
 }
 
 // Encode fills in a sample that was taken at ip, from the branches executed just before or after it. If none of
 // them gives a word, the sample becomes a site sample.
 func (e *Encoder) Encode(s *profile.Sample, code *addrspace.Space, inKernel bool, ip uint64, branches []isa.Branch) {
-	*s = profile.Sample{Time: s.Time, Period: s.Period, Kernel: inKernel, Words: s.Words[:0], Path: s.Path[:0]}
+	*s = profile.Sample{Time: s.Time, Period: s.Period, Kernel: inKernel, Words: s.Words[:0], Path: s.Path[:0], Frames: s.Frames[:0]}
 	if inKernel {
 		return
 	}

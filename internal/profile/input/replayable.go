@@ -35,6 +35,8 @@ func (c *counter) Begin(h profile.Header) {
 	c.Sink.Begin(h)
 }
 
+func (c *counter) Event(text []byte) { profile.SendEvent(c.Sink, text) }
+
 func (c *counter) Sample(s *profile.Sample) {
 	c.Words += int64(len(s.Words))
 	c.Sink.Sample(s)

@@ -60,6 +60,9 @@ func (es *events) add(attr, ids []byte) error {
 	if len(attr) >= unix.PERF_ATTR_SIZE_VER2 {
 		e.BranchSampleType = order.Uint64(attr[72:])
 	}
+	if len(attr) >= unix.PERF_ATTR_SIZE_VER3 {
+		e.RegisterMask = order.Uint64(attr[80:])
+	}
 	es.all = append(es.all, e)
 	es.classify(e)
 	for ; len(ids) >= 8; ids = ids[8:] {

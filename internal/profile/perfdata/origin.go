@@ -18,8 +18,7 @@ type origin struct {
 }
 
 func (o origin) OpenMapped(m addrspace.Mapping) (*os.File, error) {
-	home, _ := os.UserHomeDir()
-	cache := cmp.Or(os.Getenv("PERF_BUILDID_DIR"), filepath.Join(home, ".debug"))
+	cache := cacheFolder()
 	// Old files pad an id of 16 bytes to 20.
 	for _, id := range []string{m.BuildID, strings.TrimSuffix(m.BuildID, "00000000")} {
 		if len(id) <= 2 {
@@ -43,3 +42,9 @@ func (o origin) OpenPerfMap() (*os.File, error) {
 }
 
 func (origin) ReadMemory(uint64, []byte) int { return 0 }
+
+// cacheFolder returns where perf keeps copies of the files that it has recorded.
+func cacheFolder() string {
+	home, _ := os.UserHomeDir()
+	return cmp.Or(os.Getenv("PERF_BUILDID_DIR"), filepath.Join(home, ".debug"))
+}

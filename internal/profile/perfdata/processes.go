@@ -14,6 +14,7 @@ import (
 	"phased/internal/profile/record"
 	"phased/internal/symbols/addrspace"
 	"phased/internal/symbols/object"
+	"phased/internal/symbols/unwind"
 	"phased/word"
 	"phased/word/profile"
 )
@@ -49,11 +50,15 @@ type processes struct {
 	instances int
 	sinks     int // how many sinks are open
 	sample    profile.Sample
+	tick      encode.Tick
+	thread    unwind.Thread
+	kernel    recordedKernel
 }
 
 type process struct {
 	pid         int
 	name        string
+	threads     map[int]string // the names of those but the first
 	code        *addrspace.Space
 	sink        profile.Sink // nil until its first sample in user space
 	first, last time.Duration
@@ -87,9 +92,11 @@ func (ps *processes) handle(e *event, r *record.Record) error {
 			return ps.play(p, e, r)
 		}
 	case r.Kind == record.Map && r.Kernel:
+		ps.kernel.noteMapping(r.Mapping())
 	case r.Kind == record.Map:
 		ps.mapped(ps.process(r.PID), r)
 	case r.PID != r.TID:
+		ps.process(r.PID).noteThread(r)
 	case r.Kind == record.Fork:
 		return ps.fork(r)
 	case r.Kind == record.Exec:
@@ -185,9 +192,35 @@ func (ps *processes) play(p *process, e *event, r *record.Record) error {
 		ps.noteMissing(p.code.Missing(r.IP))
 	}
 	ps.encoder.Encode(s, p.code, r.Kernel, r.IP, branches)
+	r.SetTick(&ps.tick, &ps.thread, unwind.ArchFor(p.code.Machine()))
+	if r.Kernel && len(ps.tick.Kernel) == 0 {
+		ps.tick.Kernel = append(ps.tick.Kernel, r.IP)
+	}
+	if r.Kernel {
+		ps.tick.Symbols = ps.kernel.relocate(ps.tick.Kernel, ps)
+	} else {
+		ps.tick.Kernel = ps.tick.Kernel[:0]
+	}
+	ps.encoder.EncodeStack(s, p.code, &ps.tick)
+	s.Thread = profile.Thread{Name: p.threadName(r.TID), Process: p.name}
 	p.sink.Sample(s)
 	return nil
 }
+
+// noteThread follows the name of a thread other than the first.
+func (p *process) noteThread(r *record.Record) {
+	if p.threads == nil || len(p.threads) == maxProcesses {
+		p.threads = map[int]string{}
+	}
+	switch r.Kind {
+	case record.Fork:
+		p.threads[r.TID] = p.threadName(r.ParentTID)
+	case record.Name:
+		p.threads[r.TID] = string(r.Text)
+	}
+}
+
+func (p *process) threadName(tid int) string { return cmp.Or(p.threads[tid], p.name) }
 
 func (ps *processes) noteMissing(path string) {
 	if path == "" || ps.missing[path] || len(ps.missing) == maxFiles {

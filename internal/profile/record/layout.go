@@ -15,6 +15,7 @@ type Layout struct {
 	SampleType       uint64
 	ReadFormat       uint64
 	BranchSampleType uint64
+	RegisterMask     uint64 // sample_regs_user
 	SampleIDAll      bool
 }
 
@@ -94,23 +95,42 @@ func (l *Layout) decodeSample(f *fields, r *Record) {
 	if l.has(unix.PERF_SAMPLE_PERIOD) {
 		r.Period = f.Uint64()
 	}
-	if !l.has(unix.PERF_SAMPLE_BRANCH_STACK) {
-		return
-	}
 	if l.has(unix.PERF_SAMPLE_READ) {
 		l.skipCounts(f)
 	}
 	if l.has(unix.PERF_SAMPLE_CALLCHAIN) {
-		f.skip(f.Uint64())
+		r.Chain = f.array(f.Uint64(), 1)
 	}
 	if l.has(unix.PERF_SAMPLE_RAW) {
 		f.Take(uint64(f.Uint32()))
 	}
-	entries := f.Uint64()
-	if l.BranchSampleType&unix.PERF_SAMPLE_BRANCH_HW_INDEX != 0 {
-		f.skip(1)
+	if l.has(unix.PERF_SAMPLE_BRANCH_STACK) {
+		entries := f.Uint64()
+		if l.BranchSampleType&unix.PERF_SAMPLE_BRANCH_HW_INDEX != 0 {
+			f.skip(1)
+		}
+		if r.Branches = f.array(entries, 3); l.BranchSampleType&branchCounters != 0 {
+			f.skip(entries)
+		}
 	}
-	r.Branches = f.array(entries, 3)
+	l.decodeUserStack(f, r)
+}
+
+const branchCounters = 1 << 19 // PERF_SAMPLE_BRANCH_COUNTERS
+
+func (l *Layout) decodeUserStack(f *fields, r *Record) {
+	if l.has(unix.PERF_SAMPLE_REGS_USER) {
+		if abi := f.Uint64(); abi != unix.PERF_SAMPLE_REGS_ABI_NONE {
+			if values := f.array(uint64(bits.OnesCount64(l.RegisterMask)), 1); abi == unix.PERF_SAMPLE_REGS_ABI_64 {
+				r.Registers, r.RegisterMask = values, l.RegisterMask
+			}
+		}
+	}
+	if l.has(unix.PERF_SAMPLE_STACK_USER) {
+		if room := f.Take(f.Uint64()); len(room) > 0 {
+			r.Stack = room[:min(f.Uint64(), uint64(len(room)))]
+		}
+	}
 }
 
 // skipCounts passes over struct read_format.

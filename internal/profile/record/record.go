@@ -10,7 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"phased/internal/field"
+	"phased/internal/profile/encode"
 	"phased/internal/symbols/addrspace"
+	"phased/internal/symbols/unwind"
 )
 
 // Kind is the type of a record. Kernel types with the same meaning share a Kind.
@@ -36,9 +38,13 @@ type Record struct {
 	Time     time.Duration
 	PID, TID int
 
-	IP       uint64 // Sample
-	Period   uint64
-	Branches []byte // struct perf_branch_entry records, newest first
+	IP           uint64 // Sample
+	Period       uint64
+	Branches     []byte // struct perf_branch_entry records, newest first
+	Chain        []byte // the kernel's call chain: addresses, innermost first, with marks between its parts
+	Registers    []byte // of user space
+	RegisterMask uint64
+	Stack        []byte // from the stack pointer up
 
 	ParentPID, ParentTID int    // Fork
 	Synthetic            bool   // Fork: perf wrote the record for a process that was already running
@@ -96,4 +102,24 @@ func (f *fields) skip(values uint64) { f.array(values, 1) }
 func (f *fields) text() []byte {
 	text, _, _ := bytes.Cut(f.Rest, []byte{0})
 	return text
+}
+
+// SetTick fills in a tick from a sample's call chain, registers and stack. It uses thread as storage.
+func (r *Record) SetTick(tick *encode.Tick, thread *unwind.Thread, arch *unwind.Arch) {
+	tick.SetChain(r.Chain)
+	if tick.Thread = nil; len(r.Registers) > 0 && arch != nil && (len(r.Stack) > 0 || len(tick.User) == 0) {
+		*thread, tick.Thread = unwind.Thread{}, thread
+		thread.SetFromPerf(arch, r.RegisterMask, r.Registers)
+		thread.Stack[0] = unwind.Region{Start: thread.SP(arch), Bytes: r.Stack}
+	}
+}
+
+// Keep moves the record's slices to the end of a buffer, which it returns.
+func (r *Record) Keep(buffer []byte) []byte {
+	for _, part := range [...]*[]byte{&r.Text, &r.Branches, &r.Chain, &r.Registers, &r.Stack, &r.buildID} {
+		start := len(buffer)
+		buffer = append(buffer, *part...)
+		*part = buffer[start:]
+	}
+	return buffer
 }

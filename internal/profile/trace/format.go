@@ -14,7 +14,7 @@ import (
 // Magic begins every trace. The version follows it, as one byte.
 const Magic = "PHASED\x00"
 
-const version = 1
+const version = 2
 
 // A frame is frameMark, the length and the CRC-32C of its body, and the body.
 const (
@@ -38,6 +38,8 @@ const (
 	stepColumn          // the steps of each sample, by id
 	placeColumn         // each sample's sampled instruction
 	defineColumn        // what the ids of steps stand for
+	stackColumn         // from version 2: the stack of each sample, by id
+	nodeColumn          // what those ids stand for
 	columns
 )
 
@@ -54,6 +56,11 @@ const (
 	tagGap
 	tagHeader
 	tagSummary
+
+	// From here on a record has no time, and begins with its length, so a reader can skip one that it does not know.
+	firstSizedTag = 16
+	tagRoot       = 16
+	tagEvent      = 17
 )
 
 // maxSteps bounds the table of steps. When it is full, a new generation of ids begins.
@@ -62,8 +69,9 @@ const maxSteps = 1 << 20
 // Context is the initial state of the detector that ran during the recording, so that a replay can start from the
 // same state.
 type Context struct {
-	Settings json.RawMessage `json:"settings,omitempty"`
-	Known    json.RawMessage `json:"known,omitempty"` // the phases known at the start
+	Settings  json.RawMessage `json:"settings,omitempty"`
+	Known     json.RawMessage `json:"known,omitempty"`     // the phases known at the start
+	Announced bool            `json:"announced,omitempty"` // the trace holds the events
 }
 
 type header struct {

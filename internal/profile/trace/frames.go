@@ -72,6 +72,9 @@ func (fr *frameReader) take(size int) (*frame, error) {
 	c := field.Cursor{Rest: body}
 	f := &frame{generation: c.Uvarint()}
 	for i := range f.column {
+		if len(c.Rest) == 0 { // it is of an earlier version. Those of a later one may have more columns.
+			break
+		}
 		if fr.buffers[i], err = fr.decompressor.DecodeAll(c.Sized(), fr.buffers[i][:0]); err != nil {
 			return nil, nil
 		}

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,6 +29,8 @@ type reader struct {
 
 	methods    word.Table
 	steps      []knownStep
+	nodes      []knownNode
+	version    byte
 	generation uint64
 	now        time.Duration
 	epoch      time.Time
@@ -50,15 +53,15 @@ func Read(in io.Reader, open func(Context) (profile.Sink, error), warn func(erro
 	if _, err := io.ReadFull(buffered, start[:]); err != nil || string(start[:len(Magic)]) != Magic {
 		return errors.New("it does not begin as a trace does")
 	}
-	if found := start[len(Magic)]; found != version {
-		return fmt.Errorf("it is a trace of version %d, and this phased reads version %d: upgrade phased", found, version)
+	if found := start[len(Magic)]; found == 0 || found > version {
+		return fmt.Errorf("it is a trace of version %d, and this phased reads up to version %d: upgrade phased", found, version)
 	}
 	decompressor, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxFrame))
 	if err != nil {
 		return err
 	}
 	defer decompressor.Close()
-	r := &reader{open: open, warn: warn}
+	r := &reader{open: open, warn: warn, version: start[len(Magic)]}
 	return r.play(&frameReader{in: buffered, decompressor: decompressor})
 }
 
@@ -109,9 +112,9 @@ type frameState struct {
 
 func (r *reader) playFrame(f *frame) error {
 	if f.generation != r.generation {
-		r.steps, r.generation = r.steps[:0], f.generation
+		r.steps, r.nodes, r.generation = r.steps[:0], r.nodes[:0], f.generation
 	}
-	if err := r.defineSteps(&f.column[defineColumn]); err != nil {
+	if err := cmp.Or(r.defineSteps(&f.column[defineColumn]), r.defineNodes(&f.column[nodeColumn])); err != nil {
 		return err
 	}
 	r.sample.Period = 0
@@ -129,6 +132,12 @@ func (r *reader) playFrame(f *frame) error {
 
 func (r *reader) playRecord(tag uint64, tape *field.Cursor, f *frameState) error {
 	switch tag {
+	case tagRoot:
+		return r.defineRoot(&field.Cursor{Rest: tape.Sized()})
+	case tagEvent:
+		if text := tape.Sized(); r.sink != nil {
+			profile.SendEvent(r.sink, text)
+		}
 	case tagPeriod:
 		r.sample.Period = time.Duration(tape.Uvarint())
 	case tagEpoch:
@@ -144,6 +153,10 @@ func (r *reader) playRecord(tag uint64, tape *field.Cursor, f *frameState) error
 			Function: string(tape.Sized()), Object: string(tape.Sized()), Path: string(tape.Sized()), BuildID: string(tape.Sized()),
 		})
 	default:
+		if tag >= firstSizedTag {
+			tape.Sized()
+			break
+		}
 		f.time += time.Duration(f.column[timeColumn].Varint()) * profile.Resolution
 		r.now = max(r.now, f.time)
 		return r.playTimed(tag, tape, f)

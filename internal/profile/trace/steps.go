@@ -98,11 +98,16 @@ func moved(from word.Word, distance int64) word.Word { return word.Word(int64(fr
 
 func (r *reader) playSample(tag uint64, f *frameState) error {
 	s := &r.sample
-	*s = profile.Sample{Time: r.now, Period: s.Period, Kernel: tag == tagKernel, Directed: tag == tagDirected, Words: s.Words[:0], Path: s.Path[:0]}
+	*s = profile.Sample{Time: r.now, Period: s.Period, Kernel: tag == tagKernel, Directed: tag == tagDirected, Words: s.Words[:0], Path: s.Path[:0], Frames: s.Frames[:0]}
+	hasStack := r.readStack(&f.column[stackColumn])
+	if s.Kernel && !hasStack {
+		r.unreadable++
+		return nil
+	}
 	if !s.Kernel {
 		whole := r.readPath(&f.column[stepColumn])
 		before := f.column[placeColumn].Varint()
-		if !whole {
+		if !whole || !hasStack {
 			r.unreadable++
 			return nil
 		}
@@ -115,7 +120,7 @@ func (r *reader) playSample(tag uint64, f *frameState) error {
 		r.samples++
 	}
 	if r.unreadable > 0 {
-		r.sink.Gap(profile.Gap{Time: r.now, Lost: r.unreadable, Reason: "damaged trace"})
+		r.sink.Gap(profile.Gap{Time: r.now, Lost: r.unreadable, Reason: profile.Damaged})
 		r.unreadable = 0
 	}
 	r.sink.Sample(s)

@@ -24,6 +24,9 @@ type Writer struct {
 
 	methods *word.Table
 	steps   map[profile.Step]*definition
+	roots   map[root]*definition
+	nodes   map[node]*definition
+	early   [][]byte     // events that came before the header
 	named   []definition // by method number, with the number's version as id
 
 	frame, generation uint32
@@ -34,6 +37,7 @@ type Writer struct {
 	time, period, cpu time.Duration
 	epoch             time.Time
 	lastDefined       definedStep
+	lastNode          uint32
 }
 
 // A definition tracks when a step or a method was last defined in the file. It is written in the first two frames
@@ -65,7 +69,8 @@ func NewWriter(w io.Writer, context Context, failed func(error)) *Writer {
 	// The options are valid, so there is no error.
 	compressor, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true),
 		zstd.WithWindowSize(frameSize), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
-	return &Writer{w: w, context: context, failed: failed, compressor: compressor, clock: time.Now, steps: map[profile.Step]*definition{}}
+	return &Writer{w: w, context: context, failed: failed, compressor: compressor, clock: time.Now, steps: map[profile.Step]*definition{},
+		roots: map[root]*definition{}, nodes: map[node]*definition{}}
 }
 
 // Begin writes the header at once.
@@ -78,19 +83,34 @@ func (w *Writer) Begin(h profile.Header) {
 		w.json(header{[]byte(h.Target), h.PID, h.Container, h.Pod, h.Source, h.Transport, w.context})
 		w.flush()
 	}
+	for _, text := range w.early {
+		w.Event(text)
+	}
+}
+
+// Event adds an event that was announced, as JSON.
+func (w *Writer) Event(text []byte) {
+	if w.methods == nil {
+		w.early = append(w.early, text)
+	} else {
+		w.sized(tagEvent, text)
+	}
 }
 
 // Sample adds a sample.
 func (w *Writer) Sample(s *profile.Sample) {
-	if len(w.steps) > maxSteps-len(s.Path)-1 {
+	if len(w.steps) > maxSteps-len(s.Path)-1 || len(w.roots)+len(w.nodes) > maxNodes-maxDepth-1 {
 		w.flush()
 		clear(w.steps)
+		clear(w.roots)
+		clear(w.nodes)
 		w.generation++
 	}
 	if s.Period != w.period {
 		w.period = s.Period
 		w.tape(tagPeriod, uint64(s.Period))
 	}
+	w.stack(s)
 	switch {
 	case s.Kernel:
 		w.record(tagKernel, s.Time)
@@ -152,8 +172,15 @@ func (w *Writer) tape(tag byte, values ...uint64) {
 	}
 }
 
-func (w *Writer) text(text string) {
-	w.column[tapeColumn] = append(binary.AppendUvarint(w.column[tapeColumn], uint64(len(text))), text...)
+func (w *Writer) text(text string) { w.column[tapeColumn] = appendText(w.column[tapeColumn], text) }
+
+func appendText(to []byte, text string) []byte {
+	return append(binary.AppendUvarint(to, uint64(len(text))), text...)
+}
+
+func (w *Writer) sized(tag byte, body []byte) {
+	w.tape(tag)
+	w.text(string(body))
 }
 
 func (w *Writer) json(value any) {
@@ -166,7 +193,7 @@ func (w *Writer) varint(column int, value int64) {
 }
 
 func (w *Writer) flushIfDue() {
-	if w.clock().Sub(w.flushed) >= frameAge || len(w.column[stepColumn])+len(w.column[tapeColumn]) >= frameSize {
+	if w.clock().Sub(w.flushed) >= frameAge || len(w.column[stepColumn])+len(w.column[tapeColumn])+len(w.column[nodeColumn]) >= frameSize {
 		w.flush()
 	}
 }
@@ -191,6 +218,7 @@ func (w *Writer) flush() {
 	}
 	w.out = w.out[:0]
 	w.frame++
+	w.lastNode = 0
 	w.flushed = w.clock()
 	w.time, w.period, w.cpu, w.epoch, w.lastDefined = 0, 0, 0, time.Time{}, definedStep{}
 }

@@ -70,20 +70,15 @@ func MayMapDevice(pid int) bool {
 // isDevice reports whether m may map a device, without opening the file. Its rules match is_device in
 // bpf/members.h.
 func isDevice(pid int, m Mapping) bool {
-	under := func(prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(m.Path, prefix) })
-	}
-	switch {
-	case under("/sys/", "/proc/", "/dmabuf:"):
+	if HasDevicePath(m) {
 		return true
-	case under("anon_inode:"):
-		return !under("anon_inode:[io_uring]", "anon_inode:[perf_event]", "anon_inode:bpf-map")
-	case !under("/"), strings.TrimSuffix(m.Path, deletedSuffix) == "/dev/zero":
+	}
+	if !hasPrefix(m.Path, "/") || strings.TrimSuffix(m.Path, deletedSuffix) == "/dev/zero" {
 		return false
 	}
 	file, err := cachedStat(unix.AT_FDCWD, fmt.Sprintf("/proc/%d/map_files/%x-%x", pid, m.Start, m.End))
 	if err != nil { // The link needs privilege, and disappears when the mapping is split.
-		if under("/memfd:", "/SYSV", "/anon_hugepage", "/[aio]") {
+		if hasPrefix(m.Path, "/memfd:", "/SYSV", "/anon_hugepage", "/[aio]") {
 			return false
 		}
 		var handle int
@@ -93,4 +88,17 @@ func isDevice(pid int, m Mapping) bool {
 		}
 	}
 	return err != nil || file.Mode&unix.S_IFMT == unix.S_IFCHR
+}
+
+// HasDevicePath reports whether the path of a mapping shows it to be a device's. It makes no system call.
+func HasDevicePath(m Mapping) bool {
+	if strings.HasPrefix(m.Path, "/dev/") {
+		return !hasPrefix(m.Path, "/dev/zero", "/dev/shm/", "/dev/hugepages/")
+	}
+	return hasPrefix(m.Path, "/sys/", "/proc/", "/dmabuf:") ||
+		hasPrefix(m.Path, "anon_inode:") && !hasPrefix(m.Path, "anon_inode:[io_uring]", "anon_inode:[perf_event]", "anon_inode:bpf-map")
+}
+
+func hasPrefix(path string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 }

@@ -26,6 +26,7 @@ type Space struct {
 	words     wordCache
 	moved     movedCode
 	held      []*object.File
+	goProgram *object.GoProgram // set once a stack has had a frame of Go
 }
 
 // New returns an empty space that numbers its methods in table. Every call to the origin goes through the limiter.
@@ -39,7 +40,7 @@ func (s *Space) Fork(origin Origin) *Space {
 	child := &Space{table: s.table, objects: s.objects, chain: s.chain.inheritedBy(origin)}
 	child.regions, child.announced, child.altered, child.machine = slices.Clone(s.regions), s.announced, s.altered, s.machine
 	child.moved = movedCode{originals: slices.Clone(s.moved.originals), searched: s.moved.searched}
-	child.held = slices.Clone(s.held)
+	child.held, child.goProgram = slices.Clone(s.held), s.goProgram
 	for _, file := range child.held {
 		file.Hold(s.chain.limiter)
 	}
@@ -49,7 +50,7 @@ func (s *Space) Fork(origin Origin) *Space {
 // Exec forgets all code, as the process does when it starts another program.
 func (s *Space) Exec() {
 	s.regions, s.altered, s.machine, s.jit, s.words = nil, false, elf.EM_NONE, nil, wordCache{}
-	s.moved = movedCode{}
+	s.moved, s.goProgram = movedCode{}, nil
 	s.releaseUnused(nil)
 }
 

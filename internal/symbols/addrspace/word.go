@@ -29,7 +29,7 @@ func (s *Space) Word(address uint64) word.Word {
 	w := word.New(s.table.Number(method), offset, false)
 	// Do not cache a word for an unmapped address or a stalled file, because either may soon have a better name.
 	if r != nil && !s.chain.limiter.Stalled() && (r.file == nil || !r.file.Gone()) {
-		s.words.put(cachedWord{address, w, s.table.Version(w.Method())})
+		s.words.put(cachedWord{address: address, word: w, version: s.table.Version(w.Method())})
 	}
 	return w
 }

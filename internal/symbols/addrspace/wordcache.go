@@ -10,6 +10,7 @@ const (
 type cachedWord struct {
 	address uint64
 	word    word.Word
+	frame   *frame // nil until a stack has had the address
 	version uint32 // the table's version of the word's method number; zero in an empty slot
 }
 

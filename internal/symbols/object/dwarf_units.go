@@ -184,8 +184,10 @@ func (u *unit) readValue(c *cursor, v value) value {
 		v.number = uint64(c.Uint32())
 	case 0x07, 0x14, 0x20, 0x24: // data8, ref8, ref_sig8, ref_sup8
 		v.number = c.Uint64()
-	case 0x0d, 0x0f, 0x22, formRefUdata, formStrx, formAddrx, formRnglistx: // sdata, udata, loclistx
-		v.number = c.leb128()
+	case 0x0d: // sdata
+		v.number = uint64(c.Sleb())
+	case 0x0f, 0x22, formRefUdata, formStrx, formAddrx, formRnglistx: // udata, loclistx
+		v.number = c.Uvarint()
 	case 0x1e: // data16
 		c.skip(16)
 	case 0x0a: // block1

@@ -34,8 +34,10 @@ type File struct {
 	own, debug handle
 	debugPath  string // empty if there is no separate debug file
 
-	symbols, stubs, goFunctions, frames *index // nil until they are needed
-	names                               map[uint32]string
+	symbols, stubs      *index // these five are nil until they are needed
+	goCode              *goTable
+	frames, debugFrames *frameTable
+	names               map[uint32]string
 
 	cache   *Cache
 	lastUse uint64
@@ -89,12 +91,9 @@ func (f *File) Function(offset uint64, root Root, path string) (Function, bool) 
 			return f.named(found, f.stubs), true
 		}
 	}
-	if f.frames == nil {
-		f.goFunctions, f.frames = readGoFunctions(f.image), readFrames(f.image)
-		f.cache.trim()
-	}
-	if found, ok := f.goFunctions.holding(offset); ok {
-		return f.named(found, f.goFunctions), true
+	f.loadTables()
+	if found, ok := f.goCode.holding(offset); ok {
+		return f.named(found, f.goCode.index), true
 	}
 	if found, ok := f.inferred(offset); ok {
 		return f.named(found, f.symbols), true
@@ -166,7 +165,7 @@ func (f *File) CodeBeside(address, offset uint64) (code []Segment) {
 // footprint estimates the bytes of memory that the file keeps.
 func (f *File) footprint() int {
 	const perName, perSection = 128, 64
-	return f.symbols.footprint() + f.stubs.footprint() + f.goFunctions.footprint() + f.frames.footprint() +
+	return f.symbols.footprint() + f.stubs.footprint() + f.goCode.footprint() + f.frames.footprint() + f.debugFrames.footprint() +
 		len(f.names)*perName + len(f.image.sections)*perSection
 }
 

@@ -73,3 +73,11 @@ func (f *File) Release(limiter *stall.Limiter) {
 	f.own.close()
 	f.debug.close()
 }
+
+// image returns the file's image, or nil if it is closed.
+func (h *handle) image() *image {
+	if h.file == nil {
+		return nil
+	}
+	return readImage(io.NewSectionReader(h, 0, h.file.Info.Size()))
+}

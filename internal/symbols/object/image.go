@@ -45,8 +45,9 @@ func (e extent) from(at uint64) extent {
 
 type segment struct {
 	extent
-	kind       elf.ProgType
-	executable bool
+	kind                  elf.ProgType
+	executable            bool
+	memorySize, alignment uint64
 }
 
 type section struct {
@@ -110,10 +111,10 @@ func (im *image) readSegments(headers []cursor) {
 		s.offset, s.address = c.word(), c.word()
 		c.skip(im.wordSize) // p_paddr
 		s.size = c.word()
-		if im.wordSize == 4 {
-			c.skip(4) // p_memsz
+		if s.memorySize = c.word(); im.wordSize == 4 {
 			flags = c.Uint32()
 		}
+		s.alignment = c.word()
 		s.executable = s.kind == elf.PT_LOAD && elf.ProgFlag(flags)&elf.PF_X != 0
 		im.segments = append(im.segments, s)
 	}
@@ -273,13 +274,4 @@ func (c *cursor) word() uint64 {
 		return uint64(c.Uint32())
 	}
 	return c.Uint64()
-}
-
-// leb128 reads a LEB128 number. Unlike Uvarint, it accepts a negative number that takes ten bytes.
-func (c *cursor) leb128() (value uint64) {
-	for shift, more := 0, true; more && shift < 70; shift += 7 {
-		b := c.Uint8()
-		value, more = value|uint64(b&0x7f)<<shift, b&0x80 != 0
-	}
-	return value
 }

@@ -14,21 +14,26 @@ const (
 )
 
 // A goTable is the Go runtime's own table of functions, which survives stripping.
+// An entry's source is the offset of its record.
 type goTable struct {
+	*index
 	extent
+	magic     uint32
 	count     uint64
 	text      uint64 // the address to which functions' starts are relative
 	fieldSize uint64 // the size of each field in the list of functions
 
 	// These are offsets into the table.
-	namesAt, functionsAt, recordsAt uint64
+	namesAt, valuesAt, functionsAt, recordsAt uint64
+
+	unwinding goUnwinding
 }
 
 // readGoFunctions indexes Go's table. Unlike debug/gosym it keeps neither names nor lines in memory.
-func readGoFunctions(im *image) *index {
+func readGoFunctions(im *image) *goTable {
 	t, ok := findGoTable(im)
 	if !ok {
-		return new(index)
+		return &goTable{index: new(index)}
 	}
 	records := im.readUpTo(t.from(t.recordsAt), maxTableBytes)
 
@@ -39,15 +44,17 @@ func readGoFunctions(im *image) *index {
 	c.wordSize = t.fieldSize
 	for start := c.word(); len(c.Rest) > 0; {
 		record := im.cursor(records)
-		record.skip(c.word() + t.fieldSize) // runtime._func begins with the start, and then has the name
+		at := c.word()
+		record.skip(at + t.fieldSize) // runtime._func begins with the start, and then has the name
 		end := c.word()
 		if e, ok := im.code(t.text+start, end-start); ok {
-			e.name = record.Uint32()
+			e.name, e.source = record.Uint32(), uint32(at)
 			entries = append(entries, e)
 		}
 		start = end
 	}
-	return newIndex(entries, stringTable{im, t.from(t.namesAt)})
+	t.index = newIndex(entries, stringTable{im, t.from(t.namesAt)})
+	return &t
 }
 
 func findGoTable(im *image) (goTable, bool) {
@@ -79,7 +86,7 @@ func readGoHeader(im *image, table extent) (t goTable, ok bool) {
 	c := im.cursor(im.readUpTo(table, 72))
 	magic := c.Uint32()
 	c.skip(4)
-	t = goTable{extent: table, count: min(c.word(), maxFunctions), fieldSize: im.wordSize}
+	t = goTable{extent: table, magic: magic, count: min(c.word(), maxFunctions), fieldSize: im.wordSize}
 	switch magic {
 	case go12Magic:
 		t.functionsAt = 8 + im.wordSize
@@ -95,7 +102,8 @@ func readGoHeader(im *image, table extent) (t goTable, ok bool) {
 		return t, false
 	}
 	t.namesAt = c.word()
-	c.skip(3 * im.wordSize)
+	c.skip(2 * im.wordSize)
+	t.valuesAt = c.word()
 	t.functionsAt = c.word()
 	t.recordsAt = t.functionsAt
 	return t, t.namesAt < t.functionsAt && t.functionsAt < table.size

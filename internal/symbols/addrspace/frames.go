@@ -1,0 +1,118 @@
+package addrspace
+
+import (
+	"strings"
+
+	"phased/internal/symbols/object"
+	"phased/internal/symbols/unwind"
+	"phased/word"
+)
+
+// A frame is what is known of an address that a stack has had.
+type frame struct {
+	object.Frame
+	generated bool       // the code is a JIT compiler's
+	methods   []numbered // the inlined functions, then the function itself
+
+	callRead, isCall bool // of the instruction that ends with the address
+	callee           uint64
+}
+
+type numbered struct {
+	number  uint16
+	version uint32
+}
+
+// frameAt returns nil if no code is mapped at the address.
+func (s *Space) frameAt(address uint64) *frame {
+	if c := s.words.slot(address); c != nil && c.address == address && c.frame != nil {
+		return c.frame
+	}
+	r := s.namingRegion(address)
+	if r == nil {
+		return nil
+	}
+	s.Word(address)
+	f := new(frame)
+	if file := s.file(r); file != nil && r.isELF {
+		if f.Frame = file.Frame(address - r.bias()); f.IsGo && s.goProgram == nil {
+			s.goProgram = file.GoProgram()
+		}
+	}
+	f.generated = r.generated()
+	if arch := unwind.ArchFor(s.Machine()); arch != nil && !f.generated && (f.Rule == nil || r.backing == vdso) {
+		var code [unwind.SignalCodeSize]byte
+		s.Read(address+1, code[:]) // a caller's address is one before that to which it is returned
+		if rule := arch.SignalRule(code[:]); rule != nil {
+			f.Rule = rule
+		}
+	}
+	if c := s.words.slot(address); c != nil && c.address == address {
+		c.frame = f
+	}
+	return f
+}
+
+// Rule returns the rule for unwinding at an address, or nil. Mapped is false if no code is there.
+func (s *Space) Rule(address uint64) (rule *unwind.Rule, mapped bool) {
+	if f := s.frameAt(address); f != nil {
+		return f.Rule, true
+	}
+	return nil, false
+}
+
+// CallBefore reports whether an address can be a return address, and gives the callee of a direct call.
+func (s *Space) CallBefore(address uint64) (callee uint64, ok bool) {
+	f := s.frameAt(address - 1)
+	if f == nil || f.generated || f.IsGo { // runtimes push return addresses that no call made
+		return 0, f != nil
+	}
+	if arch := unwind.ArchFor(s.Machine()); !f.callRead && arch != nil {
+		var code [unwind.CallSize]byte
+		s.Read(address-unwind.CallSize, code[:])
+		f.callee, f.isCall = arch.Call(code, address)
+		f.callRead = !s.chain.limiter.Stalled()
+	}
+	return f.callee, f.isCall
+}
+
+// AppendFrames appends the method numbers of the functions at an address: those that were inlined there,
+// and then the function itself. Generated code that has no name is told apart only where it is running.
+func (s *Space) AppendFrames(frames []uint16, address uint64, isCaller bool) []uint16 {
+	w, f := s.Word(address), s.frameAt(address)
+	if f == nil {
+		return append(frames, w.Method())
+	}
+	if f.generated && isCaller && strings.HasPrefix(s.table.Method(w.Method()).Function, "[jit]+0x") {
+		if number := s.table.Number(word.Method{Function: "[jit]", Object: "[jit]"}); len(frames) == 0 || frames[len(frames)-1] != number {
+			frames = append(frames, number)
+		}
+		return frames
+	}
+	current := f.methods != nil
+	for _, m := range f.methods {
+		current = s.table.Use(m.number, m.version) && current
+	}
+	if !current {
+		s.numberMethods(f, s.table.Method(w.Method()))
+	}
+	for _, m := range f.methods {
+		frames = append(frames, m.number)
+	}
+	return frames
+}
+
+func (s *Space) numberMethods(f *frame, function word.Method) {
+	f.methods, function.Part = f.methods[:0], 0
+	add := func(m word.Method) {
+		number := s.table.Number(m)
+		f.methods = append(f.methods, numbered{number, s.table.Version(number)})
+	}
+	for _, name := range f.Inlined {
+		add(word.Method{Function: name, Object: function.Object, Path: function.Path, BuildID: function.BuildID})
+	}
+	add(function)
+}
+
+// GoProgram returns nil unless a stack has had a frame of Go.
+func (s *Space) GoProgram() *object.GoProgram { return s.goProgram }

@@ -1,0 +1,179 @@
+package unwind
+
+import "phased/word/profile"
+
+// MaxFrames bounds the frames of a stack. The outer ones of a deeper stack are left out.
+const MaxFrames = 1024
+
+// Code is what a walk needs to know about a process's code.
+type Code interface {
+	// Rule returns the rule at an address, or nil if it has none. Mapped is false if no code is there.
+	Rule(address uint64) (rule *Rule, mapped bool)
+	// CallBefore reports whether an address can be a return address. If the instruction before it is a
+	// direct call, it also gives the callee.
+	CallBefore(address uint64) (callee uint64, ok bool)
+	// Function returns the bounds of the function at an address, if they are known.
+	Function(address uint64) (start, end uint64, ok bool)
+}
+
+// A Walker walks the stacks of one architecture.
+type Walker struct {
+	Arch *Arch
+	Code Code
+}
+
+// A frame is a place in a walk.
+type frame struct {
+	Thread
+	interrupted bool // its address is of an instruction yet to run, and not a return address
+	chained     bool // it was reached by a frame pointer
+}
+
+// Walk appends an address in each frame's function, innermost first. A caller's lies in its call.
+func (w Walker) Walk(t *Thread, addresses []uint64) ([]uint64, profile.StackEnd) {
+	f := frame{Thread: *t, interrupted: true}
+	for range MaxFrames {
+		address := w.address(&f)
+		rule, mapped := w.Code.Rule(address)
+		if !mapped {
+			return addresses, profile.NoRule
+		}
+		if addresses = append(addresses, address); rule.IsOutermost() {
+			return addresses, profile.Whole
+		}
+		if end, ok := w.step(&f, rule, confirmations); !ok {
+			return addresses, end
+		}
+	}
+	return addresses, profile.TooDeep
+}
+
+func (w Walker) address(f *frame) uint64 {
+	if f.interrupted {
+		return f.PC(w.Arch)
+	}
+	return f.PC(w.Arch) - 1
+}
+
+// step moves to the caller's frame, or says why there is none. A guess must lead on to so many more frames.
+func (w Walker) step(f *frame, rule *Rule, confirm int) (profile.StackEnd, bool) {
+	switch {
+	case rule == nil:
+		return w.guess(f, confirm)
+	case rule.followsFramePointer:
+		if fp, ok := f.get(w.Arch.fp); ok && fp == 0 {
+			return profile.Whole, false
+		}
+		return profile.TooDeep, w.followFramePointer(f)
+	}
+	failed := rule.apply(w.Arch, &f.Thread)
+	if f.interrupted, f.chained = rule.interrupted, false; failed == notCopied {
+		return profile.TooDeep, false
+	}
+	return profile.NoRule, failed == none
+}
+
+const (
+	// A stale value can pass for one return address, but it seldom leads on to two more.
+	confirmations = 2
+	// searched is how many words of a frame with no rule are searched for its return address.
+	searched = 32
+)
+
+// guess finds the caller of code that has no rule. It tries the surest ways first.
+func (w Walker) guess(f *frame, confirm int) (profile.StackEnd, bool) {
+	if len(f.Stack[0].Bytes) == 0 {
+		return profile.TooDeep, false
+	}
+	fp, _ := f.get(w.Arch.fp)
+	if f.chained {
+		if _, copied := f.load(fp); !copied && fp > f.Stack[0].Start && fp-f.Stack[0].Start < 1<<20 {
+			return profile.TooDeep, false
+		}
+		if caller := *f; w.followOwnFramePointer(&caller) {
+			*f = caller
+			return 0, true
+		}
+	}
+	for _, way := range [...]func(Walker, *frame) bool{Walker.findDirectCall, Walker.followOwnFramePointer, Walker.returnAtOnce} {
+		if caller := *f; way(w, &caller) && w.leadsOn(caller, confirm) {
+			*f = caller
+			return 0, true
+		}
+	}
+	return profile.NoRule, false
+}
+
+// leadsOn reports whether a frame has so many callers, or else is near the end of its stack.
+func (w Walker) leadsOn(f frame, callers int) bool {
+	for range callers {
+		rule, _ := w.Code.Rule(w.address(&f))
+		if rule.IsOutermost() {
+			return true
+		}
+		if _, ok := w.step(&f, rule, 0); !ok {
+			return false
+		}
+		if _, ok := w.Code.CallBefore(f.PC(w.Arch)); !ok && !f.interrupted {
+			return false
+		}
+	}
+	return true
+}
+
+// findDirectCall looks for a return address that follows a call of this very function.
+func (w Walker) findDirectCall(f *frame) bool {
+	start, _, ok := w.Code.Function(w.address(f))
+	sp, knowsSP := f.get(w.Arch.sp)
+	if !ok || !knowsSP || w.Arch != X86 {
+		return false
+	}
+	fp, _ := f.get(w.Arch.fp)
+	for slot := sp; slot < sp+8*searched && slot != fp; slot += 8 {
+		address, _ := f.load(slot)
+		if callee, _ := w.Code.CallBefore(address); callee == start {
+			return w.returnTo(f, address, slot+8)
+		}
+	}
+	return false
+}
+
+// returnAtOnce takes the function to have left its return address where its caller put it.
+func (w Walker) returnAtOnce(f *frame) bool {
+	sp, ok := f.get(w.Arch.sp)
+	if w.Arch == ARM64 {
+		return ok && f.interrupted && w.returnTo(f, f.values[w.Arch.link], sp)
+	}
+	address, _ := f.load(sp)
+	return ok && w.returnTo(f, address, sp+8)
+}
+
+// followOwnFramePointer takes the frame pointer for this function's, if it points further up this stack.
+func (w Walker) followOwnFramePointer(f *frame) bool {
+	fp, _ := f.get(w.Arch.fp)
+	sp, ok := f.get(w.Arch.sp)
+	return (fp+8 >= sp || !ok) && w.followFramePointer(f)
+}
+
+func (w Walker) followFramePointer(f *frame) bool {
+	fp, ok := f.get(w.Arch.fp)
+	next, _ := f.load(fp)
+	address, copied := f.load(fp + 8)
+	if !ok || !copied || fp%8 != 0 || next == fp || !w.returnTo(f, address, fp+16) {
+		return false
+	}
+	if f.Set(w.Arch.fp, next); w.Arch == ARM64 {
+		f.known &^= 1 << w.Arch.sp
+	}
+	f.chained = true
+	return true
+}
+
+func (w Walker) returnTo(f *frame, address, sp uint64) bool {
+	address = w.Arch.plain(address)
+	_, ok := w.Code.CallBefore(address)
+	f.Set(w.Arch.pc(), address)
+	f.Set(w.Arch.sp, sp)
+	f.interrupted, f.chained = false, false
+	return ok
+}
