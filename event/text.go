@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// pathWidth is what a line of 132 columns has left after a short label.
+const pathWidth = 64
+
 // String returns the event as an aligned line for a terminal, in local time.
 func (e Event) String() string {
 	what, detail := string(e.Kind), ""
@@ -41,8 +44,8 @@ func (e Event) describeStart() string {
 	if e.Seen > 1 {
 		visit = fmt.Sprintf("visit %d", e.Seen)
 	}
-	parts := []string{fmt.Sprintf("%-24s %s", e.Label, visit)}
-	if len(e.Top) > 0 {
+	parts := []string{fmt.Sprintf("%-16s %s", e.Label, visit)}
+	if len(e.Top) > 0 && len(e.Path) <= 1 {
 		hottest := e.Top[0].Function
 		if hottest == e.Label {
 			hottest = "it"
@@ -52,8 +55,21 @@ func (e Event) describeStart() string {
 	if e.Next != nil {
 		parts = append(parts, fmt.Sprintf("next: %d in %s (%.0f%%)", e.Next.Phase, milliseconds(e.Next.InMS), 100*e.Next.Confidence))
 	}
+	text := strings.Join(parts, ", ")
 	if len(e.Path) > 1 {
-		return strings.Join(parts, ", ") + "  " + strings.Join(e.Path, " > ")
+		return fmt.Sprintf("%-24s  %s", text, e.PathText(pathWidth))
+	}
+	return text
+}
+
+// ThreadsText lists threads with their shares. It names a thread's process if that has another name.
+func ThreadsText(threads []Thread) string {
+	parts := make([]string, len(threads))
+	for i, t := range threads {
+		if t.Process != t.Name && t.Process != "" {
+			t.Name += " (" + t.Process + ")"
+		}
+		parts[i] = fmt.Sprintf("%s %.0f%%", t.Name, 100*t.Share)
 	}
 	return strings.Join(parts, ", ")
 }

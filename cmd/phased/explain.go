@@ -16,8 +16,8 @@ func newExplain() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain FILE [--diff A B]",
 		Short: "Say what each phase of a profile runs",
-		Long: `Explain gives each phase's share of time, visits, resources and hot functions, and its hot
-loops as trace trees. With --diff it says how phase B differs from phase A.`,
+		Long: `Explain gives each phase's share of time, visits, resources, threads, hot functions and call
+tree, and its hot loops as trace trees. With --diff it says how phase B differs from phase A.`,
 		Example: `  phased explain redis.trace
   phased explain redis.trace --diff 1 3`,
 		RunE: func(cmd *cobra.Command, args []string) error {

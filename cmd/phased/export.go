@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"phased/internal/analysis"
 	"phased/internal/output"
 	"phased/internal/output/outfile"
 )
@@ -20,18 +21,20 @@ func newExport() *cobra.Command {
 		Short: "Write a profile for another tool",
 		Long: `Export writes a profile, or one phase of it, for another tool:
 
-  pprof     samples, with the phase as a label
+  pprof     call stacks, with the phase and the thread as labels
+  folded    a line for each call stack, for flame graphs
   perfetto  phases as slices on a timeline
   bolt      the pre-aggregated branch profile, for perf2bolt -pa
   branches  a line of JSON for each branch, with how often it went each way
   words     the paper's 32-bit words, with their methods in FILE.methods`,
 		Example: `  phased export app.trace --format pprof -o app.pprof && go tool pprof -tags app.pprof
+  phased export perf.data --format folded | flamegraph.pl > app.svg
   phased export app.trace --format bolt --phase 2 -o app.preagg`,
 		Args: oneFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case format == "":
-				return misusef("for which tool? Give --format pprof, perfetto, bolt, branches or words")
+				return misusef("for which tool? Give --format pprof, folded, perfetto, bolt, branches or words")
 			case format == "words" && !hasRoomBeside(path):
 				return misusef("words come with a second file of methods: give -o FILE")
 			case format == "pprof" && path == "" && output.IsTerminal(os.Stdout):
@@ -42,6 +45,8 @@ func newExport() *cobra.Command {
 			var phases []int
 			if cmd.Flags().Changed("phase") {
 				phases = []int{phase}
+			} else if format == "folded" {
+				return foldAll(&flags, args[0], cmp.Or(path, "-"))
 			}
 			a, err := flags.open(args[0], phases...)
 			if err != nil {
@@ -58,12 +63,19 @@ func newExport() *cobra.Command {
 			return output.WriteResults(paths, func(files []io.Writer) error { return a.Export(files, format, object, phases) })
 		},
 	}
-	choice(cmd, &format, "format", "the tool's format", "pprof", "perfetto", "bolt", "branches", "words")
+	choice(cmd, &format, "format", "the tool's format", "pprof", "folded", "perfetto", "bolt", "branches", "words")
 	cmd.Flags().StringVarP(&path, "output", "o", "", "write to this `file`")
 	cmd.Flags().IntVar(&phase, "phase", 0, "export only the phase with this `id`")
 	cmd.Flags().StringVar(&object, "object", "", "bolt: the `name` of the program or library; by default, the program")
 	flags.register(cmd)
 	return cmd
+}
+
+func foldAll(flags *analysisFlags, from, to string) error {
+	if err := flags.reading.check(from); err != nil {
+		return err
+	}
+	return output.WriteResult(to, func(w io.Writer) error { return analysis.Fold(w, from, flags.reading.Options, flags.detection.adjustments()) })
 }
 
 // hasRoomBeside reports whether a second file can go beside path. Beside a descriptor or a device,

@@ -68,7 +68,7 @@ func (a *Analysis) play(sinks ...profile.Sink) error {
 
 // Explainer makes the second pass, and plays it into the other sinks too.
 func (a *Analysis) Explainer(others ...profile.Sink) (explain.Explainer, error) {
-	d := digest.New(a.Timeline, true)
+	d := digest.New(a.Timeline, digest.WithMoves|digest.WithStacks)
 	return explain.Explainer{Digest: d, Files: a.files}, a.play(append(others, d)...)
 }
 
@@ -88,7 +88,7 @@ func (a *Analysis) ExplainerWithStudy(grid study.Grid, other profile.Sink) (expl
 	return x, sweep.Study(), nil
 }
 
-// Export writes the given phases as pprof, perfetto, bolt, branches or words. Only bolt uses the
+// Export writes the given phases as pprof, folded, perfetto, bolt, branches or words. Only bolt uses the
 // object. Only words needs a second file, for its methods.
 func (a *Analysis) Export(files []io.Writer, format, object string, phases []int) error {
 	w := files[0]
@@ -98,16 +98,40 @@ func (a *Analysis) Export(files []io.Writer, format, object string, phases []int
 	case "words":
 		return export.Words(w, files[1], a.Timeline, phases, a.play)
 	}
-	d := digest.New(a.Timeline, format != "pprof")
+	detail := digest.WithMoves
+	switch format {
+	case "pprof":
+		detail = digest.WithStacks | digest.WithInstructions
+	case "folded":
+		detail = digest.WithStacks
+	}
+	d := digest.New(a.Timeline, detail)
 	switch err := a.play(d); {
 	case err != nil:
 		return err
 	case format == "pprof":
 		return export.Pprof(w, d, phases)
+	case format == "folded":
+		return export.Folded(w, d, phases)
 	case format == "bolt":
 		return export.Bolt(w, d, d.Sum(phases), a.files, object, a.warn)
 	}
 	return export.Branches(w, d, d.Sum(phases))
+}
+
+// Fold writes the folded stacks of all the processes in a file. It needs no phases, so it reads the file once.
+func Fold(w io.Writer, path string, options input.Options, adjust session.Adjustments) error {
+	d := digest.New(new(digest.Timeline), digest.WithStacks)
+	err := input.Play(context.Background(), path, options, func(recorded trace.Context) (_ profile.Sink, err error) {
+		if adjust.Given { // They change nothing here, but wrong ones are refused as for any format.
+			_, err = session.Replay(recorded, adjust, nil)
+		}
+		return d, err
+	})
+	if err != nil {
+		return err
+	}
+	return export.Folded(w, d, []int{0})
 }
 
 // Sweep makes the paper's study of a file. It needs no phases, so its first pass only counts the words.

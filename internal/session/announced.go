@@ -1,8 +1,8 @@
 package session
 
 import (
+	"cmp"
 	"encoding/json"
-	"time"
 
 	"phased/event"
 	"phased/word/profile"
@@ -15,6 +15,7 @@ type announced struct {
 	send     func(*event.Event)
 	fallback *Session // dates the events that are made up
 	open     *event.Event
+	damaged  event.Time // the last sample before the first damage in the open phase, or zero
 	attached bool
 	detached bool
 }
@@ -27,7 +28,7 @@ func (a *announced) Sample(s *profile.Sample) { a.fallback.count(s) }
 // Event takes a stored event.
 func (a *announced) Event(text []byte) {
 	e := new(event.Event)
-	if json.Unmarshal(text, e) != nil || a.detached {
+	if json.Unmarshal(text, e) != nil || e.Kind == "" || a.detached {
 		return
 	}
 	switch e.Kind {
@@ -37,18 +38,19 @@ func (a *announced) Event(text []byte) {
 		}
 		a.attached = true
 	case event.PhaseEnd:
-		if a.open == nil || a.open.Phase != e.Phase {
+		if a.open == nil || a.open.Phase != e.Phase || e.DurationMS < 0 { // its start was lost
+			a.endPhase(e.Time, e.Time)
 			return
 		}
 		a.open = nil
 	case event.PhaseStart, event.Idle:
-		a.endPhase(e.Time)
+		a.endPhase(e.Time, e.Since)
 	case event.Detach:
-		a.endPhase(e.Time)
+		a.endPhase(e.Time, e.Time)
 		a.detached = true
 	}
 	if a.attach(); e.Kind == event.PhaseStart {
-		a.open = e
+		a.open, a.damaged = e, event.Time{}
 	}
 	a.send(e)
 }
@@ -60,29 +62,38 @@ func (a *announced) attach() {
 	}
 }
 
-// endPhase ends a phase whose own end was lost, at its last sample.
-func (a *announced) endPhase(now event.Time) {
-	if start := a.open; start != nil {
-		e := &event.Event{Common: start.Common}
-		e.Kind, e.Time, e.Since = event.PhaseEnd, now, event.Time{}
-		e.DurationMS = max(start.Time.Sub(start.Since.Time), a.fallback.date(a.fallback.sampled).Sub(start.Since.Time), time.Millisecond).Milliseconds()
-		a.open = nil
-		a.send(e)
+// endPhase ends a phase whose own end was lost. Damage may hide other phases, so it ends at its last sample before
+// the damage, and no later than limit.
+func (a *announced) endPhase(now, limit event.Time) {
+	start := a.open
+	if start == nil {
+		return
 	}
+	last := cmp.Or(a.damaged, a.fallback.date(a.fallback.sampled))
+	length := min(last.Sub(start.Since.Time), limit.Sub(start.Since.Time))
+	e := &event.Event{Common: start.Common}
+	e.Kind, e.Time, e.Since, e.DurationMS = event.PhaseEnd, now, event.Time{}, max(1, length.Milliseconds())
+	a.open = nil
+	a.send(e)
 }
 
 // Gap passes on only the trace's own damage. The gaps of the live run are among its events.
 func (a *announced) Gap(g profile.Gap) {
-	if g.Reason == profile.Damaged {
-		a.attach()
-		a.fallback.Gap(g)
+	if g.Reason != profile.Damaged || a.detached {
+		return
 	}
+	a.attach()
+	a.damaged = cmp.Or(a.damaged, a.fallback.date(a.fallback.sampled))
+	e := a.fallback.event(event.Gap, g.Time)
+	e.Lost, e.Reason = g.Lost, g.Reason
+	a.send(e)
 }
 
 func (a *announced) End(s profile.Summary) {
 	if !a.detached {
 		a.attach()
-		a.endPhase(a.fallback.date(s.Time))
+		now := a.fallback.date(s.Time)
+		a.endPhase(now, now)
 		a.fallback.End(s)
 	}
 }

@@ -66,14 +66,14 @@ func TestJQ(t *testing.T) {
 	needs.Program(t, "jq")
 	bed, daemon := serve(t, watching, "sort=700ms,match=700ms")
 	out := launch(t, bed, exec.Command(examples+"jq/time-by-phase.sh", "--socket", daemon.Socket, "--duration", "3s"))
-	awaitText(t, out, `(?m)^app\t[\d.]+\t\d+\tslices\.`)
+	awaitText(t, out, `(?m)^app\t[\d.]+\t\d+\tmain\.sort`)
 }
 
 func TestGoClient(t *testing.T) {
 	bed, daemon := serve(t, watching, "sort=500ms,match=500ms")
 	check(t, bed.Build("phased/examples/go-client"))
 	out := launch(t, bed, exec.Command(bed.Path("go-client"), "-socket", daemon.Socket))
-	awaitText(t, out, `app is in phase \d+, "regexp\..*\n  phase \d+ should follow`)
+	awaitText(t, out, `app is in phase \d+, "main\.match.*\n  phase \d+ should follow`)
 }
 
 // The workload stands in for Redis, and a script for each tool. test/vm has the real ones.

@@ -33,25 +33,32 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// tasks returns, by name, functions that do a few milliseconds of one kind of work.
-func tasks() map[string]func() {
-	random := rand.New(rand.NewPCG(1, 2))
-	orders := make([]order, 500)
-	for i := range orders {
-		orders[i] = order{i, fmt.Sprintf("buyer%d@example.com", random.IntN(1e6)), []string{"tea", "rice"}, random.Float64()}
+var (
+	random  = rand.New(rand.NewPCG(1, 2))
+	orders  = makeOrders()
+	text    = must(json.Marshal(orders))
+	numbers = random.Perm(20_000)
+	sorted  = make([]int, len(numbers))
+	packer  = must(flate.NewWriter(io.Discard, flate.DefaultCompression))
+	address = regexp.MustCompile(`[a-z]+\d+@[a-z]+\.(com|org)`)
+)
+
+func makeOrders() []order {
+	all := make([]order, 500)
+	for i := range all {
+		all[i] = order{i, fmt.Sprintf("buyer%d@example.com", random.IntN(1e6)), []string{"tea", "rice"}, random.Float64()}
 	}
-	text, numbers := must(json.Marshal(orders)), random.Perm(20_000)
-	packer := must(flate.NewWriter(io.Discard, flate.DefaultCompression))
-	address := regexp.MustCompile(`[a-z]+\d+@[a-z]+\.(com|org)`)
-	sorted := make([]int, len(numbers))
-	return map[string]func(){
-		"compress": func() { must(io.Copy(packer, bytes.NewReader(text))) },
-		"sort":     func() { copy(sorted, numbers); slices.Sort(sorted) },
-		"match":    func() { address.FindAllIndex(text, -1) },
-		"decode":   func() { must(0, json.Unmarshal(text, &orders)) },
-		"sleep":    func() { time.Sleep(50 * time.Millisecond) },
-	}
+	return all
 }
+
+// Each task does a few milliseconds of one kind of work.
+var tasks = map[string]func(){"compress": compress, "sort": sort, "match": match, "decode": decode, "sleep": sleep}
+
+func compress() { must(io.Copy(packer, bytes.NewReader(text))) }
+func sort()     { copy(sorted, numbers); slices.Sort(sorted) }
+func match()    { address.FindAllIndex(text, -1) }
+func decode()   { must(0, json.Unmarshal(text, &orders)) }
+func sleep()    { time.Sleep(50 * time.Millisecond) }
 
 func main() {
 	plan := flag.String("tasks", "compress,sort,match,decode", "the tasks in order, each as NAME or NAME=DURATION")
@@ -59,17 +66,16 @@ func main() {
 	rounds := flag.Int("rounds", 3, "how many times to go through the tasks")
 	serve := flag.Bool("serve", false, "instead, do a little of each task that standard input names")
 	flag.Parse()
-	all := tasks()
 	if *serve {
 		for requests := bufio.NewScanner(os.Stdin); requests.Scan(); {
-			all[requests.Text()]()
+			tasks[requests.Text()]()
 			fmt.Println("TASK_DONE")
 		}
 		return
 	}
 	for _, entry := range slices.Repeat(strings.Split(*plan, ","), *rounds) {
 		name, given, timed := strings.Cut(entry, "=")
-		task, length := all[name], *each
+		task, length := tasks[name], *each
 		if task == nil {
 			log.Fatalf("there is no task %q", name)
 		}

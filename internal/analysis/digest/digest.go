@@ -13,14 +13,25 @@ import (
 type Digest struct {
 	profile.Discard
 	Places
+	Stacks
 	Timeline  *Timeline
 	Tallies   map[int]*Tally // by phase; key 0 holds the samples between phases
 	Blacklist []Blacklisted
 
 	start  time.Duration
 	cursor *Cursor
-	moves  bool
+	detail Detail
 }
+
+// Detail says what a digest counts besides the samples at each place. Counting it is most of the work.
+type Detail uint8
+
+// The details, which may be combined.
+const (
+	WithMoves Detail = 1 << iota
+	WithStacks
+	WithInstructions // stacks are told apart by the sampled instruction too
+)
 
 // Blacklisted is a site from which look-ahead gave up.
 type Blacklisted struct {
@@ -32,6 +43,7 @@ type Blacklisted struct {
 type Tally struct {
 	Samples map[Place]Weight
 	Moves   map[Move]int64
+	Stacks  map[Stack]Weight // of the kernel's samples too
 }
 
 // Weight is how many samples fell somewhere, and the CPU time that they stand for.
@@ -55,30 +67,42 @@ const Nowhere = ^Place(0)
 // nominalPeriod is the period assumed for samples that have none.
 const nominalPeriod = time.Millisecond
 
-// New returns a digest. It counts moves only if asked, since counting them is most of the work.
-func New(timeline *Timeline, moves bool) *Digest {
-	return &Digest{Timeline: timeline, Tallies: map[int]*Tally{}, cursor: timeline.Cursor(), moves: moves}
+// New returns a digest.
+func New(timeline *Timeline, detail Detail) *Digest {
+	return &Digest{Timeline: timeline, Tallies: map[int]*Tally{}, cursor: timeline.Cursor(), detail: detail}
 }
 
-func newTally() *Tally { return &Tally{map[Place]Weight{}, map[Move]int64{}} }
+func newTally() *Tally { return &Tally{map[Place]Weight{}, map[Move]int64{}, map[Stack]Weight{}} }
 
-// Begin takes the header.
+// Begin takes the header. The processes of a perf.data file share their methods, so one digest can take them all.
 func (d *Digest) Begin(h profile.Header) {
-	d.start = h.Time
-	d.Reset(h.Methods)
+	if d.start = h.Time; d.Places.methods != h.Methods {
+		d.Reset(h.Methods)
+		d.Stacks = newStacks(h.Methods)
+	}
 }
 
 // Sample counts a sample.
 func (d *Digest) Sample(s *profile.Sample) {
-	if s.Kernel {
-		return
+	t, weight := d.Tally(d.cursor.PhaseAt(s.Time-d.start)), Weight{1, cmp.Or(s.Period, nominalPeriod)}
+	at := Nowhere
+	if !s.Kernel {
+		at = d.Of(s.At)
+		t.Samples[at] = t.Samples[at].plus(weight)
 	}
-	t := d.Tally(d.cursor.PhaseAt(s.Time - d.start))
-	at := d.Of(s.At)
-	t.Samples[at] = t.Samples[at].plus(Weight{1, cmp.Or(s.Period, nominalPeriod)})
-	if !d.moves || !s.Directed {
-		return
+	if d.detail&WithStacks != 0 && (!s.Kernel || len(s.Frames) > 0) {
+		stack := d.stackOf(s)
+		if d.detail&WithInstructions != 0 {
+			stack.At = at
+		}
+		t.Stacks[stack] = t.Stacks[stack].plus(weight)
 	}
+	if d.detail&WithMoves != 0 && s.Directed {
+		d.countMoves(t, s)
+	}
+}
+
+func (d *Digest) countMoves(t *Tally, s *profile.Sample) {
 	next := Nowhere
 	for _, step := range slices.Backward(s.Path) {
 		from := d.Of(step.From)
@@ -114,7 +138,7 @@ func (d *Digest) Tally(phase int) *Tally {
 	return t
 }
 
-// Sum returns the sum of some phases' tallies.
+// Sum returns the sum of some phases' samples and moves.
 func (d *Digest) Sum(phases []int) *Tally {
 	whole := newTally()
 	for _, phase := range phases {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"phased/event"
+	"phased/word/profile"
 )
 
 // A Timeline is an instance's phases, as its events tell them. Times count from the attach event.
@@ -28,30 +29,30 @@ type Visit struct {
 // A Phase sums up the visits to one phase.
 type Phase struct {
 	ID                                        int
-	Label                                     string
+	Label                                     string // the latest
 	Visits                                    int
 	Duration                                  time.Duration
 	Resources                                 *event.Resources // the mean over all visits; nil if the profile has no figures
 	cores, kernelShare, faults, switches, ipc mean
 }
 
-// Add takes the next event.
+// Add takes the next event. Each phase_end must follow its phase_start.
 func (t *Timeline) Add(e *event.Event) {
 	switch e.Kind {
 	case event.Attach:
 		t.Attach, t.Phases = *e, map[int]*Phase{}
 	case event.PhaseStart:
 		start := e.Since.Sub(t.Attach.Time.Time)
-		// An event's duration is rounded to a millisecond, so close the gap that rounding leaves.
-		if n := len(t.Visits); n > 0 && (start-t.Visits[n-1].End) < time.Millisecond {
+		// An event's times are rounded to a millisecond, so close the gap that rounding leaves.
+		if n := len(t.Visits); n > 0 && start-t.Visits[n-1].End <= time.Millisecond {
 			t.Visits[n-1].End = max(start, t.Visits[n-1].Start)
 		}
 		t.Visits = append(t.Visits, Visit{Phase: e.Phase, Start: start})
 	case event.PhaseEnd:
 		t.end(e)
 	case event.Detach:
-		t.Detach, t.Length = *e, e.Time.Sub(t.Attach.Time.Time)
-		if n := len(t.Visits); n > 0 && t.Length-t.Visits[n-1].End < time.Millisecond {
+		t.Detach, t.Length = *e, max(profile.Resolution, e.Time.Sub(t.Attach.Time.Time))
+		if n := len(t.Visits); n > 0 && t.Length-t.Visits[n-1].End <= time.Millisecond {
 			t.Visits[n-1].End = t.Length
 		}
 	}
@@ -66,9 +67,10 @@ func (t *Timeline) end(e *event.Event) {
 	visit.End, visit.Resources = visit.Start+length, e.Resources
 	p := t.Phases[e.Phase]
 	if p == nil {
-		p = &Phase{ID: e.Phase, Label: e.Label}
+		p = &Phase{ID: e.Phase}
 		t.Phases[e.Phase] = p
 	}
+	p.Label = e.Label
 	p.Visits++
 	p.Duration += length
 	if used := e.Resources; used != nil {

@@ -30,6 +30,8 @@ type Phase struct {
 	Visits    int              `json:"visits"`
 	Resources *event.Resources `json:"resources,omitempty"`
 	Functions []Function       `json:"functions"`
+	Threads   []event.Thread   `json:"threads,omitempty"`
+	Calls     []Call           `json:"calls,omitempty"`
 	Trees     []trees.Tree     `json:"trees"`
 }
 
@@ -65,10 +67,14 @@ func (x Explainer) Explain(ids []int) *Explanation {
 	e := &Explanation{Target: timeline.Attach.Target, Source: timeline.Attach.Source, Seconds: timeline.Length.Seconds(), Phases: []Phase{}, Blacklisted: []Site{}}
 	for _, id := range ids {
 		p, tally := timeline.Phases[id], x.Tally(id)
-		e.Phases = append(e.Phases, Phase{
+		phase := Phase{
 			Phase: id, Label: p.Label, Share: round(p.Duration.Seconds() / e.Seconds), Seconds: p.Duration.Seconds(), Visits: p.Visits,
 			Resources: p.Resources, Functions: x.functions(tally), Trees: trees.Grow(x.Digest, tally, x.Files),
-		})
+		}
+		if x.HasStacks {
+			phase.Threads, phase.Calls = threads(tally), x.calls(tally)
+		}
+		e.Phases = append(e.Phases, phase)
 	}
 	slices.SortStableFunc(e.Phases, func(a, b Phase) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	for _, b := range x.Blacklist {

@@ -54,9 +54,13 @@ func (e *Explanation) Print(w io.Writer) error {
 		if phase.Resources != nil {
 			p.line(1, "%v", phase.Resources)
 		}
+		if len(phase.Threads) > 0 {
+			p.line(1, "threads: %s", event.ThreadsText(phase.Threads))
+		}
 		for _, f := range phase.Functions {
 			p.line(1, "%5s  %s  (%s)", percent(f.Share), f.Function.Function, where(f.Object, f.Line))
 		}
+		p.calls(phase.Calls, phase.Label)
 		p.trees(phase.Trees, 1)
 	}
 	if more := len(e.Phases) - shownPhases; more > 0 {

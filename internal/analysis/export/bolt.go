@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"phased/internal/analysis/digest"
 	"phased/internal/analysis/executable"
@@ -77,7 +76,7 @@ func chooseObject(d *digest.Digest, tally *digest.Tally, wanted string, warn fun
 		return word.Method{}, errNoDirections
 	}
 	i := slices.IndexFunc(paths, func(path string) bool {
-		return path == wanted || functions[path].Object == wanted || wanted == "" && !strings.Contains(functions[path].Object, ".so")
+		return path == wanted || functions[path].Object == wanted || wanted == "" && !isLibrary(functions[path].Object)
 	})
 	if wanted == "" {
 		i = max(i, 0)

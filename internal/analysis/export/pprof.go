@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,38 +17,93 @@ import (
 	"phased/word"
 )
 
-// Pprof writes the samples of some phases, each labelled with its phase. Phase 0 is the time between them.
+// Pprof writes the stacks of some phases, each labelled with its phase and its thread. Phase 0 is the time between them.
 func Pprof(w io.Writer, d *digest.Digest, phases []int) error {
-	out := &profile.Profile{
-		SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, {Type: "cpu", Unit: "nanoseconds"}},
-		TimeNanos:  d.Timeline.Attach.Time.UnixNano(), DurationNanos: int64(d.Timeline.Length),
+	methods := slices.Concat(d.Frames, d.Functions)
+	b := pprofBuilder{
+		Digest: d, methods: methods, names: pprofNames(methods),
+		mappings: map[string]*profile.Mapping{}, functions: map[int]*profile.Function{}, locations: map[pprofPlace]*profile.Location{},
 	}
-	mappings, functions, locations := map[string]*profile.Mapping{}, map[int]*profile.Function{}, map[digest.Place]*profile.Location{}
-	names := pprofNames(d.Functions)
-	locate := func(place digest.Place) *profile.Location {
-		method := d.Functions[place.Function()]
-		mapping := intern(mappings, &out.Mapping, method.Object+method.Path+method.BuildID, func(id uint64) *profile.Mapping {
+	b.out.SampleType = []*profile.ValueType{{Type: "samples", Unit: "count"}, {Type: "cpu", Unit: "nanoseconds"}}
+	b.out.TimeNanos, b.out.DurationNanos = d.Timeline.Attach.Time.UnixNano(), int64(d.Timeline.Length)
+	for _, id := range phases {
+		stacks := d.Tally(id).Stacks
+		for _, stack := range slices.SortedFunc(maps.Keys(stacks), compareStacks) {
+			value := []int64{stacks[stack].Count, int64(stacks[stack].Time)}
+			b.out.Sample = append(b.out.Sample, &profile.Sample{Location: b.locateAll(stack), Value: value, Label: pprofLabels(d.Timeline.Phases[id], stack)})
+		}
+	}
+	// pprof takes the first mapping for the program.
+	if i := slices.IndexFunc(b.out.Mapping, func(m *profile.Mapping) bool { return path.IsAbs(m.File) && !isLibrary(m.File) }); i > 0 {
+		b.out.Mapping[0], b.out.Mapping[i] = b.out.Mapping[i], b.out.Mapping[0]
+	}
+	return b.out.Write(w)
+}
+
+func isLibrary(file string) bool { return strings.Contains(path.Base(file), ".so") }
+
+func compareStacks(a, b digest.Stack) int {
+	return cmp.Or(cmp.Compare(a.Chain, b.Chain), cmp.Compare(a.At, b.At), cmp.Compare(a.End, b.End),
+		cmp.Compare(a.Thread.Name, b.Thread.Name), cmp.Compare(a.Thread.Process, b.Thread.Process))
+}
+
+func pprofLabels(phase *digest.Phase, stack digest.Stack) map[string][]string {
+	labels := map[string][]string{}
+	set := func(key, value string) {
+		if value != "" {
+			labels[key] = []string{strings.ToValidUTF8(value, "?")}
+		}
+	}
+	if phase != nil {
+		set("phase", strconv.Itoa(phase.ID))
+		set("label", phase.Label)
+	}
+	set("thread", stack.Thread.Name)
+	set("process", stack.Thread.Process)
+	return labels
+}
+
+type pprofBuilder struct {
+	*digest.Digest
+	out       profile.Profile
+	methods   []word.Method // the digest's frames, and then its functions
+	names     []string      // of the methods
+	mappings  map[string]*profile.Mapping
+	functions map[int]*profile.Function
+	locations map[pprofPlace]*profile.Location
+}
+
+// A pprofPlace is one of the builder's methods, and an address if it is where a sample fell.
+type pprofPlace struct {
+	method  int
+	address uint64
+}
+
+func (b *pprofBuilder) locateAll(stack digest.Stack) (locations []*profile.Location) {
+	for i, frame := range b.FramesOf(stack) {
+		place := pprofPlace{method: frame}
+		if i == 0 && stack.At != digest.Nowhere {
+			place.address = b.Functions[stack.At.Function()].Start + uint64(stack.At.Offset())
+			if !b.HasStacks { // No function is inlined, so overloads of one name can be told apart.
+				place.method = len(b.Frames) + stack.At.Function()
+			}
+		}
+		locations = append(locations, b.locate(place))
+	}
+	return locations
+}
+
+func (b *pprofBuilder) locate(place pprofPlace) *profile.Location {
+	return intern(b.locations, &b.out.Location, place, func(id uint64) *profile.Location {
+		method := b.methods[place.method]
+		mapping := intern(b.mappings, &b.out.Mapping, method.Object+method.Path+method.BuildID, func(id uint64) *profile.Mapping {
 			return &profile.Mapping{ID: id, Limit: math.MaxInt64, File: cmp.Or(method.Path, method.Object), BuildID: method.BuildID, HasFunctions: true}
 		})
-		function := intern(functions, &out.Function, place.Function(), func(id uint64) *profile.Function {
-			return &profile.Function{ID: id, Name: names[place.Function()]}
+		function := intern(b.functions, &b.out.Function, place.method, func(id uint64) *profile.Function {
+			return &profile.Function{ID: id, Name: b.names[place.method]}
 		})
-		return intern(locations, &out.Location, place, func(id uint64) *profile.Location {
-			return &profile.Location{ID: id, Mapping: mapping, Address: method.Start + uint64(place.Offset()), Line: []profile.Line{{Function: function}}}
-		})
-	}
-	for _, id := range phases {
-		var labels map[string][]string
-		if p := d.Timeline.Phases[id]; p != nil {
-			labels = map[string][]string{"phase": {strconv.Itoa(id)}, "label": {strings.ToValidUTF8(p.Label, "?")}}
-		}
-		samples := d.Tally(id).Samples
-		for _, place := range slices.Sorted(maps.Keys(samples)) {
-			weight := samples[place]
-			out.Sample = append(out.Sample, &profile.Sample{Location: []*profile.Location{locate(place)}, Value: []int64{weight.Count, int64(weight.Time)}, Label: labels})
-		}
-	}
-	return out.Write(w)
+		return &profile.Location{ID: id, Mapping: mapping, Address: place.address, Line: []profile.Line{{Function: function}}}
+	})
 }
 
 // pprofNames returns a name for each function. pprof merges the functions of one name, whatever their

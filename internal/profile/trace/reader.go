@@ -94,11 +94,19 @@ func (r *reader) damaged(cause error) {
 	}
 }
 
+func (r *reader) reportDamage() {
+	if r.unreadable > 0 {
+		r.sink.Gap(profile.Gap{Time: r.now, Lost: r.unreadable, Reason: profile.Damaged})
+		r.unreadable = 0
+	}
+}
+
 func (r *reader) endEarly() error {
 	if r.sink == nil {
 		return errors.New("the trace is cut short before its first whole frame: record it again")
 	}
 	r.warn(errors.New("the trace is cut short, as when the recorder is killed or the disk fills: all that is whole was read"))
+	r.reportDamage()
 	r.sink.End(profile.Summary{Time: r.now, Reason: "truncated", Samples: r.samples})
 	return nil
 }
@@ -136,6 +144,7 @@ func (r *reader) playRecord(tag uint64, tape *field.Cursor, f *frameState) error
 		return r.defineRoot(&field.Cursor{Rest: tape.Sized()})
 	case tagEvent:
 		if text := tape.Sized(); r.sink != nil {
+			r.reportDamage()
 			profile.SendEvent(r.sink, text)
 		}
 	case tagPeriod:
@@ -218,6 +227,7 @@ func (r *reader) end(tape *field.Cursor) error {
 	for _, site := range stored.Blacklist {
 		s.Blacklist = append(s.Blacklist, profile.Blacklisted(site))
 	}
+	r.reportDamage()
 	r.sink.End(s)
 	r.ended = true
 	return nil

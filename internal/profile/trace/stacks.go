@@ -31,13 +31,16 @@ type node struct {
 // stack stores a sample's stack, and defines the nodes that are due.
 func (w *Writer) stack(s *profile.Sample) {
 	top := root{s.Thread, s.StackEnd}
+	if len(s.Frames) > maxDepth {
+		top.end = profile.TooDeep
+	}
 	d := w.roots[top]
 	if d == nil {
 		d = w.newNode()
 		w.roots[top] = d
 	}
 	if d.due(w.frame) {
-		body := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(d.id)), uint64(s.StackEnd))
+		body := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(d.id)), uint64(top.end))
 		w.sized(tagRoot, appendText(appendText(body, s.Thread.Name), s.Thread.Process))
 	}
 	for _, method := range slices.Backward(s.Frames[:min(len(s.Frames), maxDepth)]) {
@@ -79,6 +82,9 @@ func (r *reader) setNode(id uint64, n knownNode) error {
 func (r *reader) defineRoot(c *field.Cursor) error {
 	id, top := c.Uvarint(), &root{end: profile.StackEnd(c.Uvarint())}
 	top.Name, top.Process = string(c.Sized()), string(c.Sized())
+	if c.Short {
+		return errMalformed
+	}
 	return r.setNode(id, knownNode{root: top, known: true})
 }
 

@@ -119,10 +119,7 @@ func (r *reader) playSample(tag uint64, f *frameState) error {
 		}
 		r.samples++
 	}
-	if r.unreadable > 0 {
-		r.sink.Gap(profile.Gap{Time: r.now, Lost: r.unreadable, Reason: profile.Damaged})
-		r.unreadable = 0
-	}
+	r.reportDamage()
 	r.sink.Sample(s)
 	return nil
 }

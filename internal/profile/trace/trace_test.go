@@ -33,10 +33,14 @@ func (t *transcript) Sample(s *profile.Sample) {
 	for _, w := range s.Words {
 		methods = append(methods, t.methods.Method(w.Method()))
 	}
+	for _, number := range s.Frames {
+		methods = append(methods, t.methods.Method(number))
+	}
 	t.note("sample", *s, methods)
 }
 
 func (t *transcript) Usage(u profile.Usage) { t.note("usage", u.Time, u.Epoch.UTC(), u.CPU, u.Detail) }
+func (t *transcript) Event(text []byte)     { t.note("event", string(text)) }
 func (t *transcript) Gap(g profile.Gap)     { t.note("gap", g) }
 func (t *transcript) End(s profile.Summary) { t.note("end", s) }
 
@@ -83,7 +87,7 @@ func write(t testing.TB, seed uint64, samples int) (file []byte, want []string) 
 	var heard transcript
 	w := NewWriter(&out, Context{Settings: []byte(`{"a":1}`)}, func(err error) { t.Fatal(err) })
 	w.clock = func() time.Time { return time.UnixMilli(int64(10 * len(heard.lines))) }
-	perform(profile.Tee{&heard, w}, seed, samples)
+	perform(withStacks(profile.Tee{&heard, w}, seed), seed, samples)
 	return out.Bytes(), heard.lines
 }
 
@@ -119,8 +123,9 @@ func TestVersion1StillOpens(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, want := write(t, 1, 200)
-	expect(t, file, want)
+	var want transcript
+	perform(&want, 1, 200)
+	expect(t, file, want.lines)
 }
 
 func TestReusedMethodNumberIsNamedAgain(t *testing.T) {
@@ -218,11 +223,12 @@ func FuzzRead(f *testing.F) {
 
 // FuzzColumns gets past the checksum, which stops nearly all of FuzzRead's inputs.
 func FuzzColumns(f *testing.F) {
-	f.Add([]byte{tagDirected, tagMethod, 0, 0, 0, 0, 0, 0, 0, tagUsage}, []byte{2, 2, 2}, []byte{2, 0}, []byte{0}, []byte{0, 6, 2, 2})
+	f.Add([]byte{tagDirected, tagMethod, 0, 0, 0, 0, 0, 0, 0, tagUsage}, []byte{2, 2, 2}, []byte{2, 0}, []byte{0}, []byte{0, 6, 2, 2}, []byte{}, []byte{})
+	f.Add([]byte{tagRoot, 4, 0, 1, 0, 0, tagKernel, tagEvent, 2, '{', '}', 40, 1, 0}, []byte{2}, []byte{}, []byte{}, []byte{}, []byte{2}, []byte{2, 1, 7, 2, 1, 8})
 	w := NewWriter(nil, Context{}, nil)
-	f.Fuzz(func(t *testing.T, tape, times, steps, places, definitions []byte) {
+	f.Fuzz(func(t *testing.T, tape, times, steps, places, definitions, stacks, nodes []byte) {
 		out := bytes.NewBuffer(append([]byte(Magic), version))
-		w.w, w.column = out, [columns][]byte{tape, times, steps, places, definitions}
+		w.w, w.column = out, [columns][]byte{tape, times, steps, places, definitions, stacks, nodes}
 		w.flush()
 		checkEnds(t, out.Bytes())
 	})

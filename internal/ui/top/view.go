@@ -14,7 +14,7 @@ import (
 	"phased/internal/ui"
 )
 
-const detailLines = 12
+const detailLines = 14
 
 var (
 	bold  = lipgloss.NewStyle().Bold(true)
@@ -102,6 +102,13 @@ func (m *model) detail(r *row) []string {
 	start := r.start
 	lines = append(lines, fmt.Sprintf("%s %s  %s", chip(r.Phase, fmt.Sprintf(" phase %d ", r.Phase)), bold.Render(event.Printable(start.Label)),
 		faint.Render(fmt.Sprintf("visit %d, source %s", start.Seen, event.Printable(r.Source)))))
+	if len(start.Path) > 0 {
+		const heading = "path: "
+		lines = append(lines, heading+event.Printable(start.PathText(m.width-len(heading))))
+	}
+	if len(start.Threads) > 0 {
+		lines = append(lines, "threads: "+event.Printable(event.ThreadsText(start.Threads)))
+	}
 	if next := start.Next; next != nil {
 		due := "overdue"
 		if wait := start.Time.Add(time.Duration(next.InMS) * time.Millisecond).Sub(m.now); wait > 0 {

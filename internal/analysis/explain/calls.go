@@ -1,0 +1,113 @@
+package explain
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"phased/event"
+	"phased/internal/analysis/digest"
+	"phased/word/profile"
+)
+
+// A Call is a node of a call tree. A tree is a list in which each call is followed by its callees, the largest
+// first. It is not nested, since parsers of JSON limit the depth.
+type Call struct {
+	Depth    int     `json:"depth"` // 0 for an outermost frame
+	Function string  `json:"function"`
+	Object   string  `json:"object"`
+	Total    float64 `json:"total"` // the share of the phase's stacks that pass through here
+	Own      float64 `json:"own"`   // the share that end here
+}
+
+const (
+	leastCall      = 0.001
+	busiestThreads = 8
+)
+
+// A weighedStack is the part of a stack that is still to be placed in the tree, innermost frame first.
+type weighedStack struct {
+	frames []int
+	time   time.Duration
+}
+
+type frameName struct{ function, object string }
+
+func (x Explainer) calls(tally *digest.Tally) (tree []Call) {
+	var all []weighedStack
+	for stack, weight := range tally.Stacks {
+		all = append(all, weighedStack{x.FramesOf(stack), weight.Time})
+	}
+	whole := float64(timeOf(all))
+	var grow func(stacks []weighedStack, depth int)
+	grow = func(stacks []weighedStack, depth int) {
+		groups, times := x.byOutermost(stacks), map[frameName]time.Duration{}
+		for name, group := range groups {
+			times[name] = timeOf(group)
+		}
+		for _, name := range slices.SortedFunc(maps.Keys(groups), func(a, b frameName) int {
+			return cmp.Or(cmp.Compare(times[b], times[a]), cmp.Compare(a.function, b.function), cmp.Compare(a.object, b.object))
+		}) {
+			total := float64(times[name])
+			if total < leastCall*whole {
+				break
+			}
+			deeper := slices.DeleteFunc(groups[name], func(s weighedStack) bool { return len(s.frames) == 0 })
+			tree = append(tree, Call{depth, name.function, name.object, round(total / whole), round((total - float64(timeOf(deeper))) / whole)})
+			delete(groups, name)
+			grow(deeper, depth+1)
+		}
+	}
+	grow(all, 0)
+	return tree
+}
+
+// byOutermost groups stacks by their outermost function, and takes it off them, with its calls to itself.
+func (x Explainer) byOutermost(stacks []weighedStack) map[frameName][]weighedStack {
+	outermost := func(s weighedStack) frameName {
+		frame := &x.Frames[s.frames[len(s.frames)-1]]
+		return frameName{frame.Function, frame.Object}
+	}
+	groups := map[frameName][]weighedStack{}
+	for _, s := range stacks {
+		name := outermost(s)
+		for len(s.frames) > 0 && outermost(s) == name {
+			s.frames = s.frames[:len(s.frames)-1]
+		}
+		groups[name] = append(groups[name], s)
+	}
+	return groups
+}
+
+func timeOf(stacks []weighedStack) (sum time.Duration) {
+	for _, s := range stacks {
+		sum += s.time
+	}
+	return sum
+}
+
+// threads returns the busiest threads, with numbered siblings together as in events.
+func threads(tally *digest.Tally) (busiest []event.Thread) {
+	names, times, whole := map[profile.Thread]string{}, map[profile.Thread]time.Duration{}, time.Duration(0)
+	for stack, weight := range tally.Stacks {
+		stem := profile.Thread{Name: strings.TrimRight(stack.Thread.Name, "0123456789"), Process: stack.Thread.Process}
+		if name, known := names[stem]; known && name != stack.Thread.Name {
+			names[stem] = stem.Name + "*"
+		} else {
+			names[stem] = stack.Thread.Name
+		}
+		times[stem] += weight.Time
+		whole += weight.Time
+	}
+	for stem, used := range times {
+		if share := float64(used) / float64(whole); names[stem] != "" && share >= leastShare {
+			busiest = append(busiest, event.Thread{Name: names[stem], Process: stem.Process, Share: round(share)})
+		}
+	}
+	slices.SortFunc(busiest, func(a, b event.Thread) int {
+		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Process, b.Process))
+	})
+	return busiest[:min(len(busiest), busiestThreads)]
+}
