@@ -166,3 +166,24 @@ func TestFoldedStacksCoverAllProcesses(t *testing.T) {
 		t.Errorf("perf has %d samples, and phased:\n%s", want, folded)
 	}
 }
+
+func TestDamagedTraceKeepsTheContractOfEvents(t *testing.T) {
+	var stacks []string
+	for i := range 40 { // enough to fill several frames
+		stacks = append(stacks, fmt.Sprint(strings.Repeat("f", 30_000), i))
+	}
+	path := announcedTrace(t, stacks...)
+	whole, err := os.ReadFile(path)
+	check(t, err)
+	for at := len(whole) / 5; at < len(whole); at += len(whole) / 5 {
+		for _, file := range [][]byte{whole[:at], slices.Concat(whole[:at], []byte("damage"), whole[at:])} {
+			check(t, os.WriteFile(path, file, 0o600))
+			events := decode[event.Event](t, outputOf(t, phased("replay", path)))
+			if checkOrder(t, events); events[0].Kind != event.Attach || events[len(events)-1].Kind != event.Detach {
+				t.Errorf("got:\n%s", describe(events))
+			}
+			outputOf(t, phased("explain", path))
+			outputOf(t, phased("export", path, "--format", "perfetto"))
+		}
+	}
+}

@@ -10,7 +10,7 @@ import (
 var errNamelessJIT = errors.New("[jit] is generated code with no name: for names, have the runtime write a perf map, " +
 	"as with `node --perf-basic-prof` or `jcmd PID Compiler.perfmap`")
 
-// A Hinter says how to get names for generated code, the first time that a label lacks one. The
+// A Hinter says how to get names for generated code, the first time that the hottest function lacks one. The
 // zero value says nothing.
 type Hinter struct{ Say func(error) }
 

@@ -66,7 +66,7 @@ func TestJQ(t *testing.T) {
 	needs.Program(t, "jq")
 	bed, daemon := serve(t, watching, "sort=700ms,match=700ms")
 	out := launch(t, bed, exec.Command(examples+"jq/time-by-phase.sh", "--socket", daemon.Socket, "--duration", "3s"))
-	awaitText(t, out, `(?m)^app\t[\d.]+\t\d+\tmain\.sort`)
+	awaitText(t, out, `(?m)^app\t[\d.]+\t\d+\tmain\.(sort|match)`)
 }
 
 func TestGoClient(t *testing.T) {
