@@ -75,7 +75,9 @@ func foldAll(flags *analysisFlags, from, to string) error {
 	if err := flags.reading.check(from); err != nil {
 		return err
 	}
-	return output.WriteResult(to, func(w io.Writer) error { return analysis.Fold(w, from, flags.reading.Options, flags.detection.adjustments()) })
+	return output.WriteResult(to, func(w io.Writer) error {
+		return analysis.Fold(w, from, flags.reading.Options, flags.detection.adjustments())
+	})
 }
 
 // hasRoomBeside reports whether a second file can go beside path. Beside a descriptor or a device,

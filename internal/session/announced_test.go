@@ -52,9 +52,10 @@ func checkContract(t *testing.T, indexes []byte) {
 			e.Kind == event.PhaseEnd && e.Phase != open || e.Kind != event.PhaseEnd && e.Kind != event.Gap && open != 0 {
 			t.Fatalf("%v gives %v, where event %d is out of place", indexes, events, i)
 		}
-		if e.Kind == event.PhaseStart {
+		switch e.Kind {
+		case event.PhaseStart:
 			open = e.Phase
-		} else if e.Kind == event.PhaseEnd {
+		case event.PhaseEnd:
 			open = 0
 		}
 	}
