@@ -58,6 +58,7 @@ int on_tick(struct bpf_perf_event_data *ctx)
 	} else {
 		sample->kind = SAMPLE_SITE;
 	}
+	sample->stack_bounded = true;
 	sample->has_registers = take_registers(ctx, sample);
 	if (!sample->has_registers) {
 		submit(sample);
@@ -81,8 +82,7 @@ static long keep_within(struct task_struct *task, struct vm_area_struct *mapping
 	struct sample *sample = element(&draft, 0);
 	if (!sample || mapping->vm_file)
 		return 0;
-	sample->member.is_go = false; // finding the goroutine would read other memory
-	plan_stack(sample);
+	plan_native(sample, current()); // finding a goroutine would read other memory
 	__u64 start = sample->stack_start[0], end = start + CHUNK * sample->stack_chunks[0];
 	plan(sample, 0, (start < mapping->vm_start ? mapping->vm_start : start) + RED_ZONE,
 	     end < mapping->vm_end ? end : mapping->vm_end, MAX_CHUNKS);
@@ -144,8 +144,6 @@ sent:
 	__sync_fetch_and_add(&instance->spent, bpf_ktime_get_ns() - sample->time);
 	return 0;
 }
-
-
 
 // Wakes the reader when a process is renamed or execs. The kernel's own record of this wakes nobody.
 SEC("raw_tp/task_rename")

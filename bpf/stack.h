@@ -92,13 +92,19 @@ static __always_inline bool read_goroutine(struct goroutine *g, __u64 address)
 	return read_user(g, address) && g->high - g->low <= LARGEST_STACK && g->m;
 }
 
+// Reads the goroutine in Go's register, and reports whether the thread is on its stack.
+static __always_inline bool runs_goroutine(struct goroutine *g, struct sample *sample)
+{
+	return read_goroutine(g, sample->registers[GO_G]) && g->low <= sample->registers[SP] && sample->registers[SP] < g->high;
+}
+
 // Plans the copy for a thread of a Go program, and reports whether it is one that Go knows. While it
 // runs C, the vDSO or part of the runtime, its callers are on the stack of its goroutine.
 static __always_inline bool plan_go(struct sample *sample, struct task_struct *task)
 {
 	struct goroutine g, user;
 	__u64 sp = sample->registers[SP], address = sample->registers[GO_G];
-	if (!(read_goroutine(&g, address) && g.low <= sp && sp < g.high) &&
+	if (!runs_goroutine(&g, sample) &&
 	    !(read_user(&address, thread_pointer(task) + sample->member.go_tls) && read_goroutine(&g, address)) &&
 	    !read_goroutine(&g, address = sample->registers[GO_G]))
 		return false;
@@ -121,12 +127,8 @@ static __always_inline bool plan_go(struct sample *sample, struct task_struct *t
 
 // Finds where the stack ends. The first thread's ends at its arguments. The C library puts the control
 // block of any other thread at the end of its stack.
-static __always_inline void plan_stack(struct sample *sample)
+static __always_inline void plan_native(struct sample *sample, struct task_struct *task)
 {
-	struct task_struct *task = current();
-	sample->stack_bounded = true;
-	if (sample->member.is_go && plan_go(sample, task))
-		return;
 	__u64 sp = sample->registers[SP], signal_stack = BPF_CORE_READ(task, sas_ss_sp), signal_size = BPF_CORE_READ(task, sas_ss_size);
 	__u64 end = sample->pid == sample->tid ? BPF_CORE_READ(task, mm, start_stack) : thread_pointer(task);
 	if (sp - signal_stack < signal_size) {
@@ -138,6 +140,18 @@ static __always_inline void plan_stack(struct sample *sample)
 		end = thread_pointer(task);
 	sample->stack_bounded = end - sp <= LARGEST_STACK;
 	plan(sample, 0, sp, sample->stack_bounded ? end + 8 : sp + UNBOUNDED_CHUNKS * CHUNK, MAX_CHUNKS);
+}
+
+// Until the reader has found that a program is Go's, its stacks would seem endless and fill the ring.
+static __always_inline void plan_stack(struct sample *sample)
+{
+	struct task_struct *task = current();
+	struct goroutine g;
+	if (!sample->member.is_go || !plan_go(sample, task)) {
+		plan_native(sample, task);
+		if (sample->stack_chunks[0] >= UNBOUNDED_CHUNKS && runs_goroutine(&g, sample))
+			plan(sample, 0, sample->registers[SP], g.high, MAX_CHUNKS);
+	}
 }
 
 // Copies the planned chunks, of which there is room for so many. It stops if a device may have been mapped.
