@@ -42,7 +42,25 @@ func (p *process) checkDevices() {
 // noteData takes a mapping that holds no code. Without BPF it is perf that copies stacks, and it reads on
 // into whatever lies above one. So it is told to stop once the instance has mapped a device.
 func (p *process) noteData(m addrspace.Mapping) {
-	if in := p.instance; in.collector.sampler == nil && !in.mapsDevice && addrspace.HasDevicePath(m) {
+	if in := p.instance; in.collector.sampler == nil && !in.mapsDevice && (addrspace.HasDevicePath(m) || p.isDeviceNode(m)) {
 		in.mapsDevice, in.clocksStale, in.meter.threadsChanged, in.due = true, true, true, 0
 	}
+}
+
+// A fileID identifies a file on this host.
+type fileID struct{ device, inode uint64 }
+
+// isDeviceNode looks at each mapped file once, since every program that starts maps the same few.
+func (p *process) isDeviceNode(m addrspace.Mapping) bool {
+	const mostKept = 1 << 12
+	plain, id, thread := p.instance.collector.rings.plainFiles, fileID{m.Device, m.Inode}, p.liveThread
+	if m.Inode == 0 || plain[id] {
+		return false
+	}
+	found, err := stall.Call(&p.instance.fileLimiter, func() bool { return addrspace.IsDeviceNode(thread, m) }, func(bool) {})
+	if len(plain) == mostKept {
+		clear(plain)
+	}
+	plain[id] = !found && err == nil
+	return found
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/elastic/go-perf"
 	"golang.org/x/sys/unix"
 
+	"phased/internal/proc"
 	"phased/internal/profile/record"
 	"phased/word/profile"
 )
@@ -29,6 +30,7 @@ type rings struct {
 	layout     record.Layout
 	size       int
 	hasSamples bool
+	plainFiles map[fileID]bool // the mapped files that are no devices, where the rings have samples
 	raw        perf.RawRecord
 	bodies     []byte
 	records    []record.Record
@@ -64,6 +66,7 @@ func announceChanges(attr *perf.Attr) {
 // openRings maps a ring for each CPU. With BPF the rings record the changes of all processes, which needs no
 // per-thread event and so does not slow context switches. Otherwise they carry only what the clocks send them.
 func (c *Collector) openRings(cpus []int) (r *rings, err error) {
+	proc.ForbidCoreDumps()
 	size := smallestRing
 	if c.sampler == nil {
 		size = ringWithStacks
@@ -84,6 +87,7 @@ func copyStacks(attr *perf.Attr, size uint32) {
 
 func (c *Collector) mapRings(cpus []int, size int) (*rings, error) {
 	r := &rings{owners: map[int]*perf.Event{}, layout: ringLayout(c.source == profile.LBR), size: size, hasSamples: c.sampler == nil}
+	r.plainFiles = map[fileID]bool{}
 	r.layout.SampleType |= unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
 	r.layout.RegisterMask = ownArch.PerfMask()
 	attr, pid := baseAttr(), os.Getpid()

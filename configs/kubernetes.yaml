@@ -56,7 +56,7 @@ spec:
               drop: [ALL]
               # phased.service gives the reason for each. Add SYS_ADMIN where
               # kernel.perf_event_paranoid is above 2, as on Debian and Ubuntu.
-              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE]
+              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG]
           volumeMounts:
             - {name: config, mountPath: /etc/phased, readOnly: true}
             - {name: state, mountPath: /var/lib/phased}

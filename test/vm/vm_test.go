@@ -62,13 +62,16 @@ func TestBareGuests(t *testing.T) {
 			cpio, dir := needs.Program(t, "cpio"), t.TempDir()
 			t.Setenv("GOARCH", arch)
 			t.Setenv("CGO_ENABLED", "0")
-			run(t, "go", "build", "-trimpath", "-o", dir, "phased/cmd/phased", "phased/test/workload")
+			run(t, "go", "build", "-trimpath", "-o", dir, "phased/cmd/phased", "phased/test/workload", "../chains/testdata/go")
+			run(t, needs.Program(t, "clang"), "--target="+strings.TrimPrefix(filepath.Base(qemu), "qemu-system-")+"-linux-gnu", "-fuse-ld=lld", "-O1",
+				"-DMICROSECONDS=1500000", "-nostdlib", "-static", "-fomit-frame-pointer", "-fasynchronous-unwind-tables", "-fno-optimize-sibling-calls",
+				"-o", dir+"/freestanding", "../chains/testdata/freestanding.c")
 			run(t, "go", "test", "-c", "-trimpath", "-tags", "vm", "-o", dir+"/init", "./bare")
-			run(t, "sh", "-c", `cd "$1" && printf '%s\n' init phased workload | "$0" --create --format newc --file initrd`, cpio, dir)
+			run(t, "sh", "-c", `cd "$1" && printf '%s\n' init phased workload go freestanding | "$0" --create --format newc --file initrd`, cpio, dir)
 			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 			defer cancel()
 			out, err := exec.CommandContext(ctx, qemu, append(machine, "-smp", "2", "-m", "1024", "-nodefaults", "-display", "none", "-no-reboot",
-				"-serial", "stdio", "-append", "console="+console+" quiet panic=-1 mitigations=off", "-kernel", kernel, "-initrd", dir+"/initrd")...).CombinedOutput()
+				"-serial", "stdio", "-append", "console="+console+" quiet panic=-1 mitigations=off VM_TESTS="+os.Getenv("VM_TESTS"), "-kernel", kernel, "-initrd", dir+"/initrd")...).CombinedOutput()
 			if err != nil || !strings.Contains("\n"+string(out), "\nPASS\r\n") {
 				t.Fatalf("the guest's tests did not pass (qemu: %v); its console:\n%s", err, out)
 			}

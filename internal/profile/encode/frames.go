@@ -1,6 +1,7 @@
 package encode
 
 import (
+	"cmp"
 	"encoding/binary"
 
 	"phased/internal/symbols/addrspace"
@@ -49,10 +50,12 @@ type kernelFrame struct {
 func (e *Encoder) EncodeStack(s *profile.Sample, code *addrspace.Space, tick *Tick) {
 	e.appendKernelFrames(s, tick)
 	addresses := e.addresses[:0]
-	if arch := unwind.ArchFor(code.Machine()); tick.Thread != nil && arch != nil {
-		addresses, s.StackEnd = unwind.Walker{Arch: arch, Code: code}.Walk(tick.Thread, addresses)
-	} else if len(tick.User) > 0 {
-		addresses, s.StackEnd = plausible(code, tick.User, addresses)
+	switch walker := (unwind.Walker{Arch: unwind.ArchFor(code.Machine()), Code: code}); {
+	case walker.Arch != nil && tick.Thread != nil:
+		addresses, s.StackEnd = walker.Walk(tick.Thread, addresses)
+	case len(tick.User) > 0:
+		walker.Arch = cmp.Or(walker.Arch, unwind.X86) // without the files there are no rules, so any will do
+		addresses, s.StackEnd = walker.Trim(tick.User, addresses)
 	}
 	for i, address := range addresses {
 		s.Frames = code.AppendFrames(s.Frames, address, i > 0)
@@ -62,27 +65,6 @@ func (e *Encoder) EncodeStack(s *profile.Sample, code *addrspace.Space, tick *Ti
 			s.Frames = append(s.Frames, s.At.Method())
 		}
 	}
-}
-
-// plausible appends the addresses of a chain up to the first that cannot be a return address. A chain
-// that the kernel has followed through code without frame pointers goes on into rubbish.
-func plausible(code *addrspace.Space, chain, addresses []uint64) ([]uint64, profile.StackEnd) {
-	for i, address := range chain {
-		if i > 0 {
-			if _, ok := code.CallBefore(address); !ok && code.Missing(address) == "" {
-				break
-			}
-			address--
-		}
-		rule, mapped := code.Rule(address)
-		if !mapped {
-			break
-		}
-		if addresses = append(addresses, address); rule.IsOutermost() {
-			return addresses, profile.Whole
-		}
-	}
-	return addresses, profile.NoRule
 }
 
 // appendKernelFrames leaves out an interrupt that merely landed on the thread.

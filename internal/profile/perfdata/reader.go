@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"phased/internal/proc"
 	"phased/word/profile"
 )
 
@@ -30,6 +31,7 @@ type reader struct {
 // Read plays each process of a perf.data file into a sink that open returns. The records are read from in, which
 // must be at the start of the file. File mode also needs random access, which file provides.
 func Read(in io.Reader, file io.ReaderAt, options Options, open func() (profile.Sink, error)) error {
+	proc.ForbidCoreDumps()
 	r := &reader{options: options, events: events{byID: map[uint64]*event{}}}
 	r.processes = newProcesses(&r.events, options, open)
 	defer r.processes.objects.Close()

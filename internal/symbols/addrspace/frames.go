@@ -16,6 +16,12 @@ type frame struct {
 
 	callRead, isCall bool // of the instruction that ends with the address
 	callee           uint64
+
+	inferred [2]*inference // where the code is at the address, and just after it
+}
+
+type inference struct {
+	rule *unwind.Rule
 }
 
 type numbered struct {
@@ -67,13 +73,39 @@ func (s *Space) CallBefore(address uint64) (callee uint64, ok bool) {
 	if f == nil || f.generated || f.IsGo { // runtimes push return addresses that no call made
 		return 0, f != nil
 	}
-	if arch := unwind.ArchFor(s.Machine()); !f.callRead && arch != nil {
-		var code [unwind.CallSize]byte
-		s.Read(address-unwind.CallSize, code[:])
-		f.callee, f.isCall = arch.Call(code, address)
-		f.callRead = !s.chain.limiter.Stalled()
+	if f.callRead {
+		return f.callee, f.isCall
 	}
+	var code [unwind.CallSize]byte
+	if arch := unwind.ArchFor(s.Machine()); arch != nil && s.Read(address-unwind.CallSize, code[:]) > 0 {
+		f.callee, f.isCall = arch.Call(code, address)
+	} else {
+		f.isCall = s.Missing(address) != "" // nothing can be told without the file
+	}
+	f.callRead = !s.chain.limiter.Stalled()
 	return f.callee, f.isCall
+}
+
+// InferredRule returns the rule that a function's code implies where it will run next, or nil. Generated code has
+// none, since it may be rewritten.
+func (s *Space) InferredRule(next uint64, isCaller bool) *unwind.Rule {
+	var back uint64
+	if isCaller {
+		back = 1
+	}
+	f := s.frameAt(next - back)
+	if f == nil || f.generated || f.IsGo {
+		return nil
+	}
+	if f.inferred[back] == nil {
+		f.inferred[back] = new(inference)
+		if start, end, ok := s.Function(next - back); ok {
+			start = max(start, next-min(next, unwind.MaxInferred/2))
+			code := make([]byte, min(end-start, unwind.MaxInferred))
+			f.inferred[back].rule = unwind.ArchFor(s.Machine()).InferRule(code[:s.Read(start, code)], int(next-start))
+		}
+	}
+	return f.inferred[back].rule
 }
 
 // AppendFrames appends the method numbers of the functions at an address: those that were inlined there,

@@ -102,3 +102,10 @@ func HasDevicePath(m Mapping) bool {
 func hasPrefix(path string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 }
+
+// IsDeviceNode reports whether the path of a mapping leads to a device, wherever that is. Unlike [MayMapDevice]
+// it says no if the file or the process has gone.
+func IsDeviceNode(pid int, m Mapping) bool {
+	file, err := cachedStat(unix.AT_FDCWD, fmt.Sprintf("/proc/%d/root%s", pid, m.Path))
+	return err == nil && file.Mode&unix.S_IFMT == unix.S_IFCHR && m.Path != "/dev/zero"
+}

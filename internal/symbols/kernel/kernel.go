@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"math"
 	"slices"
 	"sort"
 	"strconv"
@@ -16,8 +17,9 @@ import (
 const Object = "[kernel]"
 
 const (
-	maxSymbols = 1 << 20
-	pageSize   = 4 << 10
+	maxSymbols   = 1 << 20
+	maxNameBytes = 32 << 20 // of all names together
+	pageSize     = 4 << 10
 )
 
 // Symbols are a kernel's functions. A nil Symbols knows none.
@@ -42,7 +44,7 @@ func Read(r io.Reader) *Symbols {
 	s, modules := new(Symbols), map[string]uint16{"": 0}
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, 64<<10), 64<<10)
-	for lines.Scan() && len(s.symbols) < maxSymbols {
+	for lines.Scan() && len(s.symbols) < maxSymbols && len(s.names) < maxNameBytes && len(modules) <= math.MaxUint16 {
 		number, rest, _ := bytes.Cut(lines.Bytes(), []byte(" "))
 		if len(rest) < 3 || !bytes.ContainsAny(rest[:1], "tTwW") {
 			continue
@@ -55,7 +57,7 @@ func Read(r io.Reader) *Symbols {
 		if string(name) == "_text" {
 			s.Text = address
 		}
-		if bytes.HasPrefix(name, []byte("__pfx_")) || len(name) > 512 { // the first is padding before a function
+		if len(name) == 0 || bytes.HasPrefix(name, []byte("__pfx_")) || name[0] == '$' || len(name)+len(module) > 512 { // padding, and arm64's marks
 			continue
 		}
 		if _, ok := modules[string(module)]; !ok {
@@ -71,6 +73,8 @@ func Read(r io.Reader) *Symbols {
 		return nil
 	}
 	slices.SortStableFunc(s.symbols, func(a, b symbol) int { return cmp.Compare(a.address, b.address) })
+	// Of the names at one address the kernel lists the function's first, and then those of sections that start there.
+	s.symbols = slices.CompactFunc(s.symbols, func(a, b symbol) bool { return a.address == b.address })
 	s.symbols, s.names = slices.Clone(s.symbols), slices.Clone(s.names) // without the spare capacity
 	return s
 }

@@ -1,6 +1,9 @@
 package unwind
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A Rule says how to restore the caller's registers at one address.
 type Rule struct {
@@ -12,6 +15,7 @@ type Rule struct {
 	interrupted bool
 	// The frame pointer leads to the caller, which may be on another stack.
 	followsFramePointer bool
+	isGo                bool
 }
 
 // A location says where a register's value is.
@@ -44,10 +48,20 @@ var StackSwitch = &Rule{followsFramePointer: true}
 // IsOutermost reports whether a frame with this rule, which may be nil, ends its stack.
 func (r *Rule) IsOutermost() bool { return r != nil && r.outermost }
 
+// IsSignal reports whether a frame with this rule, which may be nil, lies on top of one that was interrupted.
+func (r *Rule) IsSignal() bool { return r != nil && r.interrupted }
+
+// reusesFramePointer reports whether a function has saved that register, but not to point to its frame with it.
+// On arm64, and in Go, it serves nothing else.
+func (r *Rule) reusesFramePointer(a *Arch) bool {
+	return r != nil && a == X86 && !r.isGo && !r.interrupted && r.cfa.kind == isRegister && r.cfa.base == a.sp &&
+		slices.ContainsFunc(r.saved, func(l location) bool { return l.register == a.fp })
+}
+
 // GoRule returns the rule at an address where a Go function has moved the stack pointer by frameSize.
 // Injected says that the runtime made the call up, to preempt a goroutine or to have it panic.
 func (a *Arch) GoRule(frameSize int32, injected bool) *Rule {
-	r := &Rule{cfa: location{kind: isRegister, base: a.sp, offset: frameSize}, link: a.link, interrupted: injected}
+	r := &Rule{cfa: location{kind: isRegister, base: a.sp, offset: frameSize}, link: a.link, interrupted: injected, isGo: true}
 	save := func(register uint8, offset int32) {
 		r.saved = append(r.saved, location{kind: atCFA, register: register, offset: offset})
 	}

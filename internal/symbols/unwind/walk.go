@@ -12,6 +12,8 @@ type Code interface {
 	// CallBefore reports whether an address can be a return address. If the instruction before it is a
 	// direct call, it also gives the callee.
 	CallBefore(address uint64) (callee uint64, ok bool)
+	// InferredRule returns the rule that the code itself implies where it will run next, or nil.
+	InferredRule(next uint64, isCaller bool) *Rule
 	// Function returns the bounds of the function at an address, if they are known.
 	Function(address uint64) (start, end uint64, ok bool)
 }
@@ -35,7 +37,7 @@ func (w Walker) Walk(t *Thread, addresses []uint64) ([]uint64, profile.StackEnd)
 	for range MaxFrames {
 		address := w.address(&f)
 		rule, mapped := w.Code.Rule(address)
-		if !mapped {
+		if !mapped || !w.isGenuine(&f, rule) {
 			return addresses, profile.NoRule
 		}
 		if addresses = append(addresses, address); rule.IsOutermost() {
@@ -48,11 +50,42 @@ func (w Walker) Walk(t *Thread, addresses []uint64) ([]uint64, profile.StackEnd)
 	return addresses, profile.TooDeep
 }
 
+// isGenuine reports whether a frame was interrupted, has made a call, or is one that the kernel made for a signal.
+// A table can be wrong, and a coroutine's first function returns to an address that no call left.
+func (w Walker) isGenuine(f *frame, rule *Rule) bool {
+	if f.interrupted || rule.IsSignal() {
+		return true
+	}
+	_, ok := w.Code.CallBefore(f.PC(w.Arch))
+	return ok
+}
+
 func (w Walker) address(f *frame) uint64 {
 	if f.interrupted {
 		return f.PC(w.Arch)
 	}
 	return f.PC(w.Arch) - 1
+}
+
+// Trim appends the addresses of a chain that the kernel found by frame pointers, as far as it can be trusted.
+// Beyond code that keeps no frame pointer, it goes on into whatever that register points to.
+func (w Walker) Trim(chain, addresses []uint64) ([]uint64, profile.StackEnd) {
+	var f frame
+	for i, address := range chain {
+		f.Set(w.Arch.pc(), w.Arch.plain(address))
+		f.interrupted = i == 0
+		rule, mapped := w.Code.Rule(w.address(&f))
+		if !mapped || !w.isGenuine(&f, rule) {
+			break
+		}
+		if addresses = append(addresses, w.address(&f)); rule.IsOutermost() {
+			return addresses, profile.Whole
+		}
+		if rule.reusesFramePointer(w.Arch) {
+			break
+		}
+	}
+	return addresses, profile.NoRule
 }
 
 // step moves to the caller's frame, or says why there is none. A guess must lead on to so many more frames.
@@ -85,6 +118,9 @@ func (w Walker) guess(f *frame, confirm int) (profile.StackEnd, bool) {
 	if len(f.Stack[0].Bytes) == 0 {
 		return profile.TooDeep, false
 	}
+	if rule := w.Code.InferredRule(f.PC(w.Arch), !f.interrupted); rule != nil {
+		return w.step(f, rule, confirm)
+	}
 	fp, _ := f.get(w.Arch.fp)
 	if f.chained {
 		if _, copied := f.load(fp); !copied && fp > f.Stack[0].Start && fp-f.Stack[0].Start < 1<<20 {
@@ -114,14 +150,15 @@ func (w Walker) leadsOn(f frame, callers int) bool {
 		if _, ok := w.step(&f, rule, 0); !ok {
 			return false
 		}
-		if _, ok := w.Code.CallBefore(f.PC(w.Arch)); !ok && !f.interrupted {
+		if rule, _ = w.Code.Rule(w.address(&f)); !w.isGenuine(&f, rule) {
 			return false
 		}
 	}
 	return true
 }
 
-// findDirectCall looks for a return address that follows a call of this very function.
+// findDirectCall looks for a return address that follows a call of this very function. If there are two that
+// differ, one is left from an earlier call, and nothing tells which.
 func (w Walker) findDirectCall(f *frame) bool {
 	start, _, ok := w.Code.Function(w.address(f))
 	sp, knowsSP := f.get(w.Arch.sp)
@@ -129,13 +166,18 @@ func (w Walker) findDirectCall(f *frame) bool {
 		return false
 	}
 	fp, _ := f.get(w.Arch.fp)
+	var found, foundAt uint64
 	for slot := sp; slot < sp+8*searched && slot != fp; slot += 8 {
 		address, _ := f.load(slot)
-		if callee, _ := w.Code.CallBefore(address); callee == start {
-			return w.returnTo(f, address, slot+8)
+		switch callee, _ := w.Code.CallBefore(address); {
+		case callee != start || address == found:
+		case found != 0:
+			return false
+		default:
+			found, foundAt = address, slot
 		}
 	}
-	return false
+	return found != 0 && w.returnTo(f, found, foundAt+8)
 }
 
 // returnAtOnce takes the function to have left its return address where its caller put it.
@@ -152,7 +194,20 @@ func (w Walker) returnAtOnce(f *frame) bool {
 func (w Walker) followOwnFramePointer(f *frame) bool {
 	fp, _ := f.get(w.Arch.fp)
 	sp, ok := f.get(w.Arch.sp)
-	return (fp+8 >= sp || !ok) && w.followFramePointer(f)
+	return (fp+8 >= sp || !ok) && !w.isFramelessLeaf(f) && w.followFramePointer(f)
+}
+
+// isFramelessLeaf reports whether the return address is only in arm64's link register. A function that has
+// made a call since it began has an address of its own there.
+func (w Walker) isFramelessLeaf(f *frame) bool {
+	if w.Arch != ARM64 || !f.interrupted {
+		return false
+	}
+	link := w.Arch.plain(f.values[w.Arch.link])
+	saved, _ := f.load(f.values[w.Arch.fp] + 8)
+	start, end, known := w.Code.Function(f.PC(w.Arch))
+	_, isCall := w.Code.CallBefore(link)
+	return known && isCall && (link <= start || link > end) && link != w.Arch.plain(saved)
 }
 
 func (w Walker) followFramePointer(f *frame) bool {
@@ -171,9 +226,9 @@ func (w Walker) followFramePointer(f *frame) bool {
 
 func (w Walker) returnTo(f *frame, address, sp uint64) bool {
 	address = w.Arch.plain(address)
-	_, ok := w.Code.CallBefore(address)
 	f.Set(w.Arch.pc(), address)
 	f.Set(w.Arch.sp, sp)
 	f.interrupted, f.chained = false, false
-	return ok
+	rule, mapped := w.Code.Rule(w.address(f))
+	return mapped && w.isGenuine(f, rule)
 }

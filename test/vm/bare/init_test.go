@@ -1,6 +1,6 @@
 //go:build vm
 
-// Package bare is the first process of a guest that has no disk, and holds nothing but phased and the workload.
+// Package bare is the first process of a guest that has no disk, and holds nothing but phased and its targets.
 package bare
 
 import (
@@ -38,6 +38,7 @@ func TestMain(m *testing.M) {
 	if err := os.WriteFile("/proc/sys/kernel/perf_event_paranoid", []byte("2"), 0); err != nil {
 		log.Fatal(err)
 	}
+	os.Args = append(os.Args, "-test.run="+os.Getenv("VM_TESTS"))
 	m.Run()
 	log.Print(syscall.Reboot(syscall.LINUX_REBOOT_CMD_POWER_OFF))
 }

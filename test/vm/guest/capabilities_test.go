@@ -35,9 +35,10 @@ func TestLeastCapabilities(t *testing.T) {
 	s.events().expectSource(t, "lookahead", "bpf")
 
 	works := func(caps []string) bool {
-		out, err := try(withCapabilities(caps) + "phased attach --unit private.service --duration 5s" + sampling)
+		out, err := try(withCapabilities(caps) + "phased attach --unit private.service --duration 5s --record /tmp/least.trace" + sampling)
+		named := namesKernel(t, "/tmp/least.trace")
 		all := parse(t, out)
-		return err == nil && all.name(comparing.function) && all.of(event.Attach)[0].Source == "lookahead"
+		return err == nil && named && all.name(comparing.function) && all.of(event.Attach)[0].Source == "lookahead"
 	}
 	granted := strings.Fields(strings.ReplaceAll(s.property("AmbientCapabilities"), "cap_", ""))
 	sh(t, "systemctl stop phased")
