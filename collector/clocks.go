@@ -138,7 +138,9 @@ func (in *Instance) openThreadClocks(period time.Duration) (*clocks, error) {
 	const rounds = 4
 	cs, c := &clocks{period: period}, in.collector
 	if !in.mapsDevice {
-		cs.stackSize = copiedStack
+		// At a high fixed rate the copies shrink, so that the ring still lasts until the reader has woken.
+		const ringLasts = 0.04 // seconds
+		cs.stackSize = uint32(min(copiedStack, float64(c.rings.size)/max(1, ringLasts*in.spec.Rate))) &^ 7
 	}
 	// With BPF, new threads are reported even without a clock, so unwatched threads need none.
 	all := in.spec.Thread == "" || c.sampler == nil

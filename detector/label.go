@@ -3,6 +3,7 @@ package detector
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -14,7 +15,7 @@ const (
 	// Frames that lead by this share of the best lead, or more, set a phase apart about equally.
 	aboutEqual = 0.6
 	// A lesser lead sets nothing apart, as when phases differ only in the directions of branches.
-	leastLead = 0.1
+	leastLead = 0.01
 
 	pathCallers = 3
 	pathLength  = 8
@@ -41,6 +42,20 @@ func (n name) origin() origin {
 
 func (n name) isNameless() bool {
 	return n.Function == n.Object || strings.HasPrefix(n.Function, n.Object+"+0x")
+}
+
+// closure matches the names that compilers make up for anonymous functions.
+var closure = regexp.MustCompile(`\.func[\d.]+$|[{<$.]lambda|\{closure|<anonymous>|<genexpr>|comp>$|<module>$`)
+
+// worthAsLabel discounts the names that say less to the program's author.
+func (n name) worthAsLabel() float64 {
+	switch {
+	case n.isNameless():
+		return 0.1
+	case n.origin() == inKernel, closure.MatchString(n.Function):
+		return 0.4
+	}
+	return 1
 }
 
 // A frameShare is how much of a phase a function is on the stack in.
@@ -78,7 +93,9 @@ func (all Stacks) label(own *phase, known []*phase) string {
 	for i := range shares {
 		f := &shares[i]
 		if elsewhere, ok := shareElsewhere(f.bucket, own, known); ok {
-			f.lead = f.share - elsewhere - labelErrors*math.Sqrt(f.share*(1-f.share)/float64(len(all)))
+			lead := max(0, f.share-elsewhere-labelErrors*math.Sqrt(f.share*(1-f.share)/float64(len(all))))
+			// A wrapper leads by as much as the job that it calls, but by a smaller part of its share.
+			f.lead = lead * lead / f.share * f.worthAsLabel()
 			best = max(best, f.lead)
 		}
 	}

@@ -164,12 +164,12 @@ func TestThreadPattern(t *testing.T) {
 
 func TestIdleComesFromCPUTime(t *testing.T) {
 	eachTransport(t, func(t *testing.T, target *program, attach func(...string) *reporter) {
-		target.do("worker", "job alpha")
+		target.do("worker", "pause 0", "job lightly alpha")
 		w := attach()
 		first := w.awaitPhase("alpha")
 		target.do("job rest")
 		w.await(event.Idle)
-		target.do("job lightly alpha")
+		target.do("pause 38000", "job lightly alpha")
 		if e := w.awaitPhase("alpha"); e.Phase != first.Phase {
 			t.Errorf("at a twentieth of the load it is another phase:\n%s", describe(w.events))
 		}
@@ -278,10 +278,13 @@ func TestStoppedReaderGetsAGap(t *testing.T) {
 		used := cpuTime(t, target)
 		eventually(t, "the ring overflows", func() bool { return cpuTime(t, target)-used > 2*time.Second })
 		check(t, w.cmd.Process.Signal(syscall.SIGCONT))
-		if gap := w.await(event.Gap); gap.Lost == 0 || gap.Reason != "ring full" {
+		before, gap := w.events[1], w.await(event.Gap)
+		if gap.Lost == 0 { // a perf ring counts its loss later
+			w.until("a count of the loss", func(e event.Event) bool { return e.Lost > 0 })
+		}
+		if gap.Reason != "ring full" {
 			t.Errorf("got %v", gap)
 		}
-		before, gap := w.events[1], w.events[len(w.events)-1]
 		end, after := ofKind(w.events, event.PhaseEnd)[0], w.awaitPhase("alpha")
 		if after.Phase != before.Phase {
 			t.Errorf("a phase was invented:\n%s", describe(w.events))

@@ -343,3 +343,17 @@ func TestAttachByName(t *testing.T) {
 	}
 	w.stop()
 }
+
+func TestRulesMatchCallersAndThreads(t *testing.T) {
+	s := serve(t, oneTarget+`rules:
+  - {when: {function: lightly}, run: [sh, -c, 'echo caller >> DIR/done']}
+  - {when: {thread: "compact-*"}, run: [sh, -c, 'echo thread >> DIR/done']}
+`)
+	app := s.install(t, "app", compile(t, "target"), "worker", "job alpha")
+	s.awaitPhase("alpha")
+	app.do("pause 0", "job lightly beta")
+	eventually(t, "the caller's rule runs", func() bool { return s.read("done") == "caller\n" })
+	app.do("job rest", "worker compact-1 gamma")
+	eventually(t, "the thread's rule runs", func() bool { return s.read("done") == "caller\nthread\n" })
+	s.stop()
+}

@@ -195,7 +195,7 @@ func (f *feed) await(kind event.Kind) event.Event {
 func (f *feed) awaitPhase(function string) event.Event {
 	f.t.Helper()
 	return f.until("phase in "+function, func(e event.Event) bool {
-		return e.Kind == event.PhaseStart && strings.Contains(e.Top[0].Function, function)
+		return len(e.Top) > 0 && strings.Contains(e.Top[0].Function, function)
 	})
 }
 

@@ -4,7 +4,7 @@
 phased watch --event phase_end "$@" | jq --slurp --raw-output '
 	map(select(.event == "phase_end"))
 	| group_by([.target, .phase])
-	| map({target: .[0].target, name: .[0].label, visits: length, seconds: (map(.duration_ms) | add / 1000)})
+	| map({target: .[0].target, name: .[-1].label, visits: length, seconds: (map(.duration_ms) | add / 1000)})
 	| sort_by(-.seconds)[]
 	| [.target, .seconds, .visits, .name]
 	| @tsv'

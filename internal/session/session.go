@@ -177,7 +177,7 @@ func (s *Session) Gap(g profile.Gap) {
 		s.noteUnsampled(g.Time)
 	}
 	// The kernel can report a loss just after the first sample that follows it.
-	if since, until := s.unsampled[0], s.unsampled[1]; until != 0 && g.Time-until < s.settings.MinPhase/4 {
+	if since, until := s.unsampled[0], s.unsampled[1]; until != 0 && g.Time-until < s.settings.MinPhase {
 		s.interrupt(g.Time, since)
 		e.Since, s.unsampled = s.date(max(since, s.ended)), [2]time.Duration{}
 	}

@@ -74,10 +74,13 @@ static void in_programs(void)
 	wait(0);
 }
 
+static volatile unsigned rest_us = 38000;
+
 static void lightly(void)
 {
 	two_milliseconds(0);
-	usleep(38000);
+	if (rest_us)
+		usleep(rest_us);
 }
 
 static void in_kernel(void)
@@ -195,6 +198,8 @@ static void *obey(void *unused)
 				exit(5);
 		} else if (!strcmp(order, "jit")) {
 			generate(first);
+		} else if (!strcmp(order, "pause")) { // pause MICROSECONDS: between the turns of the job "lightly"
+			rest_us = atoi(first);
 		} else if (!strcmp(order, "build")) { // build PROGRAM: the job is to run it over and over
 			strcpy(program, first);
 			job = in_programs;
