@@ -103,6 +103,7 @@ func (p *process) executed(r *record.Record) {
 		return
 	}
 	p.space.Exec()
+	p.runtime = nil
 	p.devices, p.liveThread, p.mayHaveEnded, p.mapsUnread, p.translations = noDevices, p.pid, false, false, translations{}
 	clear(p.watched)
 	clear(p.threadNames)

@@ -31,6 +31,8 @@ type Spec struct {
 
 // An Instance is a set of processes that are sampled as one: one process tree or cgroup of a target.
 type Instance struct {
+	warnedOfRuntime bool
+
 	collector   *Collector
 	spec        Spec
 	sink        PacedSink
@@ -131,7 +133,7 @@ func (in *Instance) start() (profile.Header, error) {
 	}
 	return profile.Header{
 		Time: in.clamp(now), Epoch: in.meter.currentEpoch(), Target: in.spec.Name, PID: pid, Container: in.spec.Container, Pod: in.spec.Pod,
-		Source: in.collector.source, Transport: in.collector.transport(), Methods: in.methods,
+		Source: in.collector.source, Transport: in.collector.transport(), Methods: in.methods, Runtimes: in.findRuntimes(),
 	}, nil
 }
 

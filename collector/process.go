@@ -12,6 +12,7 @@ import (
 	"phased/bpf"
 	"phased/internal/proc"
 	"phased/internal/symbols/addrspace"
+	"phased/internal/symbols/runtimes"
 )
 
 // A process is one process of an instance.
@@ -28,6 +29,9 @@ type process struct {
 	awaitingExec bool
 	mayHaveEnded bool
 	mapsUnread   bool // its mappings could not be read in time
+
+	runtime       runtimes.Runtime // nil if it has none
+	searchedFiles int              // what FilesOpened gave when a runtime was last looked for
 
 	devices      devices
 	counted      counted

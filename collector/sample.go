@@ -115,6 +115,8 @@ func (p *process) emit(at time.Duration, tid int, inKernel bool, ip uint64, bran
 		in.summary.Samples++
 	}
 	in.encoder.Encode(s, p.space, inKernel, ip, branches)
+	p.findRuntime(false)
+	in.collector.tick.Runtime, in.collector.tick.TID = p.runtime, tid
 	in.encoder.EncodeStack(s, p.space, &in.collector.tick)
 	s.Thread = profile.Thread{Name: p.threadName(tid), Process: p.threadName(p.pid)}
 	in.sink.Sample(s)

@@ -161,6 +161,7 @@ func (p *process) readCode() ([]addrspace.Mapping, error) {
 
 func (p *process) setMappings(code []addrspace.Mapping) {
 	in, old, translated := p.instance, p.space, p.translations
+	p.runtime, p.searchedFiles = nil, 0
 	p.space = addrspace.New(in.methods, in.collector.objects, addrspace.Live(p.pid), &in.fileLimiter)
 	p.devices, p.translations = devicesUnchecked, translations{}
 	for _, m := range code {

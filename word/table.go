@@ -15,7 +15,19 @@ type Method struct {
 	BuildID  string // in hexadecimal
 	Start    uint64 // file offset of the function's first byte; its address where there is no file
 	Part     int    // which piece of [MethodSize] bytes this is, counted from the function's start
+	Origin   Origin
 }
+
+// An Origin tells machine code from the functions of a script: of Python, Java or JavaScript. For those, Object is the
+// base name of the source file, Path is its path, and Start is the function's first line. Path and Start may be absent.
+type Origin uint8
+
+// These are the origins.
+const (
+	Native        Origin = iota
+	Script               // the program's own
+	ScriptLibrary        // the standard library's, or an installed package's
+)
 
 const methodNumbers = 1 << 16
 

@@ -52,6 +52,7 @@ type Header struct {
 	Pod       string
 	Source    Source
 	Transport string
+	Runtimes  []string    // whose programs' own functions are frames, such as "python 3.11"
 	Methods   *word.Table // grows as the profile goes on
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"phased/internal/symbols/addrspace"
 	"phased/internal/symbols/kernel"
+	"phased/internal/symbols/runtimes"
 	"phased/internal/symbols/unwind"
 	"phased/word"
 	"phased/word/profile"
@@ -17,6 +18,9 @@ type Tick struct {
 	Symbols *kernel.Symbols
 	User    []uint64       // addresses that the kernel found by frame pointers
 	Thread  *unwind.Thread // in place of those
+
+	Runtime runtimes.Runtime // of the process; it needs Thread
+	runtimes.Tick
 }
 
 // SetChain takes the addresses of a perf event's call chain.
@@ -51,6 +55,10 @@ func (e *Encoder) EncodeStack(s *profile.Sample, code *addrspace.Space, tick *Ti
 	e.appendKernelFrames(s, tick)
 	addresses := e.addresses[:0]
 	switch walker := (unwind.Walker{Arch: unwind.ArchFor(code.Machine()), Code: code}); {
+	case walker.Arch != nil && tick.Thread != nil && tick.Runtime != nil:
+		if e.walkWithRuntime(s, walker, code, tick) {
+			return
+		}
 	case walker.Arch != nil && tick.Thread != nil:
 		addresses, s.StackEnd = walker.Walk(tick.Thread, addresses)
 	case len(tick.User) > 0:
@@ -65,6 +73,24 @@ func (e *Encoder) EncodeStack(s *profile.Sample, code *addrspace.Space, tick *Ti
 			s.Frames = append(s.Frames, s.At.Method())
 		}
 	}
+}
+
+// walkWithRuntime appends the program's own frames among the native ones, and reports whether there were any frames.
+func (e *Encoder) walkWithRuntime(s *profile.Sample, walker unwind.Walker, code *addrspace.Space, tick *Tick) bool {
+	before, isCaller, unnamed := len(s.Frames), false, false
+	tick.Runtime.Begin(tick.Tick)
+	walker.Visit = func(f *unwind.Frame, address uint64) (moved, lost bool) {
+		var verdict runtimes.Verdict
+		if s.Frames, verdict = tick.Runtime.Visit(f, s.Frames); verdict&runtimes.Replaced == 0 {
+			s.Frames = code.AppendFrames(s.Frames, address, isCaller)
+		}
+		isCaller, unnamed = true, unnamed || verdict&runtimes.Unnamed != 0
+		return verdict&runtimes.Unwound != 0, verdict&runtimes.Lost != 0 || len(s.Frames) > unwind.MaxFrames
+	}
+	if e.addresses, s.StackEnd = walker.Walk(tick.Thread, e.addresses[:0]); unnamed {
+		s.StackEnd = profile.NoRule
+	}
+	return len(s.Frames) > before
 }
 
 // appendKernelFrames leaves out an interrupt that merely landed on the thread.

@@ -157,8 +157,9 @@ func (r *reader) playRecord(tag uint64, tape *field.Cursor, f *frameState) error
 			Faults: tape.Uvarint(), Switches: tape.Uvarint(), Instructions: tape.Uvarint(), Cycles: tape.Uvarint(),
 		}
 	case tagMethod:
-		r.methods.Define(uint16(tape.Uvarint()), word.Method{
-			Start: tape.Uvarint(), Part: int(uint32(tape.Uvarint())),
+		number, start, part := uint16(tape.Uvarint()), tape.Uvarint(), tape.Uvarint()
+		r.methods.Define(number, word.Method{
+			Start: start, Part: int(uint32(part)), Origin: word.Origin(part >> 32),
 			Function: string(tape.Sized()), Object: string(tape.Sized()), Path: string(tape.Sized()), BuildID: string(tape.Sized()),
 		})
 	default:

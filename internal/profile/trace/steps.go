@@ -71,7 +71,7 @@ func (w *Writer) defineMethod(at word.Word) {
 	}
 	if d.due(w.frame) {
 		m := w.methods.Method(number)
-		w.tape(tagMethod, uint64(number), m.Start, uint64(m.Part))
+		w.tape(tagMethod, uint64(number), m.Start, uint64(m.Part)|uint64(m.Origin)<<32)
 		for _, text := range [...]string{m.Function, m.Object, m.Path, m.BuildID} {
 			w.text(text)
 		}

@@ -22,6 +22,7 @@ func (s *Space) file(r *region) *object.File {
 			r.missing = !s.chain.limiter.Stalled()
 			return nil
 		}
+		s.filesOpened++
 		r.BuildID, r.isELF = r.file.BuildID(), r.file.Machine() != elf.EM_NONE
 	}
 	r.file.Use(s.chain.limiter)

@@ -18,15 +18,16 @@ type Space struct {
 	objects *object.Cache
 	chain   originChain
 
-	regions   []region // in order, and disjoint
-	announced uint64   // counts calls of Map
-	altered   bool     // code from a file has been replaced, or may have been patched
-	machine   elf.Machine
-	jit       *perfMap // nil until code outside any ELF file is met
-	words     wordCache
-	moved     movedCode
-	held      []*object.File
-	goProgram *object.GoProgram // set once a stack has had a frame of Go
+	regions     []region // in order, and disjoint
+	announced   uint64   // counts calls of Map
+	altered     bool     // code from a file has been replaced, or may have been patched
+	machine     elf.Machine
+	jit         *perfMap // nil until code outside any ELF file is met
+	words       wordCache
+	moved       movedCode
+	held        []*object.File
+	filesOpened int
+	goProgram   *object.GoProgram // set once a stack has had a frame of Go
 }
 
 // New returns an empty space that numbers its methods in table. Every call to the origin goes through the limiter.
@@ -40,7 +41,7 @@ func (s *Space) Fork(origin Origin) *Space {
 	child := &Space{table: s.table, objects: s.objects, chain: s.chain.inheritedBy(origin)}
 	child.regions, child.announced, child.altered, child.machine = slices.Clone(s.regions), s.announced, s.altered, s.machine
 	child.moved = movedCode{originals: slices.Clone(s.moved.originals), searched: s.moved.searched}
-	child.held, child.goProgram = slices.Clone(s.held), s.goProgram
+	child.held, child.filesOpened, child.goProgram = slices.Clone(s.held), s.filesOpened, s.goProgram
 	for _, file := range child.held {
 		file.Hold(s.chain.limiter)
 	}

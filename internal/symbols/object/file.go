@@ -38,6 +38,7 @@ type File struct {
 	goCode              *goTable
 	frames, debugFrames *frameTable
 	names               map[uint32]string
+	exports             map[string]Export
 
 	cache   *Cache
 	lastUse uint64

@@ -49,7 +49,7 @@ func FuzzWalk(f *testing.F) {
 		cie := CIE{CodeAlignment: 1, DataAlignment: -8, Link: uint64(arch.link), Signal: len(stack)%2 == 1, Instructions: shared}
 		rule, _ := cie.Rule(instructions, 4)
 		for _, rule := range []*Rule{rule, StackSwitch, arch.GoRule(int32(len(code)), isARM)} {
-			frames, end := Walker{arch, oneRule{rule, arch.InferRule(code, 0)}}.Walk(threadOn(stack), nil)
+			frames, end := Walker{Arch: arch, Code: oneRule{rule, arch.InferRule(code, 0)}}.Walk(threadOn(stack), nil)
 			if len(frames) > MaxFrames || end == profile.NoStack {
 				t.Fatalf("%d frames, ending with %d", len(frames), end)
 			}

@@ -22,25 +22,28 @@ type Code interface {
 type Walker struct {
 	Arch *Arch
 	Code Code
-}
-
-// A frame is a place in a walk.
-type frame struct {
-	Thread
-	interrupted bool // its address is of an instruction yet to run, and not a return address
-	chained     bool // it was reached by a frame pointer
+	// Visit, if set, is shown each frame. It may move the frame on to its caller, or end the walk.
+	Visit func(f *Frame, address uint64) (moved, lost bool)
 }
 
 // Walk appends an address in each frame's function, innermost first. A caller's lies in its call.
 func (w Walker) Walk(t *Thread, addresses []uint64) ([]uint64, profile.StackEnd) {
-	f := frame{Thread: *t, interrupted: true}
+	f := Frame{Thread: *t, arch: w.Arch, interrupted: true}
 	for range MaxFrames {
 		address := w.address(&f)
 		rule, mapped := w.Code.Rule(address)
 		if !mapped || !w.isGenuine(&f, rule) {
 			return addresses, profile.NoRule
 		}
-		if addresses = append(addresses, address); rule.IsOutermost() {
+		addresses = append(addresses, address)
+		if w.Visit != nil {
+			if moved, lost := w.Visit(&f, address); lost {
+				return addresses, profile.NoRule
+			} else if moved {
+				continue
+			}
+		}
+		if rule.IsOutermost() {
 			return addresses, profile.Whole
 		}
 		if end, ok := w.step(&f, rule, confirmations); !ok {
@@ -52,7 +55,7 @@ func (w Walker) Walk(t *Thread, addresses []uint64) ([]uint64, profile.StackEnd)
 
 // isGenuine reports whether a frame was interrupted, has made a call, or is one that the kernel made for a signal.
 // A table can be wrong, and a coroutine's first function returns to an address that no call left.
-func (w Walker) isGenuine(f *frame, rule *Rule) bool {
+func (w Walker) isGenuine(f *Frame, rule *Rule) bool {
 	if f.interrupted || rule.IsSignal() {
 		return true
 	}
@@ -60,7 +63,7 @@ func (w Walker) isGenuine(f *frame, rule *Rule) bool {
 	return ok
 }
 
-func (w Walker) address(f *frame) uint64 {
+func (w Walker) address(f *Frame) uint64 {
 	if f.interrupted {
 		return f.PC(w.Arch)
 	}
@@ -70,7 +73,7 @@ func (w Walker) address(f *frame) uint64 {
 // Trim appends the addresses of a chain that the kernel found by frame pointers, as far as it can be trusted.
 // Beyond code that keeps no frame pointer, it goes on into whatever that register points to.
 func (w Walker) Trim(chain, addresses []uint64) ([]uint64, profile.StackEnd) {
-	var f frame
+	var f Frame
 	for i, address := range chain {
 		f.Set(w.Arch.pc(), w.Arch.plain(address))
 		f.interrupted = i == 0
@@ -89,7 +92,7 @@ func (w Walker) Trim(chain, addresses []uint64) ([]uint64, profile.StackEnd) {
 }
 
 // step moves to the caller's frame, or says why there is none. A guess must lead on to so many more frames.
-func (w Walker) step(f *frame, rule *Rule, confirm int) (profile.StackEnd, bool) {
+func (w Walker) step(f *Frame, rule *Rule, confirm int) (profile.StackEnd, bool) {
 	switch {
 	case rule == nil:
 		return w.guess(f, confirm)
@@ -114,7 +117,7 @@ const (
 )
 
 // guess finds the caller of code that has no rule. It tries the surest ways first.
-func (w Walker) guess(f *frame, confirm int) (profile.StackEnd, bool) {
+func (w Walker) guess(f *Frame, confirm int) (profile.StackEnd, bool) {
 	if len(f.Stack[0].Bytes) == 0 {
 		return profile.TooDeep, false
 	}
@@ -131,7 +134,7 @@ func (w Walker) guess(f *frame, confirm int) (profile.StackEnd, bool) {
 			return 0, true
 		}
 	}
-	for _, way := range [...]func(Walker, *frame) bool{Walker.findDirectCall, Walker.followOwnFramePointer, Walker.returnAtOnce} {
+	for _, way := range [...]func(Walker, *Frame) bool{Walker.findDirectCall, Walker.followOwnFramePointer, Walker.returnAtOnce} {
 		if caller := *f; way(w, &caller) && w.leadsOn(caller, confirm) {
 			*f = caller
 			return 0, true
@@ -141,7 +144,7 @@ func (w Walker) guess(f *frame, confirm int) (profile.StackEnd, bool) {
 }
 
 // leadsOn reports whether a frame has so many callers, or else is near the end of its stack.
-func (w Walker) leadsOn(f frame, callers int) bool {
+func (w Walker) leadsOn(f Frame, callers int) bool {
 	for range callers {
 		rule, _ := w.Code.Rule(w.address(&f))
 		if rule.IsOutermost() {
@@ -159,7 +162,7 @@ func (w Walker) leadsOn(f frame, callers int) bool {
 
 // findDirectCall looks for a return address that follows a call of this very function. If there are two that
 // differ, one is left from an earlier call, and nothing tells which.
-func (w Walker) findDirectCall(f *frame) bool {
+func (w Walker) findDirectCall(f *Frame) bool {
 	start, _, ok := w.Code.Function(w.address(f))
 	sp, knowsSP := f.get(w.Arch.sp)
 	if !ok || !knowsSP || w.Arch != X86 {
@@ -181,7 +184,7 @@ func (w Walker) findDirectCall(f *frame) bool {
 }
 
 // returnAtOnce takes the function to have left its return address where its caller put it.
-func (w Walker) returnAtOnce(f *frame) bool {
+func (w Walker) returnAtOnce(f *Frame) bool {
 	sp, ok := f.get(w.Arch.sp)
 	if w.Arch == ARM64 {
 		return ok && f.interrupted && w.returnTo(f, f.values[w.Arch.link], sp)
@@ -191,7 +194,7 @@ func (w Walker) returnAtOnce(f *frame) bool {
 }
 
 // followOwnFramePointer takes the frame pointer for this function's, if it points further up this stack.
-func (w Walker) followOwnFramePointer(f *frame) bool {
+func (w Walker) followOwnFramePointer(f *Frame) bool {
 	fp, _ := f.get(w.Arch.fp)
 	sp, ok := f.get(w.Arch.sp)
 	return (fp+8 >= sp || !ok) && !w.isFramelessLeaf(f) && w.followFramePointer(f)
@@ -199,7 +202,7 @@ func (w Walker) followOwnFramePointer(f *frame) bool {
 
 // isFramelessLeaf reports whether the return address is only in arm64's link register. A function that has
 // made a call since it began has an address of its own there.
-func (w Walker) isFramelessLeaf(f *frame) bool {
+func (w Walker) isFramelessLeaf(f *Frame) bool {
 	if w.Arch != ARM64 || !f.interrupted {
 		return false
 	}
@@ -210,7 +213,7 @@ func (w Walker) isFramelessLeaf(f *frame) bool {
 	return known && isCall && (link <= start || link > end) && link != w.Arch.plain(saved)
 }
 
-func (w Walker) followFramePointer(f *frame) bool {
+func (w Walker) followFramePointer(f *Frame) bool {
 	fp, ok := f.get(w.Arch.fp)
 	next, _ := f.load(fp)
 	address, copied := f.load(fp + 8)
@@ -224,7 +227,7 @@ func (w Walker) followFramePointer(f *frame) bool {
 	return true
 }
 
-func (w Walker) returnTo(f *frame, address, sp uint64) bool {
+func (w Walker) returnTo(f *Frame, address, sp uint64) bool {
 	address = w.Arch.plain(address)
 	f.Set(w.Arch.pc(), address)
 	f.Set(w.Arch.sp, sp)

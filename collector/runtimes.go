@@ -1,0 +1,62 @@
+package collector
+
+import (
+	"fmt"
+	"slices"
+
+	"phased/internal/symbols/addrspace"
+	"phased/internal/symbols/runtimes"
+)
+
+var recognisers = []runtimes.Recogniser{
+	// CPython
+
+	// HotSpot
+
+	// V8
+}
+
+// recognise returns the first runtime in some libraries, or else why one could not be read.
+func recognise(space *addrspace.Space, libraries []addrspace.Library) (_ runtimes.Runtime, problem error) {
+	for _, library := range libraries {
+		for _, recogniser := range recognisers {
+			found, err := recogniser(space, library)
+			if found != nil {
+				return found, nil
+			} else if err != nil {
+				problem = err
+			}
+		}
+	}
+	return nil, problem
+}
+
+// findRuntime looks for a runtime in the files that have been opened since it last looked, or else in all.
+func (p *process) findRuntime(all bool) {
+	if p.runtime != nil || !all && p.searchedFiles == p.space.FilesOpened() {
+		return
+	}
+	var err error
+	p.runtime, err = recognise(p.space, p.space.Libraries(all))
+	p.searchedFiles = p.space.FilesOpened()
+	if in := p.instance; err != nil && !in.warnedOfRuntime {
+		in.warnedOfRuntime = true
+		in.collector.options.Warn(fmt.Errorf("%s: %w, so its frames are those of native code", in.spec.Name, err))
+	}
+}
+
+// findRuntimes returns the runtimes of the processes that an instance starts with.
+func (in *Instance) findRuntimes() (names []string) {
+	searched := 0
+	for _, p := range in.processes {
+		if p.space == nil || p.awaitingExec || searched == checkedAtOnce {
+			continue
+		}
+		searched++
+		if p.findRuntime(true); p.runtime != nil {
+			names = append(names, p.runtime.String())
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
