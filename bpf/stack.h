@@ -154,22 +154,35 @@ static __always_inline void plan_stack(struct sample *sample)
 	}
 }
 
+// Returns 1 or 0, without a branch.
+static __always_inline __u64 top_bit(__u64 value)
+{
+	opaque(value);
+	value >>= 63;
+	opaque(value);
+	return value;
+}
+
 // Copies the planned chunks, of which there is room for so many. It stops if a device may have been mapped.
+// Its only branches leave the loop, because older verifiers would follow every combination of any others.
 static __always_inline void copy_stack(struct sample *sample, struct host *host, char *to, int room)
 {
 	__u64 first = sample->stack_chunks[0], all = first + sample->stack_chunks[1], absent_page = 1;
+	__u64 to_second = sample->stack_start[1] - first * CHUNK - sample->stack_start[0];
 	sample->stack_missing = ~0ULL;
-	for (__u64 i = 0; i < room && i < all; i++) {
-		__u64 from = i * CHUNK + (i < first ? sample->stack_start[0] : sample->stack_start[1] - first * CHUNK);
-		if (read_once(host->device_mappings) != sample->device_mappings)
+#pragma nounroll
+	for (__u64 i = 0; i < room && i < all && read_once(host->device_mappings) == sample->device_mappings; i++) {
+		__u64 from = sample->stack_start[0] + i * CHUNK + top_bit(first - 1 - i) * to_second, page = from & -4096;
+		// A large array that was never written leaves pages that are absent. Each is tried once.
+		__u64 tried = top_bit(-(page ^ absent_page));
+		__u64 copied = tried & ~top_bit(bpf_probe_read_user(to + i * CHUNK, tried * CHUNK, (void *)from));
+		sample->stack_missing ^= copied << i;
+		absent_page = page | copied;
+		// A stack whose end is not known ends with its memory. The first chunk may lie below it.
+		__u64 goes_on = copied | sample->stack_bounded | top_bit(i - 1);
+		opaque(goes_on);
+		if (!goes_on)
 			return;
-		// A large array that was never written leaves pages that are absent.
-		if ((from & -4096) != absent_page && !bpf_probe_read_user(to + i * CHUNK, CHUNK, (void *)from))
-			sample->stack_missing &= ~(1ULL << i);
-		else if (i && !sample->stack_bounded)
-			return;
-		else
-			absent_page = from & -4096;
 	}
 }
 

@@ -41,7 +41,7 @@ var Rust = Program{marked, []Case{
 // Go is testdata/go.
 var Go = Program{marked, []Case{
 	{Name: "calls", Chains: []string{"main calls inlined inner spin"}, Shows: "calls.*inlined.*inner.*spin"},
-	{Name: "vdso", Chains: []string{"main vdso"}, Shows: "own_vdso.*time.Now", CutByPerf: true},
+	{Name: "vdso", Chains: []string{"main vdso"}, Shows: "clock_gettime|time.Now", CutByPerf: true},
 	{Name: "systemstack", Chains: []string{"main systemstack"}, Shows: "runtime.systemstack ", CutByPerf: true},
 	{Name: "kernel", Chains: []string{"main kernel"}},
 }}

@@ -40,7 +40,7 @@ static void handle(int signal, void (*handler)(int))
 
 FRAME void own_next(const char *name)
 {
-	static const long timer[] = {0, 0, 0, MICROSECONDS};
+	static const long timer[] = {0, 0, MICROSECONDS / 1000000, MICROSECONDS % 1000000};
 	call(PRCTL, PR_SET_NAME, (long)name, 0, 0);
 	done = 0;
 	call(SETITIMER, ITIMER_PROF, (long)timer, 0, 0);
