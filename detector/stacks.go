@@ -1,10 +1,9 @@
 package detector
 
 import (
-	"cmp"
-	"maps"
 	"slices"
-	"strings"
+
+	"phased/word/profile"
 )
 
 // A Thread names the thread that a sample fell on.
@@ -124,25 +123,14 @@ type ThreadShare struct {
 	Share float64
 }
 
-func (all Stacks) busiestThreads() []ThreadShare {
+func (all Stacks) busiestThreads() (busiest []ThreadShare) {
 	const most = 3
-	groups := map[Thread]ThreadShare{}
+	counts := map[profile.Thread]int{}
 	for _, s := range all {
-		if s.thread.Name == "" {
-			continue
-		}
-		stem := Thread{strings.TrimRight(s.thread.Name, "0123456789"), s.thread.Process}
-		group, known := groups[stem]
-		if !known {
-			group.Thread = s.thread
-		} else if group.Name != s.thread.Name {
-			group.Name = stem.Name + "*"
-		}
-		group.Share += 1 / float64(len(all))
-		groups[stem] = group
+		counts[profile.Thread(s.thread)]++
 	}
-	busiest := slices.SortedFunc(maps.Values(groups), func(a, b ThreadShare) int {
-		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Process, b.Process))
-	})
-	return busiest[:min(len(busiest), most)]
+	for _, t := range profile.BusiestThreads(counts, most) {
+		busiest = append(busiest, ThreadShare{Thread(t.Thread), t.Share})
+	}
+	return busiest
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"phased/event"
@@ -88,26 +87,15 @@ func timeOf(stacks []weighedStack) (sum time.Duration) {
 	return sum
 }
 
-// threads returns the busiest threads, with numbered siblings together as in events.
 func threads(tally *digest.Tally) (busiest []event.Thread) {
-	names, times, whole := map[profile.Thread]string{}, map[profile.Thread]time.Duration{}, time.Duration(0)
+	times := map[profile.Thread]time.Duration{}
 	for stack, weight := range tally.Stacks {
-		stem := profile.Thread{Name: strings.TrimRight(stack.Thread.Name, "0123456789"), Process: stack.Thread.Process}
-		if name, known := names[stem]; known && name != stack.Thread.Name {
-			names[stem] = stem.Name + "*"
-		} else {
-			names[stem] = stack.Thread.Name
-		}
-		times[stem] += weight.Time
-		whole += weight.Time
+		times[stack.Thread] += weight.Time
 	}
-	for stem, used := range times {
-		if share := float64(used) / float64(whole); names[stem] != "" && share >= leastShare {
-			busiest = append(busiest, event.Thread{Name: names[stem], Process: stem.Process, Share: round(share)})
+	for _, t := range profile.BusiestThreads(times, busiestThreads) {
+		if t.Share >= leastShare {
+			busiest = append(busiest, event.Thread{Name: t.Name, Process: t.Process, Share: round(t.Share)})
 		}
 	}
-	slices.SortFunc(busiest, func(a, b event.Thread) int {
-		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Process, b.Process))
-	})
-	return busiest[:min(len(busiest), busiestThreads)]
+	return busiest
 }
