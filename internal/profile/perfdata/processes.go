@@ -49,6 +49,7 @@ type processes struct {
 	lost      uint64
 	instances int
 	sinks     int // how many sinks are open
+	heldBytes int
 	sample    profile.Sample
 	tick      encode.Tick
 	thread    unwind.Thread
@@ -60,7 +61,8 @@ type process struct {
 	name        string
 	threads     map[int]string // the names of those but the first
 	code        *addrspace.Space
-	sink        profile.Sink // nil until its first sample in user space
+	sink        profile.Sink
+	held        []heldSample // its samples, until it has a sink
 	first, last time.Duration
 	used        time.Duration // CPU time so far; it serves as the clock if samples have no times
 	hasExited   bool
@@ -178,13 +180,11 @@ func (ps *processes) play(p *process, e *event, r *record.Record) error {
 	if r.Kernel && len(branches) > 0 {
 		r.Kernel, r.IP = false, branches[len(branches)-1].To
 	}
-	// Open the sink only at the first sample in user space, so that the instance is named after the program that
-	// it execs.
-	if p.sink == nil && r.Kernel {
-		return nil
-	}
-	if err := ps.begin(p); err != nil {
-		return err
+	// The sink waits for the first sample in user space, so that the instance is named after the program that it execs.
+	if p.sink != nil || !r.Kernel || ps.heldBytes >= maxHeldBytes {
+		if err := ps.begin(p); err != nil {
+			return err
+		}
 	}
 	s := &ps.sample
 	s.Time, s.Period = now, period
@@ -203,7 +203,11 @@ func (ps *processes) play(p *process, e *event, r *record.Record) error {
 	}
 	ps.encoder.EncodeStack(s, p.code, &ps.tick)
 	s.Thread = profile.Thread{Name: p.threadName(r.TID), Process: p.name}
-	p.sink.Sample(s)
+	if p.sink == nil {
+		ps.hold(p, s)
+	} else {
+		p.sink.Sample(s)
+	}
 	return nil
 }
 
@@ -249,6 +253,7 @@ func (ps *processes) begin(p *process) (err error) {
 			h.Source = profile.LBR
 		}
 		p.sink.Begin(h)
+		ps.release(p)
 	}
 	if ps.lost > 0 {
 		p.sink.Gap(profile.Gap{Time: p.last, Lost: ps.lost, Reason: "lost by perf"})
