@@ -6,6 +6,7 @@ import (
 
 	"phased/internal/symbols/addrspace"
 	"phased/internal/symbols/runtimes"
+	"phased/internal/symbols/runtimes/v8"
 )
 
 var recognisers = []runtimes.Recogniser{
@@ -14,6 +15,7 @@ var recognisers = []runtimes.Recogniser{
 	// HotSpot
 
 	// V8
+	v8.Recognise,
 }
 
 // recognise returns the first runtime in some libraries, or else why one could not be read.

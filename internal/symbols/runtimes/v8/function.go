@@ -1,0 +1,183 @@
+package v8
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"time"
+
+	"phased/internal/symbols/runtimes"
+)
+
+// A frame is the slots below a frame pointer. Those that its kind of frame lacks hold anything.
+type frame struct {
+	context, function, bytecode, feedback uint64
+	isCaller                              bool
+}
+
+// A finding says how a frame's function was found.
+type finding uint8
+
+const (
+	notFound finding = iota
+	byBytecode
+	byContext
+	isBuiltin // it has no script
+)
+
+// A bytecode is what is known of a BytecodeArray, which does not point to its function.
+type bytecode struct {
+	shared   uint64
+	function *runtimes.Function
+	checked  time.Time
+}
+
+// functionOf finds the function of a frame. By now another closure may lie where the frame's did, so a closure counts
+// only if it has the frame's bytecode or context.
+func (h *heap) functionOf(f frame, hasBytecode bool) (*runtimes.Function, finding) {
+	if hasBytecode {
+		if b, known := h.bytecodes.Get(f.bytecode); known && (h.isRecent(b.checked) || h.learnBytecode(f.bytecode, b.shared, b) != nil) {
+			return b.function, byBytecode
+		}
+		feedback := h.objectOf(f.feedback, feedbackShared+8, h.feedbackType)
+		if function := h.learnBytecode(f.bytecode, feedback.Uint64(feedbackShared), new(bytecode)); function != nil {
+			return function, byBytecode
+		}
+	}
+	// The type is not checked: a closure that has been moved loses its map, but keeps its fields for a while.
+	var closure runtimes.Fields
+	if isPointer(f.function) {
+		closure = runtimes.Read(h, f.function-1, 64)
+	}
+	shared := closure.Uint64(h.functionShared)
+	if function := h.learnBytecode(f.bytecode, shared, new(bytecode)); function != nil {
+		return function, byBytecode
+	}
+	if closure.Uint64(h.functionContext) != f.context {
+		return nil, notFound
+	}
+	if function := h.function(shared); function != nil {
+		return function, byContext
+	}
+	if h.objectOf(h.shared(shared).Uint64(h.sharedScript), 8, h.oddballType) != nil { // undefined
+		return nil, isBuiltin
+	}
+	return nil, notFound
+}
+
+// learnBytecode returns a function if it has the given bytecode, and notes that in b.
+func (h *heap) learnBytecode(array, shared uint64, b *bytecode) *runtimes.Function {
+	if !isPointer(array) || !h.hasBytecode(shared, array) {
+		return nil
+	}
+	function := h.function(shared)
+	if function != nil {
+		*b = bytecode{shared, function, h.now}
+		h.bytecodes.Put(array, b)
+	}
+	return function
+}
+
+// hasBytecode follows a function's data, which may be its baseline code or its own copy of the interpreter's entry.
+func (h *heap) hasBytecode(shared, array uint64) bool {
+	data := h.shared(shared).Uint64(sharedData)
+	for range 3 {
+		switch fields, kind := h.object(data, h.codeData+8); kind {
+		case h.codeType:
+			data = fields.Uint64(h.codeData)
+		case h.interpreterType:
+			data = fields.Uint64(wrapped)
+		default:
+			return kind == h.bytecodeType && data == array
+		}
+	}
+	return false
+}
+
+// shared returns the fields of a SharedFunctionInfo, or nil.
+func (h *heap) shared(pointer uint64) runtimes.Fields {
+	return h.objectOf(pointer, h.sharedScript+8, h.sharedType)
+}
+
+// A functionKey is a function's ScopeInfo in a script. It holds the function's names and position.
+type functionKey struct {
+	shared, scope uint64
+	script        scriptKey
+}
+
+// function describes a SharedFunctionInfo that has been compiled. It returns nil if it cannot.
+func (h *heap) function(pointer uint64) *runtimes.Function {
+	shared := h.shared(pointer)
+	key := functionKey{shared: pointer, scope: shared.Uint64(h.sharedName), script: scriptKey{pointer: shared.Uint64(h.sharedScript)}}
+	fields, kind := h.object(key.script.pointer, scriptID+8)
+	if kind == h.debugInfoType {
+		key.script.pointer = fields.Uint64(debugInfoScript)
+		fields, kind = h.object(key.script.pointer, scriptID+8)
+	}
+	if kind != h.scriptType {
+		return nil
+	}
+	key.script.id = fields.Uint64(scriptID)
+	if function, known := h.functions.Get(key); known {
+		return function
+	}
+	s, known := h.scripts.Get(key.script)
+	if !known {
+		name, ok := h.name(fields.Uint64(scriptName))
+		if !ok || !h.isUnchanged(key.script.pointer, fields[:scriptName+8]) {
+			return nil
+		}
+		s = newScript(name)
+		h.scripts.Put(key.script, s)
+	}
+	name, position, ok := h.readScope(key.scope)
+	if !ok {
+		return nil
+	}
+	at, placed := h.placeOf(s, fields.Uint64(scriptSource), position)
+	if !h.isUnchanged(pointer, shared) {
+		return nil
+	}
+	function := &runtimes.Function{Method: s.Method}
+	function.Function, function.Start = cmp.Or(name, fmt.Sprintf("<anonymous:%d:%d>", at.line, at.column)), uint64(at.line)
+	if name == "" && !placed {
+		function.Function = fmt.Sprintf("<anonymous+%d>", position)
+	}
+	h.functions.Put(key, function)
+	return function
+}
+
+func (h *heap) isUnchanged(pointer uint64, fields runtimes.Fields) bool {
+	return bytes.Equal(fields, runtimes.Read(h, pointer-1, len(fields)))
+}
+
+// readScope returns a function's name, or else the one that V8 inferred, and where it starts in its source.
+//
+// A ScopeInfo has a header, its variables' names, and a word about each. Then come the function's name, a number,
+// and the inferred name, which the top level of a script lacks.
+func (h *heap) readScope(pointer uint64) (name string, position int, ok bool) {
+	const namesInTable = 75 // from so many variables on, their names are in a table of their own
+	word := func(index int) int { return 8 + 8*index }
+	header := h.objectOf(pointer, word(3), h.scopeType)
+	if header == nil {
+		return "", 0, false
+	}
+	locals := integer(header.Uint64(word(h.scopeLocalCount)))
+	names := locals
+	if locals >= namesInTable {
+		names = 1
+	}
+	rest := runtimes.Read(h, pointer-1+uint64(word(h.scopeLocals+names+locals)), 4*8)
+	name, ok = h.name(rest.Uint64(0))
+	inferred := rest.Uint64(16)
+	if name == "" && ok {
+		name, ok = h.name(inferred)
+	}
+	switch {
+	case h.positionFirst:
+		position = integer(runtimes.Read(h, pointer-1+uint64(word(3)), 8).Uint64(0))
+	case isPointer(inferred) && isInteger(rest.Uint64(24)):
+		position = integer(rest.Uint64(24))
+	}
+	return name, position, ok && rest != nil && h.isUnchanged(pointer, header)
+}

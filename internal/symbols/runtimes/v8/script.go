@@ -1,0 +1,68 @@
+package v8
+
+import (
+	"net/url"
+	"path"
+	"strings"
+
+	"phased/word"
+)
+
+// A script is a source file, or a string that was compiled.
+type script struct {
+	word.Method         // all that its functions have in common
+	marks       []place // of every markEvery'th character, as far as the source has been read
+}
+
+// A scriptKey has the script's number, which no later script at the same address has.
+type scriptKey struct{ pointer, id uint64 }
+
+// A place is a line and a column, each counted from 1.
+type place struct{ line, column int }
+
+const (
+	markEvery     = 8 << 10
+	longestSource = 64 << 20
+)
+
+// newScript describes a script by its name, which is a path, a URL, or empty.
+func newScript(name string) *script {
+	m := word.Method{Object: "[eval]", Origin: word.Script}
+	if u, err := url.Parse(name); err == nil && u.Scheme == "file" {
+		name = u.Path
+	}
+	switch {
+	case strings.HasPrefix(name, "node:"):
+		m.Object, m.Path, m.Origin = name, name, word.ScriptLibrary
+	case name != "" && !strings.HasPrefix(name, "data:"): // such a URL holds the source itself
+		m.Object, m.Path = path.Base(name), name
+	}
+	if strings.Contains(name, "/node_modules/") {
+		m.Origin = word.ScriptLibrary
+	}
+	return &script{Method: m, marks: []place{{1, 1}}}
+}
+
+// placeOf counts the lines before a position in a script's source. V8 does so only when it needs them.
+func (h *heap) placeOf(s *script, source uint64, position int) (place, bool) {
+	if position < 0 || position > longestSource {
+		return place{}, false
+	}
+	for mark := min(position/markEvery, len(s.marks)-1); ; mark++ {
+		end := min(position, (mark+1)*markEvery)
+		units, ok := h.characters(source, mark*markEvery, end)
+		if !ok {
+			return place{}, false
+		}
+		at := s.marks[mark]
+		for _, unit := range units {
+			if at.column++; unit == '\n' {
+				at = place{at.line + 1, 1}
+			}
+		}
+		if end == position {
+			return at, true
+		}
+		s.marks = append(s.marks, at)
+	}
+}
