@@ -78,6 +78,7 @@ func (e *Encoder) EncodeStack(s *profile.Sample, code *addrspace.Space, tick *Ti
 // walkWithRuntime appends the program's own frames among the native ones, and reports whether there were any frames.
 func (e *Encoder) walkWithRuntime(s *profile.Sample, walker unwind.Walker, code *addrspace.Space, tick *Tick) bool {
 	before, isCaller, unnamed := len(s.Frames), false, false
+	tick.Time = s.Time
 	tick.Runtime.Begin(tick.Tick)
 	walker.Visit = func(f *unwind.Frame, address uint64) (moved, lost bool) {
 		var verdict runtimes.Verdict

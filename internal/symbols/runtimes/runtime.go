@@ -6,6 +6,8 @@
 package runtimes
 
 import (
+	"time"
+
 	"phased/internal/symbols/addrspace"
 	"phased/internal/symbols/unwind"
 )
@@ -24,7 +26,8 @@ type Runtime interface {
 // A Tick is what a runtime is told of a sample before its frames.
 type Tick struct {
 	TID  int
-	Data []uint64 // what BPF read from the heap for this runtime, if anything
+	Time time.Duration // by CLOCK_MONOTONIC
+	Data []uint64      // what BPF read from the heap for this runtime, if anything
 }
 
 // A Verdict is a set of flags about a frame of the machine. With none, it keeps its native name and is unwound as usual.
