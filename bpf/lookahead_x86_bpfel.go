@@ -16,15 +16,16 @@ import (
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	lookaheadMapDraft      = "draft"
-	lookaheadMapEntries    = "entries"
-	lookaheadMapHosts      = "hosts"
-	lookaheadMapInstances  = "instances"
-	lookaheadMapMachines   = "machines"
-	lookaheadMapOps        = "ops"
-	lookaheadMapSamples    = "samples"
-	lookaheadMapStages     = "stages"
-	lookaheadProgLookahead = "lookahead"
+	lookaheadMapDraft        = "draft"
+	lookaheadMapEntries      = "entries"
+	lookaheadMapHosts        = "hosts"
+	lookaheadMapInstances    = "instances"
+	lookaheadMapMachines     = "machines"
+	lookaheadMapOps          = "ops"
+	lookaheadMapSamples      = "samples"
+	lookaheadMapScriptFrames = "script_frames"
+	lookaheadMapStages       = "stages"
+	lookaheadProgLookahead   = "lookahead"
 )
 
 // loadLookahead returns the embedded CollectionSpec for lookahead.
@@ -76,14 +77,15 @@ type lookaheadProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type lookaheadMapSpecs struct {
-	Draft     *ebpf.MapSpec `ebpf:"draft"`
-	Entries   *ebpf.MapSpec `ebpf:"entries"`
-	Hosts     *ebpf.MapSpec `ebpf:"hosts"`
-	Instances *ebpf.MapSpec `ebpf:"instances"`
-	Machines  *ebpf.MapSpec `ebpf:"machines"`
-	Ops       *ebpf.MapSpec `ebpf:"ops"`
-	Samples   *ebpf.MapSpec `ebpf:"samples"`
-	Stages    *ebpf.MapSpec `ebpf:"stages"`
+	Draft        *ebpf.MapSpec `ebpf:"draft"`
+	Entries      *ebpf.MapSpec `ebpf:"entries"`
+	Hosts        *ebpf.MapSpec `ebpf:"hosts"`
+	Instances    *ebpf.MapSpec `ebpf:"instances"`
+	Machines     *ebpf.MapSpec `ebpf:"machines"`
+	Ops          *ebpf.MapSpec `ebpf:"ops"`
+	Samples      *ebpf.MapSpec `ebpf:"samples"`
+	ScriptFrames *ebpf.MapSpec `ebpf:"script_frames"`
+	Stages       *ebpf.MapSpec `ebpf:"stages"`
 }
 
 // lookaheadVariableSpecs contains global variables before they are loaded into the kernel.
@@ -112,14 +114,15 @@ func (o *lookaheadObjects) Close() error {
 //
 // It can be passed to loadLookaheadObjects or ebpf.CollectionSpec.LoadAndAssign.
 type lookaheadMaps struct {
-	Draft     *ebpf.Map `ebpf:"draft"`
-	Entries   *ebpf.Map `ebpf:"entries"`
-	Hosts     *ebpf.Map `ebpf:"hosts"`
-	Instances *ebpf.Map `ebpf:"instances"`
-	Machines  *ebpf.Map `ebpf:"machines"`
-	Ops       *ebpf.Map `ebpf:"ops"`
-	Samples   *ebpf.Map `ebpf:"samples"`
-	Stages    *ebpf.Map `ebpf:"stages"`
+	Draft        *ebpf.Map `ebpf:"draft"`
+	Entries      *ebpf.Map `ebpf:"entries"`
+	Hosts        *ebpf.Map `ebpf:"hosts"`
+	Instances    *ebpf.Map `ebpf:"instances"`
+	Machines     *ebpf.Map `ebpf:"machines"`
+	Ops          *ebpf.Map `ebpf:"ops"`
+	Samples      *ebpf.Map `ebpf:"samples"`
+	ScriptFrames *ebpf.Map `ebpf:"script_frames"`
+	Stages       *ebpf.Map `ebpf:"stages"`
 }
 
 func (m *lookaheadMaps) Close() error {
@@ -131,6 +134,7 @@ func (m *lookaheadMaps) Close() error {
 		m.Machines,
 		m.Ops,
 		m.Samples,
+		m.ScriptFrames,
 		m.Stages,
 	)
 }

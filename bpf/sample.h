@@ -28,8 +28,20 @@ enum __attribute__((packed)) sample_kind {
 	SAMPLE_LBR,	  // data holds struct perf_branch_entry records
 };
 
+// Where a CPython keeps its threads and frames. Layout in package cpython is the same, and explains the fields.
+struct python_layout {
+	__u64 interpreters; // 0 if the process has no Python
+	__u16 interpreter_next, interpreter_threads;
+	__u8 thread_next, thread_id, thread_frame;
+	__u8 cframe_frame, cframe_previous;
+	__u8 frame_previous, frame_code, frame_owner;
+	__u8 code_name, code_file, code_line;
+	__u8 text_length, text_state, text_kind_bit, ascii_size, compact_size;
+};
+
 // A process of an instance.
 struct member {
+	struct python_layout python;
 	__s32 go_tls; // where a Go program keeps its goroutine, from the thread pointer
 	__u16 instance;
 	__u16 code_id; // selects the translations to run; 0 for none
@@ -44,7 +56,7 @@ struct member {
 #define REGISTERS 33
 #endif
 
-// In the ring, the chunks of the stack follow the whole of this.
+// In the ring, the chunks of the stack follow the whole of this. Those of the script frames end the record, last first.
 struct sample {
 	__u64 time; // CLOCK_MONOTONIC
 	__u64 ip;
@@ -58,7 +70,8 @@ struct sample {
 	bool has_registers;
 	bool stack_bounded;    // its end is known
 	__u8 stack_chunks[2];  // of the stack, and of a second one that the callers may be on
-	__u32 pad;
+	__u32 script_length;   // the entries of script_frames
+	__u64 thread_pointer;  // set only for Python
 	__u64 stack_start[2];
 	__u64 stack_missing; // a bit for each chunk that could not be read
 	__u64 registers[REGISTERS]; // of user space
@@ -78,8 +91,22 @@ struct {
 	__type(value, struct sample);
 } draft SEC(".maps");
 
-// A tick runs on_tick, then perhaps one of the first two of these, and then the last.
-enum stage { LOOK_AHEAD, BOUND_STACK, FINISH, STAGES };
+#define MAX_SCRIPT_FRAMES 512
+
+// The frames that a runtime keeps on the heap, for the sample being put together.
+struct script_frames {
+	__u64 entries[MAX_SCRIPT_FRAMES][2];
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct script_frames);
+} script_frames SEC(".maps");
+
+// A tick runs on_tick, then those of these that it needs, in order.
+enum stage { WALK_PYTHON, LOOK_AHEAD, BOUND_STACK, FINISH, STAGES };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
@@ -141,12 +168,20 @@ static __always_inline bool is_half_full(void)
 	return bpf_ringbuf_query(&samples, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query(&samples, BPF_RB_RING_SIZE) / 2;
 }
 
+// It returns only if the stages are not loaded.
+static __always_inline void look_ahead_and_finish(struct bpf_perf_event_data *ctx, struct sample *sample)
+{
+	if (sample->kind == SAMPLE_SITE && sample->member.code_id)
+		bpf_tail_call(ctx, &stages, LOOK_AHEAD);
+	bpf_tail_call(ctx, &stages, FINISH);
+}
+
 // Waking the reader costs as much as several samples, so it sleeps until its own timer unless the
 // sample is urgent or the ring is half full.
 // It sends no stack.
 static __always_inline void submit(struct sample *sample)
 {
-	sample->stack_chunks[0] = sample->stack_chunks[1] = 0;
+	sample->script_length = sample->stack_chunks[0] = sample->stack_chunks[1] = 0;
 	bool filling = is_half_full(), wake = sample->urgent || filling;
 	__u64 size = __builtin_offsetof(struct sample, data) + 8 * sample->length;
 	opaque(size);

@@ -43,7 +43,7 @@ int on_tick(struct bpf_perf_event_data *ctx)
 	sample->pid = pid;
 	sample->tid = current_tid();
 	sample->member = *member;
-	sample->length = sample->stack_chunks[0] = sample->stack_chunks[1] = 0;
+	sample->script_length = sample->length = sample->stack_chunks[0] = sample->stack_chunks[1] = 0;
 	sample->urgent = instance->wake;
 	if (sample->urgent)
 		instance->wake = false;
@@ -69,9 +69,12 @@ int on_tick(struct bpf_perf_event_data *ctx)
 		bpf_tail_call(ctx, &stages, BOUND_STACK);
 	} else {
 		plan_stack(sample);
-		if (sample->kind == SAMPLE_SITE && sample->member.code_id)
-			bpf_tail_call(ctx, &stages, LOOK_AHEAD);
-		bpf_tail_call(ctx, &stages, FINISH);
+		if (sample->member.python.interpreters) {
+			struct task_struct *task = current();
+			sample->thread_pointer = thread_pointer(task);
+			bpf_tail_call(ctx, &stages, WALK_PYTHON);
+		}
+		look_ahead_and_finish(ctx, sample);
 	}
 	submit(sample);
 	return 0;
@@ -103,6 +106,19 @@ int bound_stack(struct bpf_perf_event_data *ctx)
 	return 0;
 }
 
+static __always_inline __u64 script_chunks(struct sample *sample)
+{
+	return (sample->script_length * sizeof(__u64[2]) + CHUNK - 1) / CHUNK;
+}
+
+// Fills the room from its end, so that the verifier knows each place. Where room is short, the stack loses its outer part.
+static __always_inline void copy_script_frames(struct sample *sample, char *to, int room)
+{
+	char *from = sample->script_length ? element(&script_frames, 0) : 0;
+	for (int i = 0; from && i < room && i < sizeof(struct script_frames) / CHUNK && i < script_chunks(sample); i++)
+		bpf_probe_read_kernel(to + (room - 1 - i) * CHUNK, CHUNK, from + i * CHUNK);
+}
+
 // The size of a reservation must be a constant, so there is one for each of several sizes.
 #define SEND_WITH(room)                                                                                \
 	if (chunks <= room) {                                                                         \
@@ -110,6 +126,7 @@ int bound_stack(struct bpf_perf_event_data *ctx)
 		if (!record)                                                                           \
 			goto without_stack;                                                            \
 		copy_stack(sample, host, record + sizeof(*sample), room);                              \
+		copy_script_frames(sample, record + sizeof(*sample), room);                            \
 		bpf_probe_read_kernel(record, sizeof(*sample), sample);                                \
 		bpf_ringbuf_submit(record, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);             \
 		goto sent;                                                                             \
@@ -124,11 +141,13 @@ int finish(struct bpf_perf_event_data *ctx)
 	struct instance *instance = sample ? element(&instances, sample->member.instance) : 0;
 	if (!host || !instance)
 		return 0;
-	__u64 chunks = sample->stack_chunks[0] + sample->stack_chunks[1], allowed = allowed_chunks();
+	__u64 chunks = sample->stack_chunks[0] + sample->stack_chunks[1] + script_chunks(sample), allowed = allowed_chunks();
 	bool wake = sample->urgent || is_half_full();
 	if (chunks > allowed)
 		chunks = allowed;
-	if (!chunks)
+	if (chunks > MAX_CHUNKS)
+		chunks = MAX_CHUNKS;
+	if (chunks <= script_chunks(sample))
 		goto without_stack;
 	SEND_WITH(2)
 	SEND_WITH(4)

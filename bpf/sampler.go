@@ -1,8 +1,8 @@
 // Package bpf holds the programs that run in the kernel at each sample, and loads them.
 //
 // sampler.c decides whose sample it is and sends it to the ring. On x86-64 it first hands over to
-// lookahead.c, which adds the branches that the thread is about to execute. The compiled objects are
-// committed, so that building needs no clang; `make generate` renews them.
+// lookahead.c, which adds the branches that the thread is about to execute. Before that, python.c lists
+// the frames of a thread that runs Python. The compiled objects are committed, so that building needs no clang; `make generate` renews them.
 package bpf
 
 import (
@@ -21,7 +21,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-//go:generate go tool bpf2go -target amd64,arm64 -type sample_kind sampler sampler.c -- -I/usr/include/x86_64-linux-gnu -fdebug-prefix-map=$PWD=.
+//go:generate go tool bpf2go -target amd64,arm64 -type sample_kind -type python_layout sampler sampler.c -- -I/usr/include/x86_64-linux-gnu -fdebug-prefix-map=$PWD=.
 
 type (
 	// Sample is struct sample. Of Data, only the first Length values are valid.
@@ -43,7 +43,8 @@ const (
 
 // The values of enum stage.
 const (
-	lookaheadStage uint32 = iota
+	pythonStage uint32 = iota
+	lookaheadStage
 	boundStage
 	finishStage
 )
@@ -70,6 +71,9 @@ type Sampler struct {
 	sample Sample // the record's
 	held   bool   // the record is yet to be returned
 	owned  []io.Closer
+
+	script      []uint64
+	triedPython bool
 }
 
 // LoadSampler loads the programs, and starts to follow the forks and exits of members. With branches,
@@ -165,6 +169,7 @@ func (s *Sampler) Shared() Shared {
 func (s *Sampler) sharedMaps() Shared {
 	return Shared{Cache: s.types, MapReplacements: map[string]*ebpf.Map{
 		"samples": s.objects.Samples, "draft": s.objects.Draft, "instances": s.objects.Instances, "hosts": s.objects.Hosts, "stages": s.objects.Stages,
+		"script_frames": s.objects.ScriptFrames,
 	}}
 }
 
@@ -217,8 +222,23 @@ func (s *Sampler) Next(until time.Duration) (_ *Sample, stack []byte, err error)
 	if s.held = time.Duration(s.sample.Time) > until; s.held {
 		return nil, nil, nil
 	}
-	return &s.sample, s.record.RawSample[n:], nil
+	return &s.sample, s.cutScriptFrames(s.record.RawSample[n:]), nil
 }
+
+// cutScriptFrames takes the script frames from the end of a record's chunks, and returns the rest.
+func (s *Sampler) cutScriptFrames(chunks []byte) []byte {
+	const chunkSize = 1 << 10 // CHUNK
+	words := 2 * int(s.sample.ScriptLength)
+	for s.script = s.script[:0]; len(s.script) < words && len(chunks) >= chunkSize; {
+		last := len(chunks) - chunkSize
+		s.script, chunks = append(s.script, View[uint64](chunks[last:])...), chunks[:last]
+	}
+	s.script = s.script[:min(words, len(s.script))]
+	return chunks
+}
+
+// ScriptFrames returns what python.c listed for the sample that [Sampler.Next] last returned.
+func (s *Sampler) ScriptFrames() []uint64 { return s.script }
 
 // Close unloads the programs.
 func (s *Sampler) Close() error {

@@ -35,12 +35,38 @@ type samplerInstance struct {
 
 type samplerMember struct {
 	_        structs.HostLayout
+	Python   samplerPythonLayout
 	GoTls    int32
 	Instance uint16
 	CodeId   uint16
 	IsGo     bool
 	Checked  bool
 	Pad      uint16
+	_        [4]byte
+}
+
+type samplerPythonLayout struct {
+	_                  structs.HostLayout
+	Interpreters       uint64
+	InterpreterNext    uint16
+	InterpreterThreads uint16
+	ThreadNext         uint8
+	ThreadId           uint8
+	ThreadFrame        uint8
+	CframeFrame        uint8
+	CframePrevious     uint8
+	FramePrevious      uint8
+	FrameCode          uint8
+	FrameOwner         uint8
+	CodeName           uint8
+	CodeFile           uint8
+	CodeLine           uint8
+	TextLength         uint8
+	TextState          uint8
+	TextKindBit        uint8
+	AsciiSize          uint8
+	CompactSize        uint8
+	_                  [4]byte
 }
 
 type samplerSample struct {
@@ -58,7 +84,9 @@ type samplerSample struct {
 	HasRegisters   bool
 	StackBounded   bool
 	StackChunks    [2]uint8
-	Pad            uint32
+	ScriptLength   uint32
+	_              [4]byte
+	ThreadPointer  uint64
 	StackStart     [2]uint64
 	StackMissing   uint64
 	Registers      [33]uint64
@@ -74,6 +102,11 @@ const (
 	samplerSampleKindSAMPLE_LBR       samplerSampleKind = 3
 )
 
+type samplerScriptFrames struct {
+	_       structs.HostLayout
+	Entries [512][2]uint64
+}
+
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
@@ -84,6 +117,7 @@ const (
 	samplerMapInstances        = "instances"
 	samplerMapMembers          = "members"
 	samplerMapSamples          = "samples"
+	samplerMapScriptFrames     = "script_frames"
 	samplerMapStages           = "stages"
 	samplerProgBoundStack      = "bound_stack"
 	samplerProgFinish          = "finish"
@@ -165,6 +199,7 @@ type samplerMapSpecs struct {
 	Instances     *ebpf.MapSpec `ebpf:"instances"`
 	Members       *ebpf.MapSpec `ebpf:"members"`
 	Samples       *ebpf.MapSpec `ebpf:"samples"`
+	ScriptFrames  *ebpf.MapSpec `ebpf:"script_frames"`
 	Stages        *ebpf.MapSpec `ebpf:"stages"`
 }
 
@@ -202,6 +237,7 @@ type samplerMaps struct {
 	Instances     *ebpf.Map `ebpf:"instances"`
 	Members       *ebpf.Map `ebpf:"members"`
 	Samples       *ebpf.Map `ebpf:"samples"`
+	ScriptFrames  *ebpf.Map `ebpf:"script_frames"`
 	Stages        *ebpf.Map `ebpf:"stages"`
 }
 
@@ -213,6 +249,7 @@ func (m *samplerMaps) Close() error {
 		m.Instances,
 		m.Members,
 		m.Samples,
+		m.ScriptFrames,
 		m.Stages,
 	)
 }

@@ -81,6 +81,7 @@ func (c *Collector) forked(r *record.Record) {
 	}
 	child := parent.instance.join(r.PID)
 	child.space = parent.space.Fork(addrspace.Live(r.PID))
+	child.inheritRuntime(parent)
 	child.scannedAt, child.devices, child.mapsUnread, child.counted.parent = r.Time, parent.devices, parent.mapsUnread, parent
 	// A server's first process seldom runs, but its workers should share their translations.
 	if c.translator != nil && parent.translations.codeID == 0 && parent.devices != mapsDevice {

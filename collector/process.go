@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"slices"
@@ -31,6 +32,7 @@ type process struct {
 	mapsUnread   bool // its mappings could not be read in time
 
 	runtime       runtimes.Runtime // nil if it has none
+	python        bpf.PythonLayout // of the runtime, if BPF lists its frames
 	searchedFiles int              // what FilesOpened gave when a runtime was last looked for
 
 	devices      devices
@@ -116,7 +118,33 @@ func (p *process) member() bpf.Member {
 	if m.Checked && p.space.GoProgram() != nil {
 		m.IsGo, m.GoTls = true, p.space.GoProgram().TLS
 	}
+	if p.runtime != nil {
+		m.Python = p.python
+	}
 	return m
+}
+
+// setRuntime gives a process its runtime, and has BPF list its frames if they are on the heap.
+func (p *process) setRuntime(found runtimes.Runtime) error {
+	p.runtime, p.python = found, bpf.PythonLayout{}
+	heap, isOnHeap := found.(runtimes.HeapRuntime)
+	sampler := p.instance.collector.sampler
+	if !isOnHeap || sampler == nil {
+		return nil
+	}
+	if err := sampler.LoadPython(); err != nil {
+		return fmt.Errorf("this kernel cannot list the frames of %s (%w)", found, err)
+	}
+	_, err := binary.Decode(heap.Layout(), binary.LittleEndian, &p.python)
+	sampler.Update(p.pid, p.member())
+	return err
+}
+
+// inheritRuntime gives a child its parent's runtime, as BPF has done.
+func (p *process) inheritRuntime(parent *process) {
+	if heap, ok := parent.runtime.(runtimes.HeapRuntime); ok {
+		p.runtime, p.python = heap.Fork(p.space), parent.python
+	}
 }
 
 func (p *process) isLeaderless() bool { return p.liveThread != p.pid }

@@ -6,11 +6,13 @@ import (
 
 	"phased/internal/symbols/addrspace"
 	"phased/internal/symbols/runtimes"
+	"phased/internal/symbols/runtimes/cpython"
 	"phased/internal/symbols/runtimes/v8"
 )
 
 var recognisers = []runtimes.Recogniser{
 	// CPython
+	cpython.Recognise,
 
 	// HotSpot
 
@@ -38,9 +40,10 @@ func (p *process) findRuntime(all bool) {
 	if p.runtime != nil || !all && p.searchedFiles == p.space.FilesOpened() {
 		return
 	}
-	var err error
-	p.runtime, err = recognise(p.space, p.space.Libraries(all))
-	p.searchedFiles = p.space.FilesOpened()
+	found, err := recognise(p.space, p.space.Libraries(all))
+	if p.searchedFiles = p.space.FilesOpened(); found != nil {
+		err = p.setRuntime(found)
+	}
 	if in := p.instance; err != nil && !in.warnedOfRuntime {
 		in.warnedOfRuntime = true
 		in.collector.options.Warn(fmt.Errorf("%s: %w, so its frames are those of native code", in.spec.Name, err))

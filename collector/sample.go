@@ -51,6 +51,7 @@ func (c *Collector) setTick(s *bpf.Sample, stack []byte) {
 	for register, value := range s.Registers {
 		c.thread.Set(uint8(register), value)
 	}
+	c.tick.Data = c.sampler.ScriptFrames()
 	missing := s.StackMissing
 	for i, chunks := range s.StackChunks {
 		size := min(len(stack), int(chunks)*unwind.ChunkSize)

@@ -91,6 +91,9 @@ func (e *Encoder) walkWithRuntime(s *profile.Sample, walker unwind.Walker, code 
 	if e.addresses, s.StackEnd = walker.Walk(tick.Thread, e.addresses[:0]); unnamed {
 		s.StackEnd = profile.NoRule
 	}
+	if heap, ok := tick.Runtime.(runtimes.HeapRuntime); ok {
+		s.Frames, s.StackEnd = heap.End(s.Frames, s.StackEnd)
+	}
 	return len(s.Frames) > before
 }
 

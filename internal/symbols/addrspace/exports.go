@@ -1,6 +1,8 @@
 package addrspace
 
 import (
+	"errors"
+	"io/fs"
 	"slices"
 
 	"phased/internal/symbols/object"
@@ -44,6 +46,19 @@ func (s *Space) FilesOpened() int { return s.filesOpened }
 // and gives up on a read that stalls.
 func (s *Space) ReadData(address uint64, buf []byte) bool {
 	return s.chain.readMemory(address, buf) == len(buf)
+}
+
+// HasFile reports whether there is a regular file at an absolute path in the process's root, if that is known.
+func (s *Space) HasFile(path string) (found, known bool) {
+	for _, origin := range s.chain.origins {
+		if file, err := s.chain.openIn(origin, path); err == nil {
+			file.Close()
+			return true, true
+		} else if errors.Is(err, fs.ErrNotExist) {
+			return false, true
+		}
+	}
+	return false, !s.chain.limiter.Stalled()
 }
 
 // Methods returns the table that numbers the space's methods.

@@ -10,6 +10,7 @@ import (
 
 	"phased/internal/symbols/addrspace"
 	"phased/internal/symbols/unwind"
+	"phased/word/profile"
 )
 
 // A Runtime names the frames of one process.
@@ -23,11 +24,27 @@ type Runtime interface {
 	Visit(f *unwind.Frame, frames []uint16) ([]uint16, Verdict)
 }
 
+// A HeapRuntime keeps its frames on the heap, where BPF lists them at the tick.
+type HeapRuntime interface {
+	Runtime
+	// Layout returns the offsets that the BPF program needs, as the bytes of its struct.
+	Layout() []byte
+	// End is called after the last visit, with how the walk ended. It may append frames and change the ending.
+	End(frames []uint16, end profile.StackEnd) ([]uint16, profile.StackEnd)
+	// Fork returns the runtime of a child process, for which BPF lists frames from the first tick.
+	Fork(*addrspace.Space) Runtime
+}
+
 // A Tick is what a runtime is told of a sample before its frames.
 type Tick struct {
 	TID  int
 	Time time.Duration // by CLOCK_MONOTONIC
 	Data []uint64      // what BPF read from the heap for this runtime, if anything
+
+	// Sleeping says that the thread has not run since its stack was copied, so its frames on the heap can be read now.
+	// The caller must drop the stack if the thread has run by the time that the walk ends.
+	Sleeping      bool
+	ThreadPointer uint64 // of a sleeping thread: fsbase, or TPIDR_EL0 on arm64
 }
 
 // A Verdict is a set of flags about a frame of the machine. With none, it keeps its native name and is unwound as usual.
