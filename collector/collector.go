@@ -7,6 +7,7 @@
 package collector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,6 +59,7 @@ type Collector struct {
 	objects       *object.Cache
 	costs         costs
 
+	deadline       time.Duration // of the latest wait
 	machineChecked time.Duration
 	full           bool          // the limit on processes had been reached at the last check
 	suspended      time.Duration // the machine's time in suspend that has been reported
@@ -131,7 +133,8 @@ func (c *Collector) WakeOnExec(on bool) { c.wakeOnExec = on }
 func (c *Collector) Run(ctx context.Context, more func() bool) error {
 	defer context.AfterFunc(ctx, func() { c.Do(func() {}) })() // ends the wait
 	for ctx.Err() == nil && more() {
-		if err := c.alarm.wait(c.nextDue()); err != nil {
+		c.deadline = c.nextDue()
+		if err := c.alarm.wait(c.deadline); err != nil {
 			return err
 		}
 		if err := c.poll(); err != nil {
@@ -148,7 +151,7 @@ func (c *Collector) Do(f func()) { c.alarm.call(f) }
 func (c *Collector) nextDue() time.Duration {
 	due := monotonic() + idleLatency
 	for _, in := range c.instances {
-		due = min(due, in.due)
+		due = min(due, in.due, cmp.Or(in.looks.due, due))
 	}
 	if c.rearmAt != 0 {
 		due = min(due, c.rearmAt)
@@ -182,6 +185,7 @@ func (c *Collector) poll() error {
 	c.chargeOwnTime()
 	for _, in := range slices.Clone(c.instances) {
 		in.update(now)
+		in.lookIfDue(now, now >= c.deadline)
 	}
 	c.setCPUClocks()
 	return nil

@@ -31,6 +31,7 @@ type tally struct {
 }
 
 func (t *tally) Begin(h profile.Header) { t.header = h }
+func (t *tally) Waits(*profile.Waits)   {}
 func (t *tally) Gap(profile.Gap)        {}
 func (t *tally) End(s profile.Summary)  { t.summary = s }
 

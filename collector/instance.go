@@ -51,6 +51,12 @@ type Instance struct {
 	period      time.Duration // the period in effect
 	meter       meter
 	account     account
+	pace        profile.Pace  // as of the last update
+	updated     time.Duration // when that was
+
+	looks   lookTimer
+	threads threadSet
+	waits   waitReader
 
 	due         time.Duration // when to update the instance next
 	slack       time.Duration // how early the update may run, to share another instance's wake
@@ -155,6 +161,7 @@ func (in *Instance) update(now time.Duration) {
 	}
 	in.report(now, in.sink.Pace())
 	pace := in.sink.Pace()
+	in.pace, in.updated = pace, now
 	if err := in.adjustRate(now, pace); err != nil {
 		in.collector.options.Warn(fmt.Errorf("%s: %w", in.spec.Name, err))
 	}
@@ -239,6 +246,7 @@ func (in *Instance) end(reason string) {
 func (in *Instance) release() {
 	in.clocks.close()
 	in.meter.counters.close()
+	in.threads.close()
 	for _, p := range in.processes {
 		p.leave()
 	}

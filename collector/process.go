@@ -40,6 +40,8 @@ type process struct {
 	translations translations
 	cpu          time.Duration // its CPU time at the last readCPU
 	cpuAtScan    time.Duration
+	cpuAtSearch  time.Duration
+	wasSearched  bool          // for threads that have run
 	sampled      time.Duration // the CPU time that its samples since the last readCPU represent
 }
 

@@ -109,6 +109,7 @@ func (p *process) emit(at time.Duration, tid int, inKernel bool, ip uint64, bran
 	in := p.instance
 	in.newSamples++
 	in.meter.sampled = true
+	in.noteRunning(p, tid, at)
 	p.sampled += in.period
 	s := &in.sample
 	s.Time, s.Period = in.clamp(at), in.period

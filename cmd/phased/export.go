@@ -16,6 +16,7 @@ func newExport() *cobra.Command {
 	var flags analysisFlags
 	var format, path, object string
 	var phase int
+	var waits bool
 	cmd := &cobra.Command{
 		Use:   "export FILE --format FORMAT [-o FILE]",
 		Short: "Write a profile for another tool",
@@ -41,12 +42,14 @@ func newExport() *cobra.Command {
 				return misusef("a pprof profile is not text: give -o FILE")
 			case format != "bolt" && object != "":
 				return misusef("--object is for --format bolt: leave it out")
+			case waits && format != "folded" && format != "pprof":
+				return misusef("--waits is for --format folded or pprof: leave it out")
 			}
 			var phases []int
 			if cmd.Flags().Changed("phase") {
 				phases = []int{phase}
 			} else if format == "folded" {
-				return foldAll(&flags, args[0], cmp.Or(path, "-"))
+				return foldAll(&flags, args[0], cmp.Or(path, "-"), waits)
 			}
 			a, err := flags.open(args[0], phases...)
 			if err != nil {
@@ -60,23 +63,24 @@ func newExport() *cobra.Command {
 			if format == "words" {
 				paths = append(paths, path+".methods")
 			}
-			return output.WriteResults(paths, func(files []io.Writer) error { return a.Export(files, format, object, phases) })
+			return output.WriteResults(paths, func(files []io.Writer) error { return a.Export(files, format, object, waits, phases) })
 		},
 	}
 	choice(cmd, &format, "format", "the tool's format", "pprof", "folded", "perfetto", "bolt", "branches", "words")
 	cmd.Flags().StringVarP(&path, "output", "o", "", "write to this `file`")
 	cmd.Flags().IntVar(&phase, "phase", 0, "export only the phase with this `id`")
+	cmd.Flags().BoolVar(&waits, "waits", false, "folded, pprof: give the stacks of waiting threads in place of running ones")
 	cmd.Flags().StringVar(&object, "object", "", "bolt: the `name` of the program or library; by default, the program")
 	flags.register(cmd)
 	return cmd
 }
 
-func foldAll(flags *analysisFlags, from, to string) error {
+func foldAll(flags *analysisFlags, from, to string, waits bool) error {
 	if err := flags.reading.check(from); err != nil {
 		return err
 	}
 	return output.WriteResult(to, func(w io.Writer) error {
-		return analysis.Fold(w, from, flags.reading.Options, flags.detection.adjustments())
+		return analysis.Fold(w, from, waits, flags.reading.Options, flags.detection.adjustments())
 	})
 }
 

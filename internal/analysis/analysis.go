@@ -68,7 +68,7 @@ func (a *Analysis) play(sinks ...profile.Sink) error {
 
 // Explainer makes the second pass, and plays it into the other sinks too.
 func (a *Analysis) Explainer(others ...profile.Sink) (explain.Explainer, error) {
-	d := digest.New(a.Timeline, digest.WithMoves|digest.WithStacks)
+	d := digest.New(a.Timeline, digest.WithMoves|digest.WithStacks|digest.WithWaits)
 	return explain.Explainer{Digest: d, Files: a.files}, a.play(append(others, d)...)
 }
 
@@ -89,8 +89,8 @@ func (a *Analysis) ExplainerWithStudy(grid study.Grid, other profile.Sink) (expl
 }
 
 // Export writes the given phases as pprof, folded, perfetto, bolt, branches or words. Only bolt uses the
-// object. Only words needs a second file, for its methods.
-func (a *Analysis) Export(files []io.Writer, format, object string, phases []int) error {
+// object. Only words needs a second file, for its methods. Only pprof and folded can show waits.
+func (a *Analysis) Export(files []io.Writer, format, object string, waits bool, phases []int) error {
 	w := files[0]
 	switch format {
 	case "perfetto":
@@ -105,8 +105,8 @@ func (a *Analysis) Export(files []io.Writer, format, object string, phases []int
 	case "folded":
 		detail = digest.WithStacks
 	}
-	d := digest.New(a.Timeline, detail)
-	switch err := a.play(d); {
+	d, err := sumUp(a.Timeline, detail, waits, func(d profile.Sink) error { return a.play(d) })
+	switch {
 	case err != nil:
 		return err
 	case format == "pprof":
@@ -119,14 +119,28 @@ func (a *Analysis) Export(files []io.Writer, format, object string, phases []int
 	return export.Branches(w, d, d.Sum(phases))
 }
 
+// sumUp returns the digest of what play plays. With waits, its stacks are those of waiting threads.
+func sumUp(timeline *digest.Timeline, detail digest.Detail, waits bool, play func(profile.Sink) error) (*digest.Digest, error) {
+	if waits {
+		detail = digest.WithWaits
+	}
+	d := digest.New(timeline, detail)
+	err := play(d)
+	if err == nil && waits {
+		err = d.ShowWaits()
+	}
+	return d, err
+}
+
 // Fold writes the folded stacks of all the processes in a file. It needs no phases, so it reads the file once.
-func Fold(w io.Writer, path string, options input.Options, adjust session.Adjustments) error {
-	d := digest.New(new(digest.Timeline), digest.WithStacks)
-	err := input.Play(context.Background(), path, options, func(recorded trace.Context) (_ profile.Sink, err error) {
-		if adjust.Given { // They change nothing here, but wrong ones are refused as for any format.
-			_, err = session.Replay(recorded, adjust, nil)
-		}
-		return d, err
+func Fold(w io.Writer, path string, waits bool, options input.Options, adjust session.Adjustments) error {
+	d, err := sumUp(new(digest.Timeline), digest.WithStacks, waits, func(d profile.Sink) error {
+		return input.Play(context.Background(), path, options, func(recorded trace.Context) (_ profile.Sink, err error) {
+			if adjust.Given { // They change nothing here, but wrong ones are refused as for any format.
+				_, err = session.Replay(recorded, adjust, nil)
+			}
+			return d, err
+		})
 	})
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 // A phaseDetector is what a session needs of the auto detector or the paper's.
 type phaseDetector interface {
 	add(s *profile.Sample, changed func(*detector.Change))
+	addWaits(look *profile.Waits, changed func(*detector.Change))
 	pause(since time.Duration)
 	Stability() detector.Stability
 	ChangesOften() bool
@@ -48,6 +49,8 @@ func (a autoAdapter) add(s *profile.Sample, changed func(*detector.Change)) {
 	}
 }
 
+func (autoAdapter) addWaits(*profile.Waits, func(*detector.Change)) {}
+
 func (a autoAdapter) pause(since time.Duration) { a.Pause(since) }
 
 type paperAdapter struct{ *detector.TimedPaper }
@@ -55,6 +58,8 @@ type paperAdapter struct{ *detector.TimedPaper }
 func (a paperAdapter) add(s *profile.Sample, changed func(*detector.Change)) {
 	a.Write(s.Time, s.Words, changed)
 }
+
+func (paperAdapter) addWaits(*profile.Waits, func(*detector.Change)) {}
 
 func (a paperAdapter) pause(time.Duration) { a.Pause() }
 

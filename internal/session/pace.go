@@ -40,7 +40,9 @@ func (s *Session) Pace() profile.Pace {
 		Limit:   budgetScale,
 		Idle:    s.idleness.idle,
 		Detail:  s.phase != nil && s.resources.wantsDetail(s.sampled),
+		Looks:   40,
 	}
+	pace.RanSince, pace.Quiet = s.threadsOfInterest()
 	if s.detector.ChangesOften() {
 		pace.Limit *= 2
 	}

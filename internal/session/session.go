@@ -27,6 +27,7 @@ type Session struct {
 	phase     *detector.Change // the start of the present phase, or nil
 	unsampled [2]time.Duration // the start and end of the latest long stretch without samples
 	previous  int              // the id of the previous phase
+	began     time.Duration    // when the present or the previous phase began
 	ended     time.Duration    // when the previous phase ended
 	sampled   time.Duration    // the time of the latest sample
 	lastInput time.Duration    // the time of the latest sample or reading
@@ -127,6 +128,7 @@ func (s *Session) change(c *detector.Change) {
 		e.Next = &event.Next{Phase: next.Phase, InMS: next.In.Milliseconds(), Confidence: min(0.99, round(next.Confidence, 2))}
 	}
 	s.phase, s.idleness.announced, s.held = c, false, min(c.Time-c.Since, s.settings.MinPhase)
+	s.began = c.Since
 	s.resources.begin(c.Since)
 	s.send(e)
 }

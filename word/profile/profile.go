@@ -32,11 +32,12 @@ const (
 	Words     Source = "words" // bare words, of unknown origin
 )
 
-// A Sink receives one instance's profile: Begin, then samples, usage and gaps in order of time, then End. It must
-// not keep the slices that it is given.
+// A Sink receives one instance's profile: Begin, then samples, looks, usage and gaps in order of time, then End. It
+// must not keep the slices that it is given.
 type Sink interface {
 	Begin(Header)
 	Sample(*Sample)
+	Waits(*Waits)
 	Usage(Usage)
 	Gap(Gap)
 	End(Summary)
@@ -154,6 +155,10 @@ type Pace struct {
 	Limit   float64       // the multiple of the budget that the mean overhead may reach
 	Idle    bool          // the instance is idle, so read only when a sample arrives
 	Detail  bool          // read the usage in detail
+
+	Looks    float64       // the most looks at the threads that are useful, a second
+	RanSince time.Duration // looks leave out the threads that have not run since then; zero leaves out none
+	Quiet    bool          // the instance has all but stopped running; a look is due as soon as this is set
 }
 
 // SendEvent gives a sink an event that a trace holds, as JSON, if the sink has a method Event to take it.

@@ -17,6 +17,13 @@ func (t Tee) Sample(s *Sample) {
 	}
 }
 
+// Waits calls Waits on each sink.
+func (t Tee) Waits(w *Waits) {
+	for _, sink := range t {
+		sink.Waits(w)
+	}
+}
+
 // Usage calls Usage on each sink.
 func (t Tee) Usage(u Usage) {
 	for _, sink := range t {
@@ -46,6 +53,9 @@ func (Discard) Begin(Header) {}
 
 // Sample does nothing.
 func (Discard) Sample(*Sample) {}
+
+// Waits does nothing.
+func (Discard) Waits(*Waits) {}
 
 // Usage does nothing.
 func (Discard) Usage(Usage) {}

@@ -2,6 +2,8 @@ package digest
 
 import (
 	"cmp"
+	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,10 +19,13 @@ type Digest struct {
 	Timeline  *Timeline
 	Tallies   map[int]*Tally // by phase; key 0 holds the samples between phases
 	Blacklist []Blacklisted
+	// ShowsWaits reports whether the tallies' Stacks are those of waiting threads.
+	ShowsWaits bool
 
 	start  time.Duration
 	cursor *Cursor
 	detail Detail
+	looked time.Duration // the time of the latest look
 }
 
 // Detail says what a digest counts besides the samples at each place. Counting it is most of the work.
@@ -31,6 +36,7 @@ const (
 	WithMoves Detail = 1 << iota
 	WithStacks
 	WithInstructions // stacks are told apart by the sampled instruction too
+	WithWaits
 )
 
 // Blacklisted is a site from which look-ahead gave up.
@@ -44,6 +50,8 @@ type Tally struct {
 	Samples map[Place]Weight
 	Moves   map[Move]int64
 	Stacks  map[Stack]Weight // of the kernel's samples too
+	Waits   map[Stack]Weight // the threads found there by all looks, and the time that they waited
+	Looks   Weight           // how many there were, and the time that they stand for
 }
 
 // Weight is how many samples fell somewhere, and the CPU time that they stand for.
@@ -72,11 +80,13 @@ func New(timeline *Timeline, detail Detail) *Digest {
 	return &Digest{Timeline: timeline, Tallies: map[int]*Tally{}, cursor: timeline.Cursor(), detail: detail}
 }
 
-func newTally() *Tally { return &Tally{map[Place]Weight{}, map[Move]int64{}, map[Stack]Weight{}} }
+func newTally() *Tally {
+	return &Tally{Samples: map[Place]Weight{}, Moves: map[Move]int64{}, Stacks: map[Stack]Weight{}, Waits: map[Stack]Weight{}}
+}
 
 // Begin takes the header. The processes of a perf.data file share their methods, so one digest can take them all.
 func (d *Digest) Begin(h profile.Header) {
-	if d.start = h.Time; d.Places.methods != h.Methods {
+	if d.start, d.looked = h.Time, h.Time; d.Places.methods != h.Methods {
 		d.Reset(h.Methods)
 		d.Stacks = newStacks(h.Methods)
 	}
@@ -100,6 +110,35 @@ func (d *Digest) Sample(s *profile.Sample) {
 	if d.detail&WithMoves != 0 && s.Directed {
 		d.countMoves(t, s)
 	}
+}
+
+// Waits counts a look, which stands for the time since the previous one.
+func (d *Digest) Waits(look *profile.Waits) {
+	if d.detail&WithWaits == 0 {
+		return
+	}
+	t, period := d.Tally(d.cursor.PhaseAt(look.Time-d.start)), look.Time-d.looked
+	d.looked, t.Looks = look.Time, t.Looks.plus(Weight{1, period})
+	for _, w := range look.Waiting {
+		d.HasStacks = d.HasStacks || w.StackEnd != profile.NoStack
+		stack := Stack{Chain: d.chainOf(w.Frames), At: Nowhere, End: w.StackEnd, Thread: w.Thread, Kind: w.Kind}
+		t.Waits[stack] = t.Waits[stack].plus(Weight{int64(w.Threads), time.Duration(w.Threads) * period})
+	}
+}
+
+// ShowWaits puts the stacks of waiting threads in place of the samples'. Waits with no stack are left out.
+func (d *Digest) ShowWaits() error {
+	d.ShowsWaits = true
+	var looks int64
+	for _, t := range d.Tallies {
+		t.Stacks = maps.Clone(t.Waits)
+		maps.DeleteFunc(t.Stacks, func(s Stack, _ Weight) bool { return d.chains[s.Chain] == "" })
+		looks += t.Looks.Count
+	}
+	if looks == 0 {
+		return errors.New("the profile has no waits: record the program with this version of phased record")
+	}
+	return nil
 }
 
 func (d *Digest) countMoves(t *Tally, s *profile.Sample) {

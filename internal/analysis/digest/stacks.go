@@ -16,6 +16,7 @@ type Stack struct {
 	At     Place // the sampled instruction, or Nowhere
 	End    profile.StackEnd
 	Thread profile.Thread
+	Kind   profile.WaitKind // empty for a sample
 }
 
 // Stacks keeps each distinct chain of frames once.
@@ -53,6 +54,10 @@ func (ss *Stacks) stackOf(s *profile.Sample) Stack {
 		frames = []uint16{s.At.Method()}
 	}
 	ss.HasStacks = ss.HasStacks || s.StackEnd != profile.NoStack || len(frames) > 1
+	return Stack{Chain: ss.chainOf(frames), At: Nowhere, End: s.StackEnd, Thread: s.Thread}
+}
+
+func (ss *Stacks) chainOf(frames []uint16) int {
 	ss.buffer = ss.buffer[:0]
 	for _, number := range frames {
 		ss.buffer = binary.AppendUvarint(ss.buffer, uint64(ss.frame(number)))
@@ -62,7 +67,7 @@ func (ss *Stacks) stackOf(s *profile.Sample) Stack {
 		index, ss.chains = len(ss.chains), append(ss.chains, string(ss.buffer))
 		ss.chainIndexes[ss.chains[index]] = index
 	}
-	return Stack{Chain: index, At: Nowhere, End: s.StackEnd, Thread: s.Thread}
+	return index
 }
 
 func (ss *Stacks) frame(number uint16) uint32 {

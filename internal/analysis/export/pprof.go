@@ -25,6 +25,9 @@ func Pprof(w io.Writer, d *digest.Digest, phases []int) error {
 		mappings: map[string]*profile.Mapping{}, functions: map[int]*profile.Function{}, locations: map[pprofPlace]*profile.Location{},
 	}
 	b.out.SampleType = []*profile.ValueType{{Type: "samples", Unit: "count"}, {Type: "cpu", Unit: "nanoseconds"}}
+	if d.ShowsWaits {
+		b.out.SampleType[1].Type = "wait"
+	}
 	b.out.TimeNanos, b.out.DurationNanos = d.Timeline.Attach.Time.UnixNano(), int64(d.Timeline.Length)
 	for _, id := range phases {
 		stacks := d.Tally(id).Stacks
@@ -43,7 +46,7 @@ func Pprof(w io.Writer, d *digest.Digest, phases []int) error {
 func isLibrary(file string) bool { return strings.Contains(path.Base(file), ".so") }
 
 func compareStacks(a, b digest.Stack) int {
-	return cmp.Or(cmp.Compare(a.Chain, b.Chain), cmp.Compare(a.At, b.At), cmp.Compare(a.End, b.End),
+	return cmp.Or(cmp.Compare(a.Chain, b.Chain), cmp.Compare(a.At, b.At), cmp.Compare(a.End, b.End), cmp.Compare(a.Kind, b.Kind),
 		cmp.Compare(a.Thread.Name, b.Thread.Name), cmp.Compare(a.Thread.Process, b.Thread.Process))
 }
 
@@ -58,6 +61,7 @@ func pprofLabels(phase *digest.Phase, stack digest.Stack) map[string][]string {
 		set("phase", strconv.Itoa(phase.ID))
 		set("label", phase.Label)
 	}
+	set("kind", string(stack.Kind))
 	set("thread", stack.Thread.Name)
 	set("process", stack.Thread.Process)
 	return labels

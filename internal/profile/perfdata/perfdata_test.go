@@ -41,6 +41,8 @@ type target struct {
 
 func (t *target) Begin(h profile.Header) { t.tally.Begin(h); t.first, t.latest = h.Time, h.Time }
 
+func (t *target) Waits(*profile.Waits) {}
+
 func (t *target) Sample(s *profile.Sample) {
 	t.backwards, t.latest = t.backwards || s.Time < t.latest, s.Time
 	t.cpu, t.longest = t.cpu+s.Period, max(t.longest, s.Time-t.first)
@@ -203,6 +205,7 @@ type times struct {
 	all []time.Duration
 }
 
+func (t *times) Waits(*profile.Waits)     {}
 func (t *times) Sample(s *profile.Sample) { t.all = append(t.all, s.Time/time.Millisecond) }
 
 func TestRoundsAreSorted(t *testing.T) {

@@ -57,10 +57,11 @@ const (
 	tagHeader
 	tagSummary
 
-	// From here on a record has no time, and begins with its length, so a reader can skip one that it does not know.
+	// From here on a record has nothing in the time column, and begins with its length, so a reader can skip one that it does not know.
 	firstSizedTag = 16
 	tagRoot       = 16
 	tagEvent      = 17
+	tagWaits      = 18
 )
 
 // maxSteps bounds the table of steps. When it is full, a new generation of ids begins.

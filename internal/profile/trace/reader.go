@@ -147,6 +147,8 @@ func (r *reader) playRecord(tag uint64, tape *field.Cursor, f *frameState) error
 			r.reportDamage()
 			profile.SendEvent(r.sink, text)
 		}
+	case tagWaits:
+		return r.playWaits(&field.Cursor{Rest: tape.Sized()}, f)
 	case tagPeriod:
 		r.sample.Period = time.Duration(tape.Uvarint())
 	case tagEpoch:

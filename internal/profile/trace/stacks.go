@@ -28,10 +28,9 @@ type node struct {
 	method uint16
 }
 
-// stack stores a sample's stack, and defines the nodes that are due.
-func (w *Writer) stack(s *profile.Sample) {
-	top := root{s.Thread, s.StackEnd}
-	if len(s.Frames) > maxDepth {
+// stack returns the id of a stack, and defines the nodes that are due.
+func (w *Writer) stack(top root, frames []uint16) uint32 {
+	if len(frames) > maxDepth {
 		top.end = profile.TooDeep
 	}
 	d := w.roots[top]
@@ -41,9 +40,9 @@ func (w *Writer) stack(s *profile.Sample) {
 	}
 	if d.due(w.frame) {
 		body := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(d.id)), uint64(top.end))
-		w.sized(tagRoot, appendText(appendText(body, s.Thread.Name), s.Thread.Process))
+		w.sized(tagRoot, appendText(appendText(body, top.Name), top.Process))
 	}
-	for _, method := range slices.Backward(s.Frames[:min(len(s.Frames), maxDepth)]) {
+	for _, method := range slices.Backward(frames[:min(len(frames), maxDepth)]) {
 		w.defineMethod(word.New(method, 0, false))
 		n := node{d.id, method}
 		if d = w.nodes[n]; d == nil {
@@ -56,7 +55,7 @@ func (w *Writer) stack(s *profile.Sample) {
 			w.lastNode = d.id
 		}
 	}
-	w.column[stackColumn] = binary.AppendUvarint(w.column[stackColumn], uint64(d.id))
+	return d.id
 }
 
 func (w *Writer) newNode() *definition { return &definition{id: uint32(len(w.roots) + len(w.nodes))} }
@@ -108,13 +107,21 @@ func (r *reader) readStack(c *field.Cursor) bool {
 		return true
 	}
 	s := &r.sample
-	for id := c.Uvarint(); id < uint64(len(r.nodes)) && r.nodes[id].known && len(s.Frames) <= maxDepth; {
+	var top *root
+	if s.Frames, top = r.stack(c.Uvarint(), s.Frames); top != nil {
+		s.Thread, s.StackEnd = top.Thread, top.end
+	}
+	return top != nil
+}
+
+// stack appends the frames of the stack that has an id. It returns no root if any of its nodes is unknown.
+func (r *reader) stack(id uint64, frames []uint16) ([]uint16, *root) {
+	for id < uint64(len(r.nodes)) && r.nodes[id].known && len(frames) <= maxDepth {
 		n := &r.nodes[id]
 		if n.root != nil {
-			s.Thread, s.StackEnd = n.root.Thread, n.root.end
-			return true
+			return frames, n.root
 		}
-		s.Frames, id = append(s.Frames, n.method), uint64(n.parent)
+		frames, id = append(frames, n.method), uint64(n.parent)
 	}
-	return false
+	return frames, nil
 }

@@ -28,6 +28,8 @@ func (t *transcript) Begin(h profile.Header) {
 	t.note("begin", h)
 }
 
+func (t *transcript) Waits(*profile.Waits) {}
+
 func (t *transcript) Sample(s *profile.Sample) {
 	var methods []word.Method
 	for _, w := range s.Words {

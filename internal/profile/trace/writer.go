@@ -97,20 +97,25 @@ func (w *Writer) Event(text []byte) {
 	}
 }
 
-// Sample adds a sample.
-func (w *Writer) Sample(s *profile.Sample) {
-	if len(w.steps) > maxSteps-len(s.Path)-1 || len(w.roots)+len(w.nodes) > maxNodes-maxDepth-1 {
+// makeRoom begins a new generation of ids if so many more steps or nodes would not fit.
+func (w *Writer) makeRoom(steps, nodes int) {
+	if len(w.steps)+steps > maxSteps || len(w.roots)+len(w.nodes)+nodes > maxNodes {
 		w.flush()
 		clear(w.steps)
 		clear(w.roots)
 		clear(w.nodes)
 		w.generation++
 	}
+}
+
+// Sample adds a sample.
+func (w *Writer) Sample(s *profile.Sample) {
+	w.makeRoom(len(s.Path)+1, maxDepth+1)
 	if s.Period != w.period {
 		w.period = s.Period
 		w.tape(tagPeriod, uint64(s.Period))
 	}
-	w.stack(s)
+	w.column[stackColumn] = binary.AppendUvarint(w.column[stackColumn], uint64(w.stack(root{s.Thread, s.StackEnd}, s.Frames)))
 	switch {
 	case s.Kernel:
 		w.record(tagKernel, s.Time)

@@ -18,10 +18,16 @@ type frame struct {
 	callee           uint64
 
 	inferred [2]*inference // where the code is at the address, and just after it
+	size     *frameSize
 }
 
 type inference struct {
 	rule *unwind.Rule
+}
+
+type frameSize struct {
+	bytes uint64
+	known bool
 }
 
 type numbered struct {
@@ -106,6 +112,22 @@ func (s *Space) InferredRule(next uint64, isCaller bool) *unwind.Rule {
 		}
 	}
 	return f.inferred[back].rule
+}
+
+// FrameSize returns how far the frame pointer lies above the stack pointer where a function will run next.
+func (s *Space) FrameSize(next uint64) (size uint64, ok bool) {
+	f := s.frameAt(next - 1)
+	if f == nil || f.generated {
+		return 0, false
+	}
+	if f.size == nil {
+		f.size = new(frameSize)
+		if start, end, ok := s.Function(next - 1); ok {
+			code := make([]byte, min(end-start, unwind.MaxInferred))
+			f.size.bytes, f.size.known = unwind.ArchFor(s.Machine()).FrameSize(code[:s.Read(start, code)], int(next-start))
+		}
+	}
+	return f.size.bytes, f.size.known
 }
 
 // AppendFrames appends the method numbers of the functions at an address: those that were inlined there,

@@ -85,3 +85,5 @@ func TestInferredRules(t *testing.T) {
 		}
 	}
 }
+
+func (oneRule) FrameSize(uint64) (uint64, bool) { return 0, false }

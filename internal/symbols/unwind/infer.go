@@ -21,11 +21,23 @@ type path struct {
 
 // InferRule finds the rule of a function that has no table, by following its code from an offset to a return and
 // adding up what it does to the stack on the way. It returns nil if it finds no way, and on arm64.
-func (a *Arch) InferRule(function []byte, offset int) *Rule {
-	const maxInstructions = 1024
+func (a *Arch) InferRule(function []byte, offset int) (rule *Rule) {
 	if a != X86 {
 		return nil
 	}
+	a.follow(function, offset, func(p *path, in x86asm.Inst) bool {
+		if (in.Op == x86asm.RET || isTailCall(in)) && p.sp.kind == isRegister {
+			rule = p.rule()
+		}
+		return rule == nil
+	})
+	return rule
+}
+
+// follow takes each way from an offset into a function, for as long as visit returns true. Visit is shown each
+// instruction before it is executed, with the path already pointing at the next.
+func (a *Arch) follow(function []byte, offset int, visit func(*path, x86asm.Inst) bool) {
+	const maxInstructions = 1024
 	paths := []path{{at: offset, sp: location{kind: isRegister, base: a.sp}, fp: location{kind: isRegister, base: a.fp}}}
 	for seen := map[int]bool{}; len(paths) > 0 && len(seen) < maxInstructions; {
 		p := paths[len(paths)-1]
@@ -38,8 +50,8 @@ func (a *Arch) InferRule(function []byte, offset int) *Rule {
 		switch distance, isRelative := in.Args[0].(x86asm.Rel); {
 		case !ok, in.Op == x86asm.UD2, in.Op == x86asm.HLT, in.Op == x86asm.INT:
 			continue
-		case (in.Op == x86asm.RET || isTailCall(in)) && p.sp.kind == isRegister:
-			return p.rule()
+		case !visit(&p, in):
+			return
 		case isRelative && in.Op != x86asm.CALL:
 			paths = append(paths, path{p.at + int(distance), p.sp, p.fp, slices.Clip(p.popped)})
 		}
@@ -48,7 +60,23 @@ func (a *Arch) InferRule(function []byte, offset int) *Rule {
 			paths = append(paths, p)
 		}
 	}
-	return nil
+}
+
+// FrameSize returns how far the frame pointer lies above the stack pointer at an offset into a function, by following
+// the code from its start. If no way leads there, as through a jump table, it goes by the function's first call.
+func (a *Arch) FrameSize(function []byte, offset int) (size uint64, ok bool) {
+	if a != X86 {
+		return 0, false
+	}
+	a.follow(function, 0, func(p *path, in x86asm.Inst) bool {
+		arrived := p.at == offset
+		if arrived || !ok && in.Op == x86asm.CALL {
+			size = uint64(p.fp.offset - p.sp.offset)
+			ok = p.sp.kind == isRegister && p.fp.kind == isRegister && p.fp.base == p.sp.base && p.fp.offset >= p.sp.offset
+		}
+		return !arrived
+	})
+	return size, ok
 }
 
 // isTailCall reports whether an instruction jumps through a slot, as a PLT stub does.

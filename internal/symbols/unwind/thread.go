@@ -91,6 +91,12 @@ func (r *Registers) Set(register uint8, value uint64) {
 	}
 }
 
+// SetPlace takes the two registers that /proc shows of a blocked thread.
+func (r *Registers) SetPlace(a *Arch, pc, sp uint64) {
+	r.Set(a.pc(), pc)
+	r.Set(a.sp, sp)
+}
+
 // SetFromPerf takes the values that a perf event with the given sample_regs_user has sampled.
 func (r *Registers) SetFromPerf(a *Arch, mask uint64, values []byte) {
 	for bit, register := range a.perfOrder {

@@ -14,6 +14,8 @@ type Code interface {
 	CallBefore(address uint64) (callee uint64, ok bool)
 	// InferredRule returns the rule that the code itself implies where it will run next, or nil.
 	InferredRule(next uint64, isCaller bool) *Rule
+	// FrameSize returns how far the frame pointer lies above the stack pointer where the code will run next.
+	FrameSize(next uint64) (size uint64, ok bool)
 	// Function returns the bounds of the function at an address, if they are known.
 	Function(address uint64) (start, end uint64, ok bool)
 }
@@ -101,6 +103,12 @@ func (w Walker) step(f *Frame, rule *Rule, confirm int) (profile.StackEnd, bool)
 			return profile.Whole, false
 		}
 		return profile.TooDeep, w.followFramePointer(f)
+	}
+	// A blocked thread shows no frame pointer, so that is known only once a frame has saved it.
+	if _, known := f.get(w.Arch.fp); !known && rule.cfa.kind == isRegister && rule.cfa.base == w.Arch.fp {
+		if size, ok := w.Code.FrameSize(f.PC(w.Arch)); ok {
+			f.Set(w.Arch.fp, f.SP(w.Arch)+size)
+		}
 	}
 	failed := rule.apply(w.Arch, &f.Thread)
 	if f.interrupted, f.chained = rule.interrupted, false; failed == notCopied {

@@ -1,0 +1,94 @@
+package collector
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+// This file decides when to look at an instance's threads. waits.go takes the look.
+
+const (
+	// Looks get lookShare of the budget, and may save up lookReserve of the whole budget for a burst. Over a minute,
+	// that makes a third at most.
+	lookShare   = 0.25
+	lookReserve = 5 * time.Second
+
+	// The search for threads that have begun to run gets searchShare of what looks get.
+	searchShare    = 0.25
+	shortestSearch = 250 * time.Millisecond
+
+	// A look that takes longer than this for each thread has loaded symbols, which the samples need as well.
+	dearestThread = 500 * time.Microsecond
+
+	// A thread that uses this much of a core is taken never to sleep.
+	alwaysRunning = 0.95
+)
+
+// A lookTimer paces the looks at an instance.
+type lookTimer struct {
+	due     time.Duration // 0 if no look is worth a wake
+	slack   time.Duration // how early a look may be taken, to share another instance's wake
+	last    time.Duration
+	typical time.Duration // the cost of a look
+	spent   time.Duration // of the reserve
+	quiet   bool          // as in the pace at the last look
+	search  reading
+}
+
+// lookIfDue gives the sink a look at the threads, if it is time for one. A round that the target itself has caused
+// would find it running, so only a timed one will do.
+func (in *Instance) lookIfDue(now time.Duration, timed bool) {
+	t, pace := &in.looks, in.pace
+	if pace.Looks <= 0 || in.Ended() {
+		t.due = 0
+		return
+	}
+	share := lookShare * in.budget()
+	if in.spec.Rate > 0 {
+		share = max(share, lookShare*in.account.mean) // a fixed rate has no budget
+	}
+	spent := max(0, t.spent-seconds(share*(now-t.last).Seconds()))
+	reserve := seconds(share / lookShare * lookReserve.Seconds())
+	// An instance that has just gone quiet may have hung, which is what the reserve is kept for.
+	urgent := pace.Quiet && !t.quiet && spent < reserve
+	if !urgent && (!timed || now < t.due-t.slack || t.due == 0 && (now-t.last).Seconds() < 1/pace.Looks) {
+		in.shareWake()
+		return
+	}
+
+	cpu := ownTime()
+	if urgent || t.search.due(now, shortestSearch, int(1/(searchShare*max(share, 1e-6)))) {
+		t.search.measure(now, func() { in.searchThreads(now) })
+	}
+	searched := ownTime()
+	visited, allRunning := in.look(now)
+	used := ownTime() - cpu
+	in.account.own, in.collector.costs.own = in.account.own+used, in.collector.costs.own+used
+
+	cost := min(used-(searched-cpu), time.Duration(visited+1)*dearestThread)
+	if in.updated != now {
+		cost += wakeCost
+	}
+	t.typical += (min(cost, 2*t.typical+wakeCost) - t.typical) / 4
+	t.last, t.spent, t.quiet, t.due = now, spent+cost+searched-cpu, pace.Quiet, 0
+	if allRunning {
+		return
+	}
+	gap := seconds(max(1/pace.Looks, max(t.typical.Seconds()/(1-searchShare), (t.spent-reserve).Seconds())/max(share, 1e-6)))
+	if pace.Idle {
+		gap = max(gap, idleLatency)
+	}
+	t.due, t.slack = now+gap*3/4+rand.N(gap/2+1), gap/4
+	if pace.Idle {
+		t.due, t.slack = now+gap, gap/2
+	}
+	in.shareWake()
+}
+
+// shareWake makes one wake of the next update and a look that is due soon after it. The time is chosen at random,
+// so that looks cannot keep step with a periodic program.
+func (in *Instance) shareWake() {
+	if t := &in.looks; t.due > in.due && t.due-t.slack <= in.due {
+		t.due = max(1, in.due-rand.N(in.slack/2+1))
+	}
+}

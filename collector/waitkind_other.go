@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package collector
+
+func modernSyscall(number int) int { return number }
