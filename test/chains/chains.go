@@ -60,11 +60,11 @@ func Read(t testing.TB, path string) (stacks []Stack) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	open, warn := func() (profile.Sink, error) { return &reader{stacks: &stacks}, nil }, func(err error) { t.Log(err) }
+	warn := func(err error) { t.Log(err) }
 	if strings.HasSuffix(path, "perf.data") {
-		err = perfdata.Read(file, file, perfdata.Options{Warn: warn}, open)
+		err = perfdata.Read(file, file, perfdata.Options{Warn: warn}, func() (profile.Sink, error) { return &reader{stacks: &stacks}, nil })
 	} else {
-		err = trace.Read(file, func(trace.Context) (profile.Sink, error) { return open() }, warn)
+		err = trace.Read(file, func(trace.Context) (profile.Sink, error) { return &reader{stacks: &stacks}, nil }, warn)
 	}
 	if err != nil {
 		t.Fatal(err)

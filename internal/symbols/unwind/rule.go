@@ -143,6 +143,7 @@ func (r *Rule) apply(a *Arch, t *Thread) failure {
 	if !ok || knowsSP && cfa < sp && !r.interrupted {
 		return badRule
 	}
+	t.known &^= 1 << r.link // the caller's own return address is not there
 	t.Set(a.pc(), a.plain(address))
 	return none
 }

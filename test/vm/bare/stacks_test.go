@@ -8,10 +8,14 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"phased/test/chains"
 )
 
 func TestStacksAreWhole(t *testing.T) {
+	// The default from Linux 5.16. The older one leaves an ordinary user's ring room for only 15 samples.
+	check(t, unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: 8 << 20, Max: 8 << 20}))
 	check(t, os.Mkdir("/traces", 0))
 	check(t, os.Chmod("/traces", 0o777))
 	for name, program := range map[string]chains.Program{"freestanding": chains.Freestanding, "go": chains.Go} {
