@@ -113,7 +113,7 @@ func (p Program) Check(t *testing.T, stacks []Stack, way Way) {
 				continue
 			}
 			all++
-			if !c.allows(p.outline(s), s.End == profile.Whole, way) {
+			if !p.allows(p.outline(s), s.End == profile.Whole, way) {
 				wrong = append(wrong, s)
 			}
 			if s.End == profile.Whole {
@@ -155,10 +155,15 @@ func (p Program) outline(s Stack) (names []string) {
 	return names
 }
 
-// allows reports whether each call in an outline is one that the case makes, and a whole one starts where it must.
-func (c Case) allows(outline []string, isWhole bool, way Way) bool {
+// allows reports whether each call in an outline is one that the program makes, and a whole one starts where it must.
+// Any case will do, since samples from before a gap can have their thread's later name.
+func (p Program) allows(outline []string, isWhole bool, way Way) bool {
 	calls, roots := map[[2]string]bool{}, map[string]bool{}
-	for _, text := range c.Chains {
+	var all []string
+	for _, c := range p.Cases {
+		all = append(all, c.Chains...)
+	}
+	for _, text := range all {
 		chain := strings.Fields(text)
 		roots[chain[0]] = true
 		for i, caller := range chain {
