@@ -7,6 +7,7 @@ import (
 	"phased/internal/symbols/addrspace"
 	"phased/internal/symbols/runtimes"
 	"phased/internal/symbols/runtimes/cpython"
+	"phased/internal/symbols/runtimes/hotspot"
 	"phased/internal/symbols/runtimes/v8"
 )
 
@@ -15,6 +16,7 @@ var recognisers = []runtimes.Recogniser{
 	cpython.Recognise,
 
 	// HotSpot
+	hotspot.Recognise,
 
 	// V8
 	v8.Recognise,

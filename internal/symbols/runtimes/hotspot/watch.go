@@ -1,0 +1,94 @@
+package hotspot
+
+import (
+	"bytes"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"phased/internal/symbols/runtimes"
+)
+
+// A span is a range of the target's memory.
+type span struct {
+	start uint64
+	size  int
+}
+
+func (s span) contains(address uint64) bool { return address-s.start < uint64(s.size) }
+
+// A watch follows some bytes that change whenever the VM frees things of one kind. While they stay the same, what is
+// cached of those things needs no check.
+type watch struct {
+	spans      []span
+	seen       []byte
+	generation int // what was checked in an earlier one must be checked again
+
+	lookedAt, changedAt, renewedAt time.Duration
+}
+
+// look reads the bytes, unless that has been done since the given time.
+func (w *watch) look(memory runtimes.Memory, since time.Duration) {
+	if w.lookedAt > since {
+		return
+	}
+	// The bytes miss a few changes, such as an agent's redefining a class.
+	lifetime := 5 * time.Second
+	if w.spans == nil {
+		lifetime = 0
+	}
+	var current []byte
+	w.lookedAt = now()
+	for _, s := range w.spans {
+		current = append(current, runtimes.Read(memory, s.start, s.size)...)
+	}
+	if !bytes.Equal(current, w.seen) {
+		w.changedAt, lifetime = now(), 0
+	}
+	if w.seen = current; w.lookedAt-w.renewedAt >= lifetime {
+		w.generation, w.renewedAt = w.generation+1, w.lookedAt
+	}
+}
+
+// watchCode watches the code heaps' own fields, which count their blobs and their free space.
+func (v *vm) watchCode() (w watch) {
+	for _, h := range v.heaps {
+		w.spans = append(w.spans, span{h.address, v.heap.size})
+	}
+	return w
+}
+
+// watchClasses watches the count of unloaded classes that jstat shows. The counters have a format of their own, which
+// is the same in all versions.
+func (v *vm) watchClasses() watch {
+	const (
+		name                             = "java.cls.unloadedClasses\x00"
+		usedAt, firstEntryAt, headerSize = 8, 24, 32
+		nameAt, dataAt                   = 4, 16 // in an entry, which starts with its length
+		largest                          = 1 << 20
+	)
+	start := v.pointer(v.static.counters)
+	header := v.read(start, headerSize)
+	counters := v.read(start, int(min(header.Uint32(usedAt), largest)))
+	for at := int(header.Uint32(firstEntryAt)); counters.Uint32(at) != 0; at += int(counters.Uint32(at)) {
+		if bytes.HasPrefix(counters[min(len(counters), at+int(counters.Uint32(at+nameAt))):], []byte(name)) {
+			return watch{spans: []span{{start + uint64(at) + uint64(counters.Uint32(at+dataAt)), 8}}, seen: make([]byte, 8)}
+		}
+	}
+	return watch{}
+}
+
+// knownSince returns the time from which something that has just been read is sure to have been at its address.
+// At an earlier tick, that may have held something of a class that has been unloaded since.
+func (v *vm) knownSince() time.Duration {
+	const reusedWithin = time.Millisecond // no class is unloaded, and another loaded in its place, sooner than this
+	v.classes.look(v.memory, now()-reusedWithin)
+	return v.classes.changedAt
+}
+
+// now reads the clock of the ticks.
+func now() time.Duration {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t) // every kernel has this clock
+	return time.Duration(t.Nano())
+}
