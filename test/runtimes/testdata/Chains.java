@@ -119,7 +119,7 @@ public class Chains {
     /** Copies of this class have other letters in their method's name, and are unloaded one after another. */
     public static class Copy implements Runnable {
         static long own_copyaa(long x) {
-            for (int i = 0; i < 100; i++) x = x * x + (x >>> 3);
+            for (long i = 0; i < 300 + (x & 1); i++) x = x * x + (x >>> 3);
             return x;
         }
 
