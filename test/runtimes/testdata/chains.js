@@ -47,15 +47,28 @@ function own_classes() { return new own_Cart().own_total; }
 
 const shop = {};
 shop.own_inferred = function () { return own_spin(30000); };
-const nameless = [() => own_spin(30000)][0];
-function own_anonymous() { return shop.own_inferred() + nameless(); }
+const nameless = Array.of(() => own_spin(30000));
+function own_anonymous() { return shop.own_inferred() + nameless[0](); }
 
 function* own_generator() { for (let i = 0; i < 10; i++) yield own_spin(5000); }
 function own_generators() { for (const value of own_generator()) kept = value; }
 
 async function own_resumed() { await null; own_spin(100000); }
 
+// Each function is compiled anew, and then freed, so that others take its addresses.
+let compiled = 0;
+function compile(name) {
+  const source = `(function ${name}(n) { let x = ${compiled++}; for (let i = 0; i < n; i++) x = (x * 31 + i) % 1000003; return x; })`;
+  return require("vm").runInThisContext(source, `${name}.js`);
+}
+function own_odd() { const f = compile("own_oddly"); for (let i = 0; i < 100; i++) f(20000); }
+function own_even() { const f = compile("own_evenly"); for (let i = 0; i < 100; i++) f(20000); }
+
 function own_main() {
+  if (globalThis.gc) {
+    (Math.random() < 0.5 ? own_odd : own_even)();
+    gc();
+  }
   for (const run of [own_calls, own_closures, own_builtins, own_regexp, own_classes, own_anonymous, own_generators]) run();
   own_resumed().then(() => setImmediate(own_main));
 }

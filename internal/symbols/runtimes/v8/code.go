@@ -2,7 +2,6 @@ package v8
 
 import (
 	"encoding/binary"
-	"time"
 
 	"phased/internal/symbols/runtimes"
 )
@@ -10,8 +9,8 @@ import (
 // A code is a piece of generated code. Its instructions lie in an InstructionStream, which points to a Code.
 type code struct {
 	codeKey
-	stream  uint64
-	checked time.Time
+	stream uint64
+	seen   sighting
 }
 
 // A codeKey is what must stay the same for code to be the same.
@@ -38,7 +37,7 @@ func (h *heap) codeAt(address uint64) *code {
 			}
 			c, known := h.codes.Get(end + 1)
 			if !known || !h.isCurrent(c) {
-				c = &code{h.readCode(end + 1), end + 1, h.now}
+				c = &code{h.readCode(end + 1), end + 1, sightedNow()}
 				h.codes.Put(c.stream, c)
 			}
 			if address-c.start >= c.size {
@@ -65,12 +64,15 @@ func (h *heap) readCode(stream uint64) codeKey {
 	}
 }
 
-// isCurrent reports whether code is still where it was.
+// isCurrent reports whether code has been where it was since the tick.
 func (h *heap) isCurrent(c *code) bool {
-	if !h.isRecent(c.checked) && h.readCode(c.stream) == c.codeKey {
-		c.checked = h.now
+	if c.seen.last < h.tick {
+		if h.readCode(c.stream) != c.codeKey {
+			return false
+		}
+		c.seen.last = runtimes.Now()
 	}
-	return h.isRecent(c.checked)
+	return true
 }
 
 // functionsAt returns the functions that optimised code runs at an address, innermost first, and whether they are all.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"time"
 
 	"phased/internal/symbols/runtimes"
 )
@@ -29,51 +28,75 @@ const (
 type bytecode struct {
 	shared   uint64
 	function *runtimes.Function
-	checked  time.Time
+	seen     sighting
 }
 
 // functionOf finds the function of a frame. By now another closure may lie where the frame's did, so a closure counts
-// only if it has the frame's bytecode or context.
+// only if it has the frame's bytecode, or is old and has its context.
 func (h *heap) functionOf(f frame, hasBytecode bool) (*runtimes.Function, finding) {
 	if hasBytecode {
-		if b, known := h.bytecodes.Get(f.bytecode); known && (h.isRecent(b.checked) || h.learnBytecode(f.bytecode, b.shared, b) != nil) {
+		if b := h.knownBytecode(f.bytecode); b != nil && (b.seen.first <= h.tick || h.mayRun(f, b.function)) {
 			return b.function, byBytecode
 		}
 		feedback := h.objectOf(f.feedback, feedbackShared+8, h.feedbackType)
-		if function := h.learnBytecode(f.bytecode, feedback.Uint64(feedbackShared), new(bytecode)); function != nil {
+		if function := h.learnBytecode(f.bytecode, feedback.Uint64(feedbackShared)); function != nil {
 			return function, byBytecode
 		}
 	}
-	// The type is not checked: a closure that has been moved loses its map, but keeps its fields for a while.
-	var closure runtimes.Fields
-	if isPointer(f.function) {
-		closure = runtimes.Read(h, f.function-1, 64)
-	}
+	closure := h.closure(f)
 	shared := closure.Uint64(h.functionShared)
-	if function := h.learnBytecode(f.bytecode, shared, new(bytecode)); function != nil {
+	if function := h.learnBytecode(f.bytecode, shared); function != nil {
 		return function, byBytecode
 	}
 	if closure.Uint64(h.functionContext) != f.context {
 		return nil, notFound
 	}
-	if function := h.function(shared); function != nil {
-		return function, byContext
-	}
 	if h.objectOf(h.shared(shared).Uint64(h.sharedScript), 8, h.oddballType) != nil { // undefined
 		return nil, isBuiltin
+	}
+	if function := h.function(shared); function != nil && !h.isYoung(f.function) {
+		return function, byContext
 	}
 	return nil, notFound
 }
 
-// learnBytecode returns a function if it has the given bytecode, and notes that in b.
-func (h *heap) learnBytecode(array, shared uint64, b *bytecode) *runtimes.Function {
+// closure does not check the type: a closure that has been moved loses its map, but keeps its fields for a while.
+func (h *heap) closure(f frame) runtimes.Fields {
+	if !isPointer(f.function) {
+		return nil
+	}
+	return runtimes.Read(h, f.function-1, 6*8)
+}
+
+// mayRun reports whether a frame's closure is of a function, or else can say nothing. If an old closure has gone, there has
+// been a full collection since the tick, which may have freed or moved anything.
+func (h *heap) mayRun(f frame, function *runtimes.Function) bool {
+	if f.function == 0 || h.isYoung(f.function) {
+		return true
+	}
+	own := h.function(h.closure(f).Uint64(h.functionShared))
+	return own != nil && own.Method == function.Method
+}
+
+// knownBytecode returns nil unless an array has been seen before, and is still the same function's.
+func (h *heap) knownBytecode(array uint64) *bytecode {
+	b, known := h.bytecodes.Get(array)
+	if !known || b.seen.last < h.tick && h.learnBytecode(array, b.shared) != b.function {
+		return nil
+	}
+	return b
+}
+
+// learnBytecode returns a function if it has the given bytecode, and remembers that.
+func (h *heap) learnBytecode(array, shared uint64) *runtimes.Function {
 	if !isPointer(array) || !h.hasBytecode(shared, array) {
 		return nil
 	}
 	function := h.function(shared)
-	if function != nil {
-		*b = bytecode{shared, function, h.now}
-		h.bytecodes.Put(array, b)
+	if b, known := h.bytecodes.Get(array); known && b.function == function {
+		b.seen.last = runtimes.Now()
+	} else if function != nil {
+		h.bytecodes.Put(array, &bytecode{shared, function, sightedNow()})
 	}
 	return function
 }

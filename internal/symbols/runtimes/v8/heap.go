@@ -10,7 +10,7 @@ import (
 type heap struct {
 	runtimes.Memory
 	*layout
-	now time.Time // when the reading of this stack began
+	tick time.Duration // of the stack that is being read
 
 	types     runtimes.Cache[uint64, int] // by map
 	functions runtimes.Cache[functionKey, *runtimes.Function]
@@ -19,11 +19,14 @@ type heap struct {
 	codes     runtimes.Cache[uint64, *code] // by InstructionStream
 }
 
-// trusted is how long a check of an object holds. Samples are read in batches, after their ticks, so one check serves
-// the batch. An address is reused only after a full collection and new compilation.
-const trusted = 10 * time.Millisecond
+// A sighting is the time over which an object is known to have been at its address. Samples are read in batches, after
+// their ticks, so one check serves a batch.
+type sighting struct{ first, last time.Duration }
 
-func (h *heap) isRecent(checked time.Time) bool { return h.now.Sub(checked) < trusted }
+func sightedNow() sighting {
+	now := runtimes.Now()
+	return sighting{now, now}
+}
 
 // isPointer tells a tagged pointer from a small integer, a weak pointer and most else.
 func isPointer(value uint64) bool { return value&7 == 1 && value > 1<<12 && value < 1<<56 }
@@ -71,6 +74,12 @@ func (h *heap) typeOf(pointer uint64) int {
 		h.types.Put(pointer, found)
 	}
 	return found
+}
+
+// isYoung reports whether an address is in the young generation, whose addresses are reused many times a second.
+func (h *heap) isYoung(pointer uint64) bool {
+	const pageSize, youngFlags = 256 << 10, 1<<3 | 1<<4
+	return runtimes.Read(h, pointer&^(pageSize-1), h.pageFlags+8).Uint64(h.pageFlags)&youngFlags != 0
 }
 
 // array returns the elements of an array, which are of the given size. It returns nil if they are too many.

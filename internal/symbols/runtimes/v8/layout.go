@@ -11,6 +11,7 @@ type release struct {
 
 	codeData, codePositions, codeStart, codeFlags, codeSize int
 	sharedName, sharedScript                                int
+	pageFlags                                               int
 	frameFeedback                                           int  // from the frame's bytecode
 	positionFirst                                           bool // in a ScopeInfo, the position comes before the variables
 	flaggedOffsets                                          bool // a position's offset in the code has two flags, and no sign
@@ -18,7 +19,7 @@ type release struct {
 
 // releases are found by the version of V8, which stays the same throughout a release of Node.js.
 var releases = map[[2]int]release{
-	{11, 3}: {name: "node 20", codeData: 16, codePositions: 24, codeStart: 40, codeFlags: 48, codeSize: 56, sharedName: 16, sharedScript: 32, frameFeedback: -8},
+	{11, 3}: {name: "node 20", codeData: 16, codePositions: 24, codeStart: 40, codeFlags: 48, codeSize: 56, sharedName: 16, sharedScript: 32, frameFeedback: -8, pageFlags: 8},
 	{12, 4}: {name: "node 22", codeData: 8, codePositions: 16, codeStart: 40, codeFlags: 48, codeSize: 52, sharedName: 16, sharedScript: 32, frameFeedback: -16},
 	{13, 6}: {name: "node 24", codeData: 8, codePositions: 16, codeStart: 40, codeFlags: 52, codeSize: 56, sharedName: 24, sharedScript: 40, frameFeedback: -16, positionFirst: true},
 	{14, 6}: {name: "node 26", codeData: 8, codePositions: 16, codeStart: 40, codeFlags: 52, codeSize: 56, sharedName: 24, sharedScript: 40, frameFeedback: -16, positionFirst: true, flaggedOffsets: true},
@@ -43,11 +44,11 @@ const (
 type layout struct {
 	release
 
-	frameContext, frameFunction, frameBytecode, regExpFrame int
-	functionShared, functionContext                         int
-	scopeLocalCount, scopeLocals                            int // these count words
-	kindMask, baselineKind                                  int
-	literalsIndex, inliningsIndex                           int // in deoptimisation data
+	frameContext, frameFunction, frameBytecode, regExpFrame, wasmFrame int
+	functionShared, functionContext                                    int
+	scopeLocalCount, scopeLocals                                       int // these count words
+	kindMask, baselineKind                                             int
+	literalsIndex, inliningsIndex                                      int // in deoptimisation data
 
 	codeType, streamType, sharedType, scopeType, scriptType, oddballType int
 	bytecodeType, interpreterType, debugInfoType, feedbackType           int
@@ -66,11 +67,12 @@ func readLayout(constant func(symbol string) (int, bool)) (*layout, error) {
 	}
 	var pointerSize int
 	for name, value := range map[string]*int{
-		"TaggedSize":              &pointerSize,
-		"off_fp_context":          &l.frameContext,
-		"off_fp_function":         &l.frameFunction,
-		"off_fp_bytecode_array":   &l.frameBytecode,
-		"frametype_IrregexpFrame": &l.regExpFrame,
+		"TaggedSize":                                         &pointerSize,
+		"off_fp_context":                                     &l.frameContext,
+		"off_fp_function":                                    &l.frameFunction,
+		"off_fp_bytecode_array":                              &l.frameBytecode,
+		"frametype_IrregexpFrame":                            &l.regExpFrame,
+		"frametype_WasmFrame":                                &l.wasmFrame,
 		"class_JSFunction__shared__SharedFunctionInfo":       &l.functionShared,
 		"class_JSFunction__context__Context":                 &l.functionContext,
 		"scopeinfo_idx_ncontextlocals":                       &l.scopeLocalCount,

@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"phased/internal/symbols/runtimes"
 	"phased/word"
 )
 
@@ -28,7 +29,7 @@ const (
 // newScript describes a script by its name, which is a path, a URL, or empty.
 func newScript(name string) *script {
 	m := word.Method{Object: "[eval]", Origin: word.Script}
-	if u, err := url.Parse(name); err == nil && u.Scheme == "file" {
+	if u, err := url.Parse(name); err == nil && u.Scheme == "file" && runtimes.IsName(u.Path) {
 		name = u.Path
 	}
 	switch {

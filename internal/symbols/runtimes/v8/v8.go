@@ -56,7 +56,7 @@ type site struct {
 	frameless *frameless // nil until a tick has landed here
 
 	code      *code                // of a generated site, if it has been found
-	searched  time.Time            // when that was last tried
+	searched  time.Duration        // when that was last tried
 	functions []*runtimes.Function // that optimised code runs here, innermost first
 	complete  bool                 // none of those is missing
 
@@ -83,7 +83,7 @@ var regExp = word.Method{Function: "[regexp]", Object: "[jit]"}
 
 func (n *node) String() string { return n.release.name }
 
-func (n *node) Begin(runtimes.Tick) { n.now = time.Now() }
+func (n *node) Begin(t runtimes.Tick) { n.tick = t.Time }
 
 func (n *node) Visit(f *unwind.Frame, frames []uint16) ([]uint16, runtimes.Verdict) {
 	address := f.PC(f.Arch())
@@ -155,10 +155,10 @@ func (n *node) kindAt(address uint64) siteKind {
 
 // locate brings what is known of a generated site up to date.
 func (n *node) locate(s *site, address uint64) {
-	if s.kind != generated || s.code != nil && n.isCurrent(s.code) || s.code == nil && n.isRecent(s.searched) {
+	if s.kind != generated || s.code != nil && n.isCurrent(s.code) || s.code == nil && s.searched >= n.tick {
 		return
 	}
-	*s = site{kind: generated, code: n.codeAt(address), searched: n.now}
+	*s = site{kind: generated, code: n.codeAt(address), searched: runtimes.Now()}
 	if s.code != nil && s.code.optimised {
 		s.functions, s.complete = n.functionsAt(s.code, address)
 	}
@@ -214,12 +214,16 @@ func (n *node) appendFunctions(frames []uint16, f frame, s *site, address uint64
 		case s.kind != generated:
 		case f.context == uint64(n.regExpFrame)<<1:
 			frames = append(frames, table.Number(regExp))
-		case isOwnFrame: // WebAssembly, which a perf map may name
+		case f.context == uint64(n.wasmFrame)<<1: // only a perf map can name it
 			frames = n.space.AppendFrames(frames, address, true)
 		}
 		return frames, true
 	}
 	if n.locate(s, address); isOwnFrame && s.code != nil && s.code.optimised {
+		// Code that was first seen after the tick may have taken the place of other code.
+		if s.code.seen.first > n.tick && len(s.functions) > 0 && !n.mayRun(f, s.functions[len(s.functions)-1]) {
+			return frames, false
+		}
 		for _, function := range s.functions {
 			frames = append(frames, function.Number(table))
 		}
