@@ -56,6 +56,8 @@ type Attached struct {
 	Source    string `json:"source"`
 	Transport string `json:"transport"`
 	Detector  string `json:"detector"`
+	// Runtimes are those whose programs' own functions are named, such as "python 3.11".
+	Runtimes []string `json:"runtimes,omitempty"`
 }
 
 // Started holds the fields of a [PhaseStart] event.

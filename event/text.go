@@ -33,6 +33,9 @@ func (e Event) String() string {
 
 func (e Event) describeAttach() string {
 	text := fmt.Sprintf("source %s via %s, detector %s", e.Source, e.Transport, e.Detector)
+	if len(e.Runtimes) > 0 {
+		text = strings.Join(e.Runtimes, ", ") + ", " + text
+	}
 	if e.PID != 0 {
 		text = fmt.Sprintf("pid %d, %s", e.PID, text)
 	}

@@ -55,7 +55,7 @@ func TestDoctorFindsWhatATargetLacks(t *testing.T) {
 	}
 	node := start(t, exec.Command(needs.Program(t, "node"), "-e", `process.stdin.on("data", () => console.log("ok"))`))
 	node.do("start")
-	if _, find := examine(t, phased("doctor", "-p", node.pid())); !strings.Contains(find("perf map").Command, "--perf-basic-prof") {
-		t.Errorf("got %+v", find("perf map"))
+	if _, find := examine(t, phased("doctor", "-p", node.pid())); !strings.HasPrefix(find("runtime").Detail, "node ") {
+		t.Errorf("got %+v", find("runtime"))
 	}
 }

@@ -84,36 +84,41 @@ func (r *Report) checkSources() {
 	r.attempt("source site", nil, "", "sampled addresses, with no directions")
 }
 
-// A sampleCounter is a sink that asks for a high rate, and counts the samples.
-type sampleCounter struct {
+// A trial is a sink that asks for a high rate, and keeps what sampling a process has shown.
+type trial struct {
 	profile.Discard
-	samples int
+	samples             int
+	runtimes            []string
+	warnings            []error
+	interrupt, programs time.Duration // what a sample costs in each
 }
 
-func (c *sampleCounter) Sample(*profile.Sample) { c.samples++ }
+func (t *trial) Begin(h profile.Header) { t.runtimes = h.Runtimes }
 
-func (*sampleCounter) Pace() profile.Pace {
+func (t *trial) Sample(*profile.Sample) { t.samples++ }
+
+func (t *trial) warn(err error) { t.warnings = append(t.warnings, err) }
+
+func (*trial) Pace() profile.Pace {
 	return profile.Pace{Rate: 2000, Latency: 20 * time.Millisecond, Effort: 1, Limit: 1}
 }
 
-// sample samples a process until there are enough samples, or for two seconds. It returns the cost
-// of a sample in the interrupt and in the BPF programs.
-func sample(pid, enough int) (interrupt, programs time.Duration, err error) {
-	c, err := collector.New(collector.Options{})
+// sample samples a process until there are enough samples, or for two seconds.
+func (t *trial) sample(pid, enough int) (err error) {
+	c, err := collector.New(collector.Options{Warn: t.warn})
 	if err != nil {
-		return 0, 0, err
+		return err
 	}
 	defer func() { err = errors.Join(err, c.Close()) }()
-	sink := new(sampleCounter)
-	instance, err := c.Attach(collector.Spec{PIDs: []int{pid}, Budget: 1, Rate: 2000}, sink)
+	instance, err := c.Attach(collector.Spec{PIDs: []int{pid}, Budget: 1, Rate: 2000}, t)
 	if err != nil {
-		return 0, 0, err
+		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	err = c.Run(ctx, func() bool { return sink.samples < enough })
-	interrupt, programs = instance.SampleCost()
-	return interrupt, programs, err
+	err = c.Run(ctx, func() bool { return t.samples < enough })
+	t.interrupt, t.programs = instance.SampleCost()
+	return err
 }
 
 func (r *Report) checkCost() {
@@ -123,10 +128,11 @@ func (r *Report) checkCost() {
 		r.attempt("cost", fmt.Errorf("not measured, for want of a program to sample: %w", err), Absent, "")
 		return
 	}
-	interrupt, programs, err := sample(busy.Process.Pid, 600)
+	var t trial
+	err := t.sample(busy.Process.Pid, 600)
 	_ = busy.Process.Kill()
 	_ = busy.Wait()
 	us := func(d time.Duration) float64 { return math.Round(float64(d)/100) / 10 }
-	r.SampleUS = us(interrupt + programs)
-	r.attempt("cost", err, Failed, fmt.Sprintf("%.1f µs a sample: %.1f for the interrupt and %.1f in BPF", r.SampleUS, us(interrupt), us(programs)))
+	r.SampleUS = us(t.interrupt + t.programs)
+	r.attempt("cost", err, Failed, fmt.Sprintf("%.1f µs a sample: %.1f for the interrupt and %.1f in BPF", r.SampleUS, us(t.interrupt), us(t.programs)))
 }

@@ -16,8 +16,9 @@ import (
 
 func (r *Report) checkTarget(id int) {
 	pid, name, err := collector.Identify(id)
+	var t trial
 	if err == nil && r.Works {
-		_, _, err = sample(pid, 0)
+		err = t.sample(pid, 0)
 	}
 	var maps []addrspace.Mapping
 	if err == nil {
@@ -25,6 +26,12 @@ func (r *Report) checkTarget(id int) {
 	}
 	if r.attempt("target", err, Failed, fmt.Sprintf("%s (pid %d) can be read", name, pid)); err != nil {
 		return
+	}
+	for _, runtime := range t.runtimes {
+		r.add(Check{Name: "runtime", Status: OK, Detail: runtime + ": the program's own functions are named"})
+	}
+	for _, warning := range t.warnings {
+		r.add(Check{Name: "warning", Status: Note, Detail: warning.Error()})
 	}
 	methods, objects, origin := new(word.Table), object.NewCache(), addrspace.Live(pid)
 	defer objects.Close()
@@ -36,7 +43,7 @@ func (r *Report) checkTarget(id int) {
 	if i := slices.IndexFunc(maps, func(m addrspace.Mapping) bool { return m.Path == exe }); i >= 0 {
 		r.checkSymbols(code, methods, maps[i])
 	}
-	if slices.ContainsFunc(maps, func(m addrspace.Mapping) bool { return code.Volatile(m.Start) && m.Path != "[vsyscall]" }) {
+	if t.runtimes == nil && slices.ContainsFunc(maps, func(m addrspace.Mapping) bool { return code.Volatile(m.Start) && m.Path != "[vsyscall]" }) {
 		r.checkPerfMap(origin, pid, path.Base(exe))
 	}
 }

@@ -52,7 +52,7 @@ func (s *Session) Begin(h profile.Header) {
 	s.header, s.sampled, s.lastInput = h, h.Time, h.Time
 	s.detector, _ = s.settings.open(h.Methods, s.known)
 	e := s.event(event.Attach, h.Time)
-	e.Attached = event.Attached{Source: string(h.Source), Transport: h.Transport, Detector: s.settings.Detector}
+	e.Attached = event.Attached{Source: string(h.Source), Transport: h.Transport, Detector: s.settings.Detector, Runtimes: h.Runtimes}
 	s.send(e)
 }
 

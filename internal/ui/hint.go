@@ -8,7 +8,7 @@ import (
 )
 
 var errNamelessJIT = errors.New("[jit] is generated code with no name: for names, have the runtime write a perf map, " +
-	"as with `node --perf-basic-prof` or `jcmd PID Compiler.perfmap`")
+	"as .NET does with DOTNET_PerfMapEnabled=1; `phased doctor -p PID` says more")
 
 // A Hinter says how to get names for generated code, the first time that the hottest function lacks one. The
 // zero value says nothing.

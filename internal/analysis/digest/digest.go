@@ -97,7 +97,7 @@ func (d *Digest) Sample(s *profile.Sample) {
 	t, weight := d.Tally(d.cursor.PhaseAt(s.Time-d.start)), Weight{1, cmp.Or(s.Period, nominalPeriod)}
 	at := Nowhere
 	if !s.Kernel {
-		at = d.Of(s.At)
+		at = d.Running(s)
 		t.Samples[at] = t.Samples[at].plus(weight)
 	}
 	if d.detail&WithStacks != 0 && (!s.Kernel || len(s.Frames) > 0) {

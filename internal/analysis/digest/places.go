@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"phased/word"
+	"phased/word/profile"
 )
 
 // A Place is an instruction: a function's index in the upper half, and the offset into it in the
@@ -40,6 +41,18 @@ func (ps *Places) Reset(methods *word.Table) {
 	*ps = Places{methods: methods, indexes: map[word.Method]int{}, named: map[[3]string]bool{}, byNumber: make([]numbered, 1<<16)}
 }
 
+// Running returns the place that a sample outside the kernel counts for. If a runtime has named its function, that is
+// the function's start, and not the interpreter or the generated code that ran it.
+func (ps *Places) Running(s *profile.Sample) Place {
+	if len(s.Frames) == 0 || s.Frames[0] == s.At.Method() {
+		return ps.Of(s.At)
+	}
+	if m := ps.methods.Method(s.Frames[0]); m.Origin != word.Native || m.Object == "[jit]" {
+		return ps.Of(word.New(s.Frames[0], 0, false))
+	}
+	return ps.Of(s.At)
+}
+
 // Of returns a word's place.
 func (ps *Places) Of(w word.Word) Place {
 	known := &ps.byNumber[w.Method()]
@@ -63,9 +76,10 @@ func (ps *Places) start(number uint16) Place {
 
 // distinguished adds a function's offset to its name if another function in the file has that name, as
 // overloads do in older traces. Generated code keeps its name, since it is one function compiled again.
+// So does a script's function, which has its line.
 func (ps *Places) distinguished(function word.Method) word.Method {
 	key := [3]string{function.Function, function.Path, function.BuildID}
-	if ps.named[key] && function.Path != "" {
+	if ps.named[key] && function.Path != "" && function.Origin == word.Native {
 		function.Function += fmt.Sprintf(" [%#x]", function.Start)
 	}
 	ps.named[key] = true

@@ -21,8 +21,8 @@ type Stack struct {
 
 // Stacks keeps each distinct chain of frames once.
 type Stacks struct {
-	// Frames are the functions seen on stacks, after CutShort. They have no Start, so that a function is the same
-	// whether it was inlined or not.
+	// Frames are the functions seen on stacks, after CutShort. Native ones have no Start, so that a function is the
+	// same whether it was inlined or not.
 	Frames []word.Method
 	// HasStacks is false for a profile that knows no callers.
 	HasStacks bool
@@ -74,7 +74,9 @@ func (ss *Stacks) frame(number uint16) uint32 {
 	known := &ss.byNumber[number]
 	if version := ss.methods.Version(number) + 1; known.version != version {
 		function := ss.methods.Named(number)
-		function.Start, function.Part = 0, 0
+		if function.Origin == word.Native {
+			function.Start, function.Part = 0, 0
+		}
 		if ss.frameIndexes[function] == 0 {
 			ss.frameIndexes[function], ss.Frames = uint32(len(ss.Frames)), append(ss.Frames, function)
 		}

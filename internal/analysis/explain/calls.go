@@ -17,8 +17,9 @@ type Call struct {
 	Depth    int     `json:"depth"` // 0 for an outermost frame
 	Function string  `json:"function"`
 	Object   string  `json:"object"`
-	Total    float64 `json:"total"` // the share of the phase's stacks that pass through here
-	Own      float64 `json:"own"`   // the share that end here
+	Line     string  `json:"line,omitempty"` // where a script's function starts
+	Total    float64 `json:"total"`          // the share of the phase's stacks that pass through here
+	Own      float64 `json:"own"`            // the share that end here
 }
 
 const (
@@ -32,29 +33,33 @@ type weighedStack struct {
 	time   time.Duration
 }
 
-type frameName struct{ function, object string }
+type frameName struct{ function, object, line string }
 
 func (x Explainer) calls(tally *digest.Tally) (tree []Call) {
 	var all []weighedStack
 	for stack, weight := range tally.Stacks {
 		all = append(all, weighedStack{x.FramesOf(stack), weight.Time})
 	}
+	names := make([]frameName, len(x.Frames))
+	for i, frame := range x.Frames {
+		names[i] = frameName{frame.Function, frame.Object, scriptLine(frame)}
+	}
 	whole := float64(timeOf(all))
 	var grow func(stacks []weighedStack, depth int)
 	grow = func(stacks []weighedStack, depth int) {
-		groups, times := x.byOutermost(stacks), map[frameName]time.Duration{}
+		groups, times := byOutermost(stacks, names), map[frameName]time.Duration{}
 		for name, group := range groups {
 			times[name] = timeOf(group)
 		}
 		for _, name := range slices.SortedFunc(maps.Keys(groups), func(a, b frameName) int {
-			return cmp.Or(cmp.Compare(times[b], times[a]), cmp.Compare(a.function, b.function), cmp.Compare(a.object, b.object))
+			return cmp.Or(cmp.Compare(times[b], times[a]), cmp.Compare(a.function, b.function), cmp.Compare(a.object, b.object), cmp.Compare(a.line, b.line))
 		}) {
 			total := float64(times[name])
 			if total < leastCall*whole {
 				break
 			}
 			deeper := slices.DeleteFunc(groups[name], func(s weighedStack) bool { return len(s.frames) == 0 })
-			tree = append(tree, Call{depth, name.function, name.object, round(total / whole), round((total - float64(timeOf(deeper))) / whole)})
+			tree = append(tree, Call{depth, name.function, name.object, name.line, round(total / whole), round((total - float64(timeOf(deeper))) / whole)})
 			delete(groups, name)
 			grow(deeper, depth+1)
 		}
@@ -64,11 +69,8 @@ func (x Explainer) calls(tally *digest.Tally) (tree []Call) {
 }
 
 // byOutermost groups stacks by their outermost function, and takes it off them, with its calls to itself.
-func (x Explainer) byOutermost(stacks []weighedStack) map[frameName][]weighedStack {
-	outermost := func(s weighedStack) frameName {
-		frame := &x.Frames[s.frames[len(s.frames)-1]]
-		return frameName{frame.Function, frame.Object}
-	}
+func byOutermost(stacks []weighedStack, names []frameName) map[frameName][]weighedStack {
+	outermost := func(s weighedStack) frameName { return names[s.frames[len(s.frames)-1]] }
 	groups := map[frameName][]weighedStack{}
 	for _, s := range stacks {
 		name := outermost(s)

@@ -92,6 +92,7 @@ func (d *drawing) subtree(calls []Call, first, indent, object string) {
 }
 
 // call names the object where it differs from that of the caller shown above, and always if it is the kernel.
+// A script's function has its file and line.
 func (d *drawing) call(c Call, indent, above string) {
 	own, object := "", ""
 	if c.Own >= leastCall {
@@ -104,7 +105,9 @@ func (d *drawing) call(c Call, indent, above string) {
 	default:
 		object = "(" + c.Object + ")"
 	}
-	if c.Function == object {
+	if c.Line != "" {
+		object = "(" + where(c.Object, c.Line) + ")"
+	} else if c.Function == object {
 		object = ""
 	}
 	d.lines = append(d.lines, fmt.Sprintf("%5s  %5s  %s%s  %s", percent(c.Total), own, indent, c.Function, object))

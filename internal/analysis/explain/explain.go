@@ -3,6 +3,7 @@ package explain
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"phased/internal/analysis/digest"
 	"phased/internal/analysis/executable"
 	"phased/internal/analysis/trees"
+	"phased/word"
 )
 
 // An Explanation describes an instance's phases, the longest first.
@@ -35,7 +37,7 @@ type Phase struct {
 	Trees     []trees.Tree     `json:"trees"`
 }
 
-// A Function is a hot function. Its line is that of its hottest instruction.
+// A Function is a hot function. Its line is that of its hottest instruction, or in a script its first.
 type Function struct {
 	event.Function
 	Line string `json:"line,omitempty"`
@@ -102,7 +104,19 @@ func (x Explainer) functions(tally *digest.Tally) []Function {
 
 func (x Explainer) site(p digest.Place) Site {
 	function := x.Functions[p.Function()]
-	return Site{Function: function.Function, Object: function.Object, Offset: p.Offset(), Line: x.Files.Of(function).Line(function.Start + uint64(p.Offset()))}
+	site := Site{Function: function.Function, Object: function.Object, Offset: p.Offset(), Line: scriptLine(function)}
+	if function.Origin == word.Native {
+		site.Line = x.Files.Of(function).Line(function.Start + uint64(p.Offset()))
+	}
+	return site
+}
+
+// scriptLine returns the file and line at which a script's function starts, or "".
+func scriptLine(m word.Method) string {
+	if m.Origin == word.Native || m.Start == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", cmp.Or(m.Path, m.Object), m.Start)
 }
 
 func round(share float64) float64 { return math.Round(share*1e4) / 1e4 }

@@ -40,6 +40,9 @@ func where(object, line string) string {
 	if line == "" {
 		return object
 	}
+	if strings.HasPrefix(line, object+":") { // as a module of Node.js has a slash in its name
+		return line
+	}
 	return path.Base(line)
 }
 

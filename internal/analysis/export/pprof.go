@@ -86,7 +86,7 @@ type pprofPlace struct {
 func (b *pprofBuilder) locateAll(stack digest.Stack) (locations []*profile.Location) {
 	for i, frame := range b.FramesOf(stack) {
 		place := pprofPlace{method: frame}
-		if i == 0 && stack.At != digest.Nowhere {
+		if i == 0 && stack.At != digest.Nowhere && b.Frames[frame].Origin == word.Native {
 			place.address = b.Functions[stack.At.Function()].Start + uint64(stack.At.Offset())
 			if !b.HasStacks { // No function is inlined, so overloads of one name can be told apart.
 				place.method = len(b.Frames) + stack.At.Function()
@@ -100,11 +100,15 @@ func (b *pprofBuilder) locateAll(stack digest.Stack) (locations []*profile.Locat
 func (b *pprofBuilder) locate(place pprofPlace) *profile.Location {
 	return intern(b.locations, &b.out.Location, place, func(id uint64) *profile.Location {
 		method := b.methods[place.method]
-		mapping := intern(b.mappings, &b.out.Mapping, method.Object+method.Path+method.BuildID, func(id uint64) *profile.Mapping {
-			return &profile.Mapping{ID: id, Limit: math.MaxInt64, File: cmp.Or(method.Path, method.Object), BuildID: method.BuildID, HasFunctions: true}
-		})
 		function := intern(b.functions, &b.out.Function, place.method, func(id uint64) *profile.Function {
 			return &profile.Function{ID: id, Name: b.names[place.method]}
+		})
+		if method.Origin != word.Native {
+			function.Filename, function.StartLine = strings.ToValidUTF8(cmp.Or(method.Path, method.Object), "?"), int64(method.Start)
+			return &profile.Location{ID: id, Line: []profile.Line{{Function: function, Line: function.StartLine}}}
+		}
+		mapping := intern(b.mappings, &b.out.Mapping, method.Object+method.Path+method.BuildID, func(id uint64) *profile.Mapping {
+			return &profile.Mapping{ID: id, Limit: math.MaxInt64, File: cmp.Or(method.Path, method.Object), BuildID: method.BuildID, HasFunctions: true}
 		})
 		return &profile.Location{ID: id, Mapping: mapping, Address: place.address, Line: []profile.Line{{Function: function}}}
 	})

@@ -82,6 +82,7 @@ type header struct {
 	Pod       string         `json:"pod,omitempty"`
 	Source    profile.Source `json:"source"`
 	Transport string         `json:"transport"`
+	Runtimes  []string       `json:"runtimes,omitempty"`
 	Context
 }
 

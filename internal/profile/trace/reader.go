@@ -215,7 +215,7 @@ func (r *reader) begin(tag uint64, tape *field.Cursor) (err error) {
 	if r.sink, err = r.open(h.Context); err == nil {
 		r.sink.Begin(profile.Header{
 			Time: r.now, Epoch: r.epoch, Target: string(h.Target), PID: h.PID, Container: h.Container, Pod: h.Pod,
-			Source: h.Source, Transport: h.Transport, Methods: &r.methods,
+			Source: h.Source, Transport: h.Transport, Runtimes: h.Runtimes, Methods: &r.methods,
 		})
 	}
 	return err

@@ -80,7 +80,7 @@ func (w *Writer) Begin(h profile.Header) {
 	for range 2 { // The header is written twice, in case one frame is damaged.
 		w.setEpoch(h.Epoch)
 		w.record(tagHeader, h.Time)
-		w.json(header{[]byte(h.Target), h.PID, h.Container, h.Pod, h.Source, h.Transport, w.context})
+		w.json(header{[]byte(h.Target), h.PID, h.Container, h.Pod, h.Source, h.Transport, h.Runtimes, w.context})
 		w.flush()
 	}
 	for _, text := range w.early {

@@ -50,7 +50,7 @@ func (b *bins) Sample(s *profile.Sample) {
 	bin := func(count int) int {
 		return min(count-1, max(0, int(float64(s.Time-b.start)/float64(b.length)*float64(count))))
 	}
-	b.functions[bin(len(b.functions))][b.places.Of(s.At).Function()] += cmp.Or(s.Period, 1).Seconds()
+	b.functions[bin(len(b.functions))][b.places.Running(s).Function()] += cmp.Or(s.Period, 1).Seconds()
 	counts := &b.words[bin(len(b.words))]
 	for _, w := range s.Words {
 		counts[uint32(w)*0x9E3779B1>>16%wordBuckets]++
