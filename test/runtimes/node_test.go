@@ -190,7 +190,7 @@ func TestNodeChains(t *testing.T) {
 		}
 		t.Run("moved and freed", func(t *testing.T) {
 			stacks := n.checkChains(t, "--expose-gc --compact-on-every-full-gc --max-semi-space-size=1")
-			if !slices.ContainsFunc(stacks, func(s chains.Stack) bool { return strings.Contains(s.String(), "own_spin") }) {
+			if !slices.ContainsFunc(stacks, func(s chains.Stack) bool { return strings.Contains(s.String(), "own_main") }) {
 				t.Error("no stack has names")
 			}
 		})
