@@ -19,6 +19,7 @@ type account struct {
 	routine         float64       // this process's recurring work, in cores
 	oneOff          float64       // one-off work that is still to be charged, in seconds
 	mean            float64       // the recent cost, in cores
+	credit          float64       // what may yet be spent beyond the steady share of the limit, as a share of the most that is saved
 	translationTime time.Duration // the time that translation may still take
 	newThreadsPerS  float64
 
@@ -29,13 +30,13 @@ type account struct {
 }
 
 func (a *account) start(now time.Duration, costs costs) {
-	*a = account{began: now, updated: now, translationTime: maxTranslationTime, perSample: 1.3 * costs.interrupt.Seconds()}
+	*a = account{began: now, updated: now, credit: 1, translationTime: maxTranslationTime, perSample: 1.3 * costs.interrupt.Seconds()}
 }
 
-// allowance returns the cores that may be used now. That is what pace asks for while the mean cost is well under its
-// limit, and less than the limit once the mean has reached it.
+// allowance returns the cores that may be used now. That is what pace asks for while there is credit, and less than
+// the limit once there is none.
 func (a *account) allowance(pace profile.Pace, budget float64) float64 {
-	room := min(1, max(0, (0.95-a.mean/(budget*pace.Limit))/0.1))
+	room := min(1, max(0, 4*a.credit))
 	floor := min(pace.Effort, 0.8*pace.Limit)
 	return budget * (floor + room*(pace.Effort-floor))
 }
@@ -46,7 +47,7 @@ func (a *account) latency(pace profile.Pace, budget float64) time.Duration {
 	affordable := seconds(wakeCost.Seconds() / (a.allowance(pace, budget) / 3))
 	switch {
 	case pace.Idle:
-	case a.mean > 0.9*budget*pace.Limit:
+	case a.credit <= 0:
 		affordable = max(affordable, samplesPerWakeAtLimit*a.spacing)
 	default:
 		affordable = max(affordable, samplesPerWake*a.spacing)
@@ -55,7 +56,7 @@ func (a *account) latency(pace profile.Pace, budget float64) time.Duration {
 }
 
 // updateAccount adds the costs since the last call, and updates the running means.
-func (in *Instance) updateAccount(now time.Duration) {
+func (in *Instance) updateAccount(now time.Duration, pace profile.Pace) {
 	a, costs := &in.account, &in.collector.costs
 	elapsed := now - a.updated
 	if elapsed <= 0 {
@@ -71,7 +72,12 @@ func (in *Instance) updateAccount(now time.Duration) {
 	}
 	routine := min(a.own, routineRound+time.Duration(a.interrupts)*costs.interrupt/2)
 	a.routine = smooth(a.routine, float64(routine)/float64(elapsed), elapsed, 500*time.Millisecond)
-	a.oneOff = smooth(a.oneOff, 0, elapsed, oneOffWindow) + (a.own - routine).Seconds()
+	owed := smooth(a.oneOff, 0, elapsed, oneOffWindow)
+	limit, charged := in.budget()*pace.Limit, (cost-a.own+routine).Seconds()+a.oneOff-owed
+	a.credit = min(1, max(-1, a.credit+(steadyShare*limit*elapsed.Seconds()-charged)/(savedShare*limit*time.Minute.Seconds())))
+	if a.oneOff = owed; now-a.began > startUp {
+		a.oneOff += (a.own - routine).Seconds()
+	}
 	earned := seconds(translationShare * max(sampling.Seconds(), elapsed.Seconds()*(in.budget()-a.mean)))
 	if in.spec.Rate > 0 { // a fixed rate has no budget, and every sample should have its path
 		earned = max(earned, 2*sampling)

@@ -236,7 +236,7 @@ func (in *Instance) end(reason string) {
 	in.summary.Reason = reason
 	in.reportLosses(now)
 	in.report(now, profile.Pace{Detail: true})
-	in.updateAccount(now)
+	in.updateAccount(now, in.sink.Pace())
 	in.summary.Time = in.clamp(now)
 	in.summary.Overhead = float64(in.account.spent) / float64(max(1, now-in.account.began))
 	in.release()

@@ -37,7 +37,13 @@ const (
 	routineRound = 400 * time.Microsecond
 	oneOffWindow = time.Minute
 
-	costWindow = oneOffWindow / 3 // the time constant of the mean cost that is held to the budget
+	costWindow = oneOffWindow / 3 // the time constant of the mean cost that is reported
+
+	// Credit is earned at steadyShare of the limit, and no more than savedShare of a minute's is saved. So no
+	// minute passes the limit, however the spending falls. The one-off work of startUp is not counted.
+	steadyShare = 0.93
+	savedShare  = 0.05
+	startUp     = 2 * time.Second
 )
 
 // budget returns the instance's own budget, or its share of the collector's if that is less.
@@ -102,7 +108,7 @@ func (in *Instance) prefersPerCPU(now time.Duration, pace profile.Pace) bool {
 
 // adjustRate sets the kind of clock and the period that the instance should have now.
 func (in *Instance) adjustRate(now time.Duration, pace profile.Pace) error {
-	in.updateAccount(now)
+	in.updateAccount(now, pace)
 	a := &in.account
 	perCPU := in.prefersPerCPU(now, pace)
 	aim := in.periodFor(perCPU, pace)

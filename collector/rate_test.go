@@ -46,23 +46,28 @@ func TestManyCoresGetNoMoreSamples(t *testing.T) {
 	}
 }
 
-// meanCost updates an instance's account for three minutes at a pace, and returns the mean cost of the last.
+// meanCost updates an instance's account for three minutes at a pace, and returns the mean cost of the dearest
+// minute. For the first the target is quiet, so that credit is saved.
 func meanCost(in *Instance, perCPU bool, pace profile.Pace) float64 {
 	const round = 50 * time.Millisecond
 	if !perCPU {
 		in.clocks = new(clocks)
 	}
-	var before time.Duration
-	due := 0.0
+	var spent []time.Duration
+	var dearest time.Duration
+	due, busy := 0.0, pace
 	for now := round; now <= 3*time.Minute; now += round {
+		if pace = busy; now < time.Minute {
+			pace.Effort = 0.3
+		}
 		in.period = in.periodFor(perCPU, pace)
 		due, in.account.own = due+in.meter.cores*float64(round)/float64(in.period), 60*time.Microsecond
 		in.account.interrupts, due = int(due), math.Mod(due, 1)
-		if in.updateAccount(now); now == 2*time.Minute {
-			before = in.account.spent
-		}
+		in.updateAccount(now, pace)
+		spent = append(spent, in.account.spent)
+		dearest = max(dearest, in.account.spent-spent[max(0, len(spent)-1-int(time.Minute/round))])
 	}
-	return float64(in.account.spent-before) / float64(time.Minute)
+	return float64(dearest) / float64(time.Minute)
 }
 
 func TestMeanCostKeepsToItsLimit(t *testing.T) {
@@ -97,7 +102,7 @@ func TestOneBadCalibrationIsOutvoted(t *testing.T) {
 }
 
 func TestSparseSamplesAreReadInBatches(t *testing.T) {
-	a, pace := account{spacing: 20 * time.Millisecond}, profile.Pace{Latency: 50 * time.Millisecond, Effort: 1, Limit: 1}
+	a, pace := account{credit: 1, spacing: 20 * time.Millisecond}, profile.Pace{Latency: 50 * time.Millisecond, Effort: 1, Limit: 1}
 	if got := a.latency(pace, 0.01); got != samplesPerWake*a.spacing {
 		t.Errorf("a busy target is read after %v", got)
 	}

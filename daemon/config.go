@@ -67,7 +67,7 @@ type Match struct {
 
 func (t TargetConfig) spec() session.TargetSpec {
 	settings := session.Defaults()
-	settings.MinPhase = cmp.Or(t.MinPhase, settings.MinPhase)
+	settings.MinPhase, settings.Chosen = cmp.Or(t.MinPhase, settings.MinPhase), t.MinPhase != 0
 	return session.TargetSpec{
 		Selector: t.Match.Selector, Settings: settings,
 		Sampling: collector.Spec{Name: t.Name, Thread: t.Match.Thread, Budget: cmp.Or(t.Overhead, session.DefaultOverhead).Cores(), Rate: t.Rate},

@@ -2,6 +2,7 @@ package detector
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"phased/word"
@@ -34,21 +35,36 @@ type Change struct {
 // Auto is a detector with one setting: how long behaviour must last to be a phase.
 // It is not safe for concurrent use.
 type Auto struct {
-	minPhase    time.Duration
-	marginScale float64
-	functions   functions
-	recent      recent
-	known       *Library
-	history     history
-	visit       *visit // nil between phases
+	minPhase, shortest time.Duration // now, and as it was set
+	adapts             bool
+	rescaled           time.Duration
 
-	now            time.Duration
+	namer   namer
+	known   *Library
+	history history
+
+	now    time.Duration
+	due    time.Duration // when the next running sample is taken
+	recent []point       // of the visit
+	learnt int           // how many of them the phase counts
+	latest model         // scratch: the points that may begin the next
+
+	phase        *phase // nil between phases
+	since        time.Duration
+	windows      [4]window
+	alternatives []alternative
+	knownID      int // the library's last id when the alternatives were chosen
+
 	suspected      time.Duration // until when a change is suspected
 	suspectedSince time.Duration // when it would have come
-	lead           int           // the scale at which it shows best
-	decidableAt    time.Duration // when it will have lasted long enough
-	window         signature     // scratch
+	decidableAt    time.Duration // when it is next looked into
 }
+
+const (
+	// These bound time and memory at any rate of samples.
+	maxPerMinPhase = 128
+	maxRecent      = 1024
+)
 
 // NewAuto returns a detector for words whose methods are in the table. The table may grow while the
 // detector runs. With a nil table, methods are named after their numbers.
@@ -59,7 +75,7 @@ func NewAuto(minPhase time.Duration, methods *word.Table) (*Auto, error) {
 	if methods == nil {
 		methods = new(word.Table)
 	}
-	a := &Auto{minPhase: minPhase, marginScale: marginScaleFor(minPhase), functions: functions{methods: methods}, recent: recent{length: minPhase / blocksPerMinPhase}}
+	a := &Auto{minPhase: minPhase, shortest: minPhase, namer: namer{methods: methods}}
 	a.Use(nil)
 	return a, nil
 }
@@ -70,78 +86,119 @@ func (a *Auto) Use(known *Library) {
 	if known == nil {
 		known = new(Library)
 	}
-	a.known, a.functions.known = known, known
+	a.known, a.namer.known = known, known
 }
 
 // Add takes the next sample. It returns a change if a new visit has begun, and otherwise nil.
 func (a *Auto) Add(s Sample) *Change {
-	if s.Kernel && len(s.Frames) == 0 {
+	if (s.Kernel || s.Waiting) && len(s.Frames) == 0 || !s.Waiting && s.Time < a.due {
 		return nil
 	}
-	a.now = s.Time
-	if !a.recent.add(a.functions.point(s)) {
-		return nil
+	if a.now = max(a.now, s.Time); !s.Waiting {
+		spacing := a.minPhase / maxPerMinPhase
+		a.due = max(a.due, a.now-4*spacing) + spacing // several CPUs may tick together
 	}
-	if a.visit == nil {
+	if s.Time = a.now; len(a.recent) >= maxRecent {
+		a.retire(maxRecent / 4)
+	}
+	a.recent = append(a.recent, a.namer.point(&s))
+	if a.phase == nil {
 		return a.findFirst()
 	}
-	a.visit.take(&a.recent)
-	for _, find := range [...]func(*Auto) *Change{(*Auto).findCandidate, (*Auto).reconsider, (*Auto).findChange} {
-		if change := find(a); change != nil {
-			return change
-		}
+	a.relax()
+	if a.knownID != a.known.lastID { // another instance has found a phase
+		a.chooseAlternatives()
+	}
+	for i := range a.windows {
+		a.windows[i].slide(a.recent, a.now, a.minPhase)
+	}
+	alarm, in := a.weigh(&a.recent[len(a.recent)-1])
+	// Points under suspicion are not learnt, or a change would teach the phase to expect it.
+	a.learnUpTo(max(a.learnt, len(a.recent)-min(alarm.points, maxRecent/2, int(mostWithheld*a.phase.resolve().samples))))
+	return a.findChange(alarm, in)
+}
+
+// findFirst begins a visit where there is none, once there is enough to know it by.
+func (a *Auto) findFirst() *Change {
+	if a.now < a.decidableAt || !a.isEnough(a.recent, calls) && !a.isEnough(a.recent, functions) {
+		return nil
+	}
+	a.tally(a.recent)
+	a.decidableAt = a.now + (a.now-a.recent[0].time)/8
+	return a.beginIfKnown(a.recent)
+}
+
+// beginIfKnown begins a visit with the latest points, unless it is worth waiting for more to be sure of their phase.
+func (a *Auto) beginIfKnown(points []point) *Change {
+	if found, sure := a.identify(points, a.phase.resolve()); sure || a.now-points[0].time >= time.Duration(patience*float64(a.minPhase)) {
+		return a.begin(points, found)
 	}
 	return nil
 }
 
 // Pause ends the present phase at the given time, because the program has gone idle.
 func (a *Auto) Pause(since time.Duration) {
-	if a.visit != nil {
-		a.leave(len(a.recent.closed()), since)
+	if a.phase != nil {
+		a.leave(len(a.recent), since)
 	}
-	a.recent.clear()
+	a.recent, a.decidableAt = a.recent[:0], 0
 }
 
-// begin starts a visit with the latest points, which a.window tallies.
-func (a *Auto) begin(points int, match match) *Change {
-	all := a.recent.closed()
-	since := all[len(all)-points].time
-	if a.visit != nil {
-		a.leave(len(all)-points, since)
-	} else {
-		a.recent.drop(len(all) - points)
+// begin starts a visit with the latest points.
+func (a *Auto) begin(points []point, found match) *Change {
+	since := points[0].time
+	if a.phase != nil {
+		a.leave(len(a.recent)-len(points), since)
 	}
-	hot := countsOf(a.recent.closed())
-	phase := match.phase.resolve()
-	if phase == nil {
-		phase = a.known.add(hot)
+	p := found.phase.resolve()
+	if p == nil {
+		p = a.known.add()
 	}
-	a.known.touch(phase)
-	if len(phase.hot) == 0 { // so that it has a description even if this visit is cut short
-		phase.hot.merge(hot)
-	} else {
-		hot.merge(phase.hot)
+	a.known.visits++
+	p.seen, p.lastSeen = p.seen+1, a.known.visits
+	a.phase, a.since, a.suspected, a.decidableAt = p, since, 0, 0
+	a.windows = [...]window{{scale: 1}, {scale: windowRatio}, {scale: windowRatio * windowRatio}, {scale: 1, waiting: true}}
+	a.learnUpTo(len(a.recent))
+	a.chooseAlternatives()
+	c := &Change{Time: a.now, Since: since, Phase: p.id, Seen: p.seen, Similarity: found.similarity, Next: a.history.enter(p.id, since, a.now)}
+	a.known.describe(c, p, a.recent)
+	a.rescale(c.Next != nil)
+	return c
+}
+
+func (a *Auto) chooseAlternatives() {
+	a.alternatives = a.alternatives[:min(len(a.alternatives), len(a.windows))]
+	for i := len(a.alternatives); i < len(a.windows); i++ {
+		a.alternatives = append(a.alternatives, alternative{model: &a.windows[i].model})
 	}
-	stacks := a.known.describe(phase, a.recent.closed())
-	a.visit, a.suspected = newVisit(phase, since, &a.window), 0
-	a.visit.candidates = a.known.candidatesOf(phase, &a.visit.signature)
-	return &Change{
-		Time: a.now, Since: since, Phase: phase.id, Label: phase.label, Seen: phase.seen,
-		Path: stacks.path(phase.label), Threads: stacks.busiestThreads(), Stacks: stacks,
-		Similarity: min(1, max(0, 1-match.effect)), Top: hot.top(), Next: a.history.enter(phase.id, since, a.now),
+	for _, p := range a.known.latestBeside(a.phase.resolve()) {
+		a.alternatives = append(a.alternatives, alternative{model: &p.model})
 	}
+	a.knownID = a.known.lastID
+}
+
+// retire drops the oldest recent points, which have proved to be part of the phase.
+func (a *Auto) retire(points int) {
+	if a.phase != nil {
+		a.learnUpTo(max(a.learnt, points))
+		a.phase.resolve().take(a.recent[:points])
+		a.learnt -= points
+	}
+	for i := range a.windows {
+		w := &a.windows[i]
+		w.count(a.recent[min(w.from, points):min(w.to, points)], -1)
+		w.from, w.to = max(0, w.from-points), max(0, w.to-points)
+	}
+	a.recent = slices.Delete(a.recent, 0, points)
 }
 
 // leave ends the visit, to which the oldest of the recent points belong.
 func (a *Auto) leave(points int, at time.Duration) {
-	v := a.visit
-	v.signature.add(a.recent.closed()[points:], -1)
-	v.retire(&a.recent, points)
-	phase := v.phase.resolve()
-	v.addTo(phase)
+	a.learnUpTo(points)
 	a.history.leave(at)
-	if retired, survivor := a.known.mergeDuplicate(phase); retired != 0 {
+	if retired, survivor := a.known.mergeDuplicate(a.phase.resolve(), a.recent[:points]); retired != 0 {
 		a.history.rename(retired, survivor)
 	}
-	a.visit = nil
+	a.retire(points)
+	a.phase, a.alternatives, a.windows = nil, a.alternatives[:0], [4]window{}
 }

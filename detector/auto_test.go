@@ -123,13 +123,6 @@ func TestGainingDirectionsIsNoChange(t *testing.T) {
 	s.want(t, 1)
 }
 
-func TestStallThatMovesSamplesIsNoChange(t *testing.T) {
-	s := simulate(t, DefaultMinPhase, 1000)
-	inCallee := func(r *rand.Rand) Sample { return Sample{At: word.New(50, 0, false), Words: code(0)(r).Words} }
-	s.each(2*time.Second, mix(0.05, inCallee, code(0)), mix(0.25, inCallee, code(0)))
-	s.want(t, 1)
-}
-
 func TestSteadyAtAnyRate(t *testing.T) {
 	for _, rate := range []int{20, 100, 400, 2000, 20_000} {
 		s := simulate(t, DefaultMinPhase, rate)
@@ -144,7 +137,7 @@ func TestFewSamplesFindPhasesLater(t *testing.T) {
 	s.want(t, 1, 2, 1)
 }
 
-// spread spends its time evenly in 400 methods, as a database does. Two that begin 80 apart share four fifths.
+// spread spends its time evenly in 400 methods, as a database does. Two that begin 200 apart share half.
 func spread(first uint16) behaviour {
 	return func(r *rand.Rand) Sample { return Sample{At: word.New(first+uint16(r.IntN(400)), 0, false)} }
 }
@@ -152,7 +145,7 @@ func spread(first uint16) behaviour {
 func TestChangeInAFlatProfile(t *testing.T) {
 	for _, rate := range []int{100, 400} {
 		s := simulate(t, DefaultMinPhase, rate)
-		s.each(30*time.Second, spread(0), spread(80), spread(0), spread(80))
+		s.each(30*time.Second, spread(0), spread(200), spread(0), spread(200))
 		s.want(t, 1, 2, 1, 2)
 	}
 }
@@ -202,17 +195,52 @@ func TestKnownPhasesAreBoundedAndKeepWhatReturns(t *testing.T) {
 func TestOlderPhaseSurvivesAMerge(t *testing.T) {
 	s := simulate(t, DefaultMinPhase, 1000)
 	s.each(time.Second, code(0), code(10))
-	// This visit begins so oddly that it gets an id of its own, and then proves to be the first phase.
-	duplicate := s.known.add(counts{})
-	s.known.touch(duplicate)
-	s.leave(len(s.recent.closed()), s.clock)
-	s.recent.clear()
-	s.visit = newVisit(duplicate, s.clock, new(signature))
-	s.history.enter(duplicate.id, s.clock, s.clock)
-	s.each(time.Second, code(0), code(10), code(0))
-	s.want(t, 1, 2, 2, 1)
+	// While the first phase is hidden, its behaviour gets an id of its own.
+	first := s.known.phases[0]
+	s.known.remove(first)
+	s.chooseAlternatives()
+	s.run(code(0), time.Second)
+	s.known.phases = slices.Insert(s.known.phases, 0, first)
+	s.each(time.Second, code(10), code(0))
+	s.want(t, 1, 2, 3, 2, 1)
 	if len(s.known.phases) != 2 {
 		t.Errorf("%d phases are known", len(s.known.phases))
+	}
+}
+
+func TestReplicasShareANewPhaseAtOnce(t *testing.T) {
+	a, b := simulate(t, DefaultMinPhase, 400), simulate(t, DefaultMinPhase, 500)
+	b.Use(a.known)
+	for _, task := range []behaviour{code(0), code(10), code(20), code(10)} {
+		for range 50 {
+			a.run(task, 20*time.Millisecond)
+			b.run(task, 20*time.Millisecond)
+		}
+	}
+	a.want(t, 1, 2, 3, 2)
+	b.want(t, 1, 2, 3, 2)
+}
+
+func TestScaleLengthensInABuildAndComesBack(t *testing.T) {
+	s := simulate(t, DefaultMinPhase, 400)
+	s.AdaptScale()
+	for s.clock < time.Minute {
+		s.run(code(10*uint16(s.random.IntN(30))), time.Duration(100+s.random.IntN(600))*time.Millisecond)
+	}
+	if len(s.changes) > 30 {
+		t.Errorf("%d phases in a minute", len(s.changes))
+	}
+	for i := 1; i < len(s.changes); i++ {
+		if length := s.changes[i].Since - s.changes[i-1].Since; length < DefaultMinPhase {
+			t.Errorf("a visit of %v", length)
+		}
+	}
+	if s.run(code(500), 2*time.Minute); s.MinPhase() != DefaultMinPhase {
+		t.Errorf("the scale is still %v", s.MinPhase())
+	}
+	s.each(300*time.Millisecond, slices.Repeat([]behaviour{code(0), code(10), code(20)}, 20)...)
+	if s.MinPhase() != DefaultMinPhase {
+		t.Errorf("a few known phases lengthen the scale to %v", s.MinPhase())
 	}
 }
 

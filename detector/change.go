@@ -1,136 +1,170 @@
 package detector
 
 import (
-	"math"
+	"slices"
 	"sort"
+	"time"
 )
 
-const (
-	fewestToDecide = 24 // samples
-
-	// How many deviations an effect must clear its threshold by, to be looked into and to be a new phase.
-	suspicious = 2
-	sure       = 3
-
-	// The log odds that settle a return to a known phase.
-	decisive = 6
-)
-
-// findFirst begins a visit where there is none, once there is enough to know it by.
-func (a *Auto) findFirst() *Change {
-	points := a.recent.closed()
-	if a.length(points) < 1 {
-		return nil
-	}
-	a.tally(points)
-	return a.begin(len(points), a.known.nearest(&a.window, nil, 1))
+// An alternative is a model that the latest samples may fit better than the present phase: that of another known
+// phase, or of a window of recent samples, which stands for something new. Each has a CUSUM for each kind of evidence.
+type alternative struct {
+	model *model
+	sums  [kinds]cusum
 }
 
-// length returns how long the latest points have lasted, in shortest phases. Too few samples count
-// as too short a time, and so does a short burst with a few strays round it.
-func (a *Auto) length(points []point) float64 {
+// A cusum is the greatest sum of evidence over any run of the latest points.
+type cusum struct {
+	evidence float64
+	points   int // the length of that run
+}
+
+// A window counts the running or the waiting points in a stretch of the recent ones.
+type window struct {
+	model
+	waiting  bool
+	scale    int // its length, in halves of a shortest phase and in fewestSamples
+	from, to int
+	points   int
+}
+
+func (w *window) count(points []point, weight int) {
+	for i := range points {
+		if points[i].isWaiting() == w.waiting {
+			w.add(points[i:i+1], float32(weight))
+			w.points += weight
+		}
+	}
+}
+
+// slide moves the window up to a quarter of a shortest phase before now. The latest points are left out, since
+// even in a steady program a sample is much like the one before it.
+func (w *window) slide(recent []point, now, minPhase time.Duration) {
+	for ; w.to < len(recent) && recent[w.to].time <= now-minPhase/4; w.to++ {
+		w.count(recent[w.to:w.to+1], 1)
+	}
+	oldest := now - minPhase/4 - time.Duration(w.scale)*minPhase/2
+	for ; w.points > w.scale*fewestSamples && recent[w.from].time < oldest || w.points > maxRecent/2; w.from++ {
+		w.count(recent[w.from:w.from+1], -1)
+	}
+}
+
+// weigh adds a point's evidence to every sum, and returns the greatest sum and its kind.
+func (a *Auto) weigh(p *point) (best cusum, in kind) {
+	present := a.phase.resolve()
+	for k := range kinds {
+		features := p.features(k, true)
+		for i := range a.alternatives {
+			other := &a.alternatives[i]
+			sum := &other.sums[k]
+			if len(features) > 0 {
+				// With this bound, a burst that has ended is soon under the threshold again.
+				sum.evidence = min(sum.evidence+other.model.odds(present.model, features, 0)-allowances[k], threshold+mostPerSample)
+			}
+			if sum.points++; sum.evidence <= 0 {
+				*sum = cusum{}
+			} else if sum.evidence > best.evidence || sum.evidence == best.evidence && sum.points > best.points {
+				best, in = *sum, k
+			}
+		}
+	}
+	return best, in
+}
+
+// findChange begins the next visit if the evidence for it is enough, and it has lasted long enough.
+func (a *Auto) findChange(alarm cusum, in kind) *Change {
+	if alarm.evidence < threshold/2 {
+		return nil
+	}
+	first := max(len(a.recent)-alarm.points, a.firstAfter(a.since+a.minPhase))
+	if first == len(a.recent) {
+		return nil
+	}
+	if a.now >= a.suspected {
+		a.suspectedSince = a.recent[first].time
+	}
+	if a.suspected = a.now + a.minPhase/2; alarm.evidence < threshold || a.now < a.decidableAt {
+		return nil
+	}
+	points := a.locate(first, in)
+	if len(points) > 0 {
+		a.suspectedSince = points[0].time
+	}
+	a.decidableAt = max(a.suspectedSince+a.minPhase, a.now+(a.now-a.suspectedSince)/8)
+	if !a.isEnough(points, in) {
+		return nil
+	}
+	a.learnUpTo(len(a.recent) - len(points))
+	if a.tally(points); !a.persists(points, in) {
+		return nil
+	}
+	return a.beginIfKnown(points)
+}
+
+// learnUpTo makes the present phase count the recent points before an index, and none of the rest.
+func (a *Auto) learnUpTo(end int) {
+	if present := a.phase.resolve(); end >= a.learnt {
+		present.learn(a.recent[a.learnt:end])
+	} else {
+		present.unlearn(a.recent[end:a.learnt])
+	}
+	a.learnt = end
+}
+
+// firstAfter returns the index of the first recent point from a time on.
+func (a *Auto) firstAfter(at time.Duration) int {
+	return sort.Search(len(a.recent), func(i int) bool { return a.recent[i].time >= at })
+}
+
+// isEnough reports whether the latest points have lasted a shortest phase, and enough of them are of a kind.
+func (a *Auto) isEnough(points []point, in kind) bool {
+	count := 0
+	for i := range points {
+		count += min(1, len(points[i].features(in, true)))
+	}
+	if count < fewestSamples && (in != waits || count < fewestSamples/2) { // looks are dear, and each says more
+		return false
+	}
+	// A short burst with a few strays round it has not lasted long.
 	middleHalf := points[len(points)*3/4].time - points[len(points)/4].time
-	return min(float64(min(a.now-points[0].time, 4*middleHalf))/float64(a.minPhase), float64(len(points))/fewestToDecide)
-}
-
-// maxWait is how long to wait, in shortest phases, for samples to settle which phase
-// has begun. A subtle change needs more of them.
-func maxWait(effect float64) float64 { return 1 / math.Sqrt(effect) }
-
-// findChange begins the next visit if the latest points differ from this one, and have for long enough.
-func (a *Auto) findChange() *Change {
-	suspect, in := a.scan()
-	if suspect == nil {
-		return nil
-	}
-	a.suspect(suspect)
-	points := a.locate(suspect, in)
-	if len(points) > len(suspect)*5/4 { // more of the new behaviour gives a better idea of it
-		points = a.locate(points, in)
-	}
-	if points == nil {
-		return nil
-	}
-	a.suspect(points)
-	length, variance := a.length(points), &a.visit.phase.variance
-	if a.decidableAt = points[0].time + a.minPhase; length < 1 {
-		return nil
-	}
-	c := a.against(points)
-	d := c.difference(sure)
-	if d.effect < variance.threshold(length, a.marginScale*toKnown) || !persists(points, c, d, 1) {
-		return nil
-	}
-	match := a.known.nearest(&a.window, a.visit.phase, d.effect)
-	switch {
-	case match.phase != nil && a.favour(points, d, match.phase) < decisive,
-		match.phase == nil && d.atLeast(sure) < variance.threshold(length, a.marginScale*toNew),
-		match.uncertain && length < maxWait(d.effect):
-		return nil
-	}
-	match.effect = min(match.effect, d.effect)
-	return a.begin(len(points), match)
-}
-
-func (a *Auto) suspect(points []point) {
-	a.suspected, a.suspectedSince = a.now+a.minPhase/2, points[0].time
-}
-
-// earliestChange returns the index of the first recent point that leaves the visit long enough to be one.
-func (a *Auto) earliestChange() int {
-	all := a.recent.closed()
-	return sort.Search(len(all), func(i int) bool { return all[i].time >= a.visit.since+a.minPhase })
+	return min(a.now-points[0].time, 4*middleHalf) >= a.minPhase
 }
 
 func (a *Auto) tally(points []point) {
-	a.window = signature{}
-	a.window.add(points, 1)
+	clear(a.latest)
+	a.latest.add(points, 1)
 }
 
-// against sets the latest points against the rest of the visit. It holds until the next tally.
-func (a *Auto) against(latest []point) contrast {
-	a.tally(latest)
-	return contrast{x: &a.window, y: &a.visit.signature, overlap: 1}
-}
-
-// locate returns the latest points from where the behaviour in the suspect window most likely began.
-func (a *Auto) locate(suspect []point, in difference) (found []point) {
-	c, all := a.against(suspect), a.recent.closed()
-	sum, best, self := 0.0, 0.0, float32(1)
-	for i, first := len(all)-1, max(a.earliestChange(), fewestToDecide/2, len(all)-3*len(suspect)); i >= first; i-- {
-		if i < len(all)-len(suspect) {
-			self = 0
+// locate returns the latest points from where the behaviour of those from an index on most likely began. A window
+// must fill before it gives evidence, so that may be earlier.
+func (a *Auto) locate(suspect int, in kind) (found []point) {
+	present := a.phase.resolve()
+	earliest := max(a.firstAfter(a.since+a.minPhase), min(a.firstAfter(a.recent[suspect].time-a.minPhase), 3*suspect-2*len(a.recent)))
+	a.tally(a.recent[suspect:])
+	a.learnUpTo(earliest)
+	sum, best := 0.0, 0.0
+	for i := len(a.recent) - 1; i >= earliest; i-- {
+		var self float32
+		if i >= suspect {
+			self = 1
 		}
-		if sum += c.odds(&all[i], in, self); sum > best {
-			found, best = all[i:], sum
+		if features := a.recent[i].features(in, true); len(features) > 0 {
+			if sum += a.latest.odds(present.model, features, self) - allowances[in]; sum > best {
+				found, best = a.recent[i:], sum
+			}
 		}
 	}
 	return found
 }
 
-// persists reports whether every quarter of the points has its part in their difference. A burst or
+// persists reports whether the latest points differ from the present phase in every quarter of their time. A burst or
 // two, such as garbage collections, fails that however much they differ.
-func persists(points []point, c contrast, in difference, self float32) bool {
-	const leastPart = 0.05
+func (a *Auto) persists(points []point, in kind) bool {
 	var quarters [4]float64
-	total := 0.0
+	present, length := a.phase.resolve(), a.now-points[0].time+1
 	for i := range points {
-		odds := c.odds(&points[i], in, self)
-		quarters[i*len(quarters)/len(points)] += odds
-		total += odds
+		p := &points[i]
+		quarters[(p.time-points[0].time)*4/length] += a.latest.odds(present.model, p.features(in, true), 1)
 	}
-	return min(quarters[0], quarters[1], quarters[2], quarters[3]) > leastPart*total
-}
-
-// favour returns the log of how much likelier the points are in another phase than in the present one.
-func (a *Auto) favour(points []point, in difference, other *phase) (sum float64) {
-	if in.view == byNovelty {
-		in.view = byFunction
-	}
-	before := a.visit.signature
-	before.add(points, -1)
-	for i := range points {
-		sum += contrast{x: &other.signature, y: &before}.odds(&points[i], in, 0)
-	}
-	return sum
+	return slices.Min(quarters[:]) > 0
 }

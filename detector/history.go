@@ -15,28 +15,22 @@ type Prediction struct {
 
 const (
 	historyLength = 256
-	longestOrder  = 8   // how many visits back a forecaster may look
+	longestMatch  = 8   // how many visits back the predictor looks
 	worthTelling  = 0.6 // a lesser confidence is no pattern
-	// A forecaster's record fades, so that one that suits a new pattern soon takes over.
-	recordMemory = 0.95
+
+	recordMemory = 0.97 // the predictor's record fades, so that it can take up a new pattern
+	// The prior chance that a program follows a pattern. It is low, since a short random schedule often seems to.
+	patternPrior = 0.07
 )
 
-// A forecaster expects what followed the same few visits before. A strict one takes a single
-// occurrence for a rule, and a lax one needs many.
-type forecaster struct {
-	record float64         // the log of the chance that it gave to what came
-	odds   map[int]float64 // for the next phase; under 0, for each that it has not named
-}
-
-var pseudocounts = [...]float64{0.03, 0.7, 8} // from the strict to the lax, in occurrences
-
-// history predicts the next phase from the visits so far. It weighs its forecasters by how well
-// each has done, which is what calibrates the confidence: on a random sequence the lax ones win, and
-// they promise little.
+// history predicts that the next phase is what followed the most similar runs of visits before. Its confidence
+// comes from how often that has proved right.
 type history struct {
-	stays       []stay // the last is the present one
-	forecasters [longestOrder + 1][len(pseudocounts)]forecaster
-	expected    time.Duration // when the next change is due, if the timing has been regular
+	stays    []stay        // the last is the present one
+	guess    int           // at the next phase; 0 for none
+	expected time.Duration // when the next change is due, if the timing has been regular
+
+	right, wrong float64
 }
 
 type stay struct {
@@ -51,34 +45,57 @@ func (h *history) leave(at time.Duration) {
 
 // enter notes a visit, and predicts the one after it.
 func (h *history) enter(phase int, since, now time.Duration) *Prediction {
-	h.judge(phase)
+	if h.right, h.wrong = recordMemory*h.right, recordMemory*h.wrong; h.guess == phase {
+		h.right++
+	} else if h.guess != 0 && (h.has(phase) || len(h.stays) > longestMatch) { // at first, nobody can know the phases
+		h.wrong++
+	}
 	h.stays = append(h.stays[max(0, len(h.stays)-historyLength):], stay{phase: phase, since: since})
 	matched := h.matches()
-	next, confidence := h.forecast(matched)
-	if confidence < worthTelling {
+	votes := map[int]float64{}
+	h.guess = 0
+	for i, n := range matched {
+		if next := h.stays[i+1].phase; n > 0 {
+			if votes[next] += math.Pow(3, float64(n)) * math.Pow(recordMemory, float64(len(matched)-i)); votes[next] >= votes[h.guess] {
+				h.guess = next
+			}
+		}
+	}
+	confidence := h.confidence()
+	if h.guess == 0 || confidence < worthTelling {
 		return nil
 	}
-	lengths := h.lengthsBefore(next, matched)
+	lengths := h.lengthsBefore(h.guess, matched)
 	typical := lengths[len(lengths)/2]
 	if len(lengths) > 1 && lengths[len(lengths)-1]-lengths[0] < typical/5 {
 		h.expected = since + typical
 	}
-	return &Prediction{Phase: next, In: max(0, since+typical-now), Confidence: confidence}
+	return &Prediction{Phase: h.guess, In: max(0, since+typical-now), Confidence: confidence}
 }
 
-// judge scores each forecaster on the phase that came.
-func (h *history) judge(phase int) {
-	if !slices.ContainsFunc(h.stays, func(s stay) bool { return s.phase == phase }) && len(h.stays) < longestOrder {
-		return // while the phases are first being met, nobody can know
+func (h *history) has(phase int) bool {
+	return slices.ContainsFunc(h.stays, func(s stay) bool { return s.phase == phase })
+}
+
+// confidence returns the mean of the rates at which guesses may be right, each weighed by how well it explains the
+// record. Without a pattern, the rate is that of a guess among the other phases.
+func (h *history) confidence() float64 {
+	phases := map[int]bool{}
+	for _, s := range h.stays {
+		phases[s.phase] = true
 	}
-	for order := range h.forecasters {
-		for i := range h.forecasters[order] {
-			f := &h.forecasters[order][i]
-			if f.odds != nil {
-				f.record = recordMemory*f.record + math.Log(f.odds[phase]+f.odds[0])
-			}
+	const rates = 10
+	chance := 1 / float64(max(2, len(phases)-1))
+	var sum, weights float64
+	for i := range rates + 1 {
+		rate, prior := chance+(0.99-chance)*math.Sqrt(float64(i)/rates), patternPrior/rates
+		if i == 0 {
+			prior = 1 - patternPrior
 		}
+		weight := prior * math.Pow(rate, h.right) * math.Pow(1-rate, h.wrong)
+		sum, weights = sum+weight*rate, weights+weight
 	}
+	return sum / weights
 }
 
 // matches returns, for each earlier visit, how many visits up to it equal those up to the present one.
@@ -87,51 +104,12 @@ func (h *history) matches() []int {
 	matched := make([]int, last)
 	for i := range matched {
 		n := 0
-		for n <= min(i, longestOrder) && h.stays[i-n].phase == h.stays[last-n].phase {
+		for n <= min(i, longestMatch) && h.stays[i-n].phase == h.stays[last-n].phase {
 			n++
 		}
 		matched[i] = n
 	}
 	return matched
-}
-
-func (h *history) forecast(matched []int) (next int, confidence float64) {
-	phases := map[int]bool{}
-	for _, s := range h.stays {
-		phases[s.phase] = true
-	}
-	choices := float64(max(2, len(phases)-1))
-	combined, weights := map[int]float64{}, 0.0
-	counts, total := map[int]float64{}, 0.0
-	for order := range h.forecasters {
-		// Where its context has not occurred before, a forecaster falls back on the shorter one.
-		if slices.ContainsFunc(matched, func(n int) bool { return n > order }) {
-			counts, total = map[int]float64{}, 0
-			for i, n := range matched {
-				if n > order {
-					weight := math.Pow(0.99, float64(len(matched)-i))
-					counts[h.stays[i+1].phase] += weight
-					total += weight
-				}
-			}
-		}
-		for i, pseudocount := range pseudocounts {
-			f := &h.forecasters[order][i]
-			f.odds = map[int]float64{0: pseudocount / choices / (total + pseudocount)}
-			weight := math.Exp(f.record) / float64((order+1)*(order+1))
-			weights += weight
-			for phase, count := range counts {
-				f.odds[phase] = count / (total + pseudocount)
-				combined[phase] += weight * (f.odds[phase] + f.odds[0])
-			}
-		}
-	}
-	for phase, weight := range combined {
-		if chance := weight / weights; chance > confidence || chance == confidence && phase < next {
-			next, confidence = phase, chance
-		}
-	}
-	return next, confidence
 }
 
 // lengthsBefore returns how long the latest visits most like the present one lasted before next came,

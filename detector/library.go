@@ -5,92 +5,27 @@ import (
 	"slices"
 )
 
-// A phase is a behaviour that has been seen.
-type phase struct {
-	id        int
-	label     string
-	seen      int
-	lastSeen  int // in visits of any phase
-	signature signature
-	hot       counts
-	stacks    stackSample
-	revisions int // how many more times the label may be chosen
-	variance  variance
-	mergedTo  *phase
-	rebuilt   bool // its code has been rebuilt since it was seen
-}
-
 const (
 	maxPhases = 64
-
-	// A phase can be told from its like once it has had so many samples. After many more its signature
-	// stays as it is, so that its id cannot drift into meaning something else.
-	wellKnown = 300
-	settled   = 8000
-
-	// Samples belong to a known phase if their difference from it is under alike, and under a share of
-	// their difference from the phase that they left.
-	alike  = 0.2
-	nearer = 0.25
-
-	identical = 0.03 // two phases that differ by less are one
+	maxBuilds = 4096
+	// Each sample is set against this many known phases. Any other is found as something new, and then recognised.
+	maxAlternatives = 6
 )
 
 // A Library holds known phases. Detectors on one goroutine may share it, and it can be saved as JSON,
 // so that an id means the same in all of them and after a restart. The zero value is empty.
 type Library struct {
-	phases []*phase          // in order of id
+	phases []*phase // in order of id
+	index  index
 	builds map[string]string // by object
 	lastID int
 	nextID func(last int) int // nil to count up by one
 	visits int
 }
 
-// A match is the known phase that some samples belong to, if any.
-type match struct {
-	phase     *phase
-	effect    float64 // of the difference from the nearest
-	clear     bool    // no other known phase is nearly as near
-	uncertain bool    // more samples might give another answer
-}
-
-// nearest finds the phase of samples that have left another, and differ from it by the given effect.
-func (l *Library) nearest(s *signature, left *phase, apart float64) match {
-	var found *phase
-	best, second := difference{effect: 2}, 2.0
-	for _, p := range l.phases {
-		if p == left {
-			continue
-		}
-		d := p.differenceFrom(s)
-		if second = min(second, max(d.effect, best.effect)); d.effect < best.effect && p.signature.samples >= 2 {
-			best, found = d, p
-		}
-	}
-	m, limit := match{effect: best.effect}, min(alike, nearer*apart)
-	if best.atLeast(1) >= limit {
-		m.uncertain = best.atLeast(sure) < 2.5*limit
-		return m
-	}
-	m.phase, m.clear = found, second-best.effect > 2*best.noise
-	m.uncertain = best.effect > limit || !m.clear
-	if found.rebuilt && second < limit { // their functions do not tell the two apart
-		m.phase = nil
-	}
-	return m
-}
-
-// resolve returns the phase that p has become, should it have been merged.
-func (p *phase) resolve() *phase {
-	for p != nil && p.mergedTo != nil {
-		p = p.mergedTo
-	}
-	return p
-}
-
 // add makes a new phase. If the library is full it forgets one, by preference one that never
 // returned, so that a program that seldom repeats does not push out what does.
-func (l *Library) add(hot counts) *phase {
+func (l *Library) add() *phase {
 	if len(l.phases) == maxPhases {
 		worth := func(p *phase) int { return p.lastSeen + 4*maxPhases*min(p.seen-1, 4) }
 		l.remove(slices.MinFunc(l.phases, func(a, b *phase) int { return cmp.Compare(worth(a), worth(b)) }))
@@ -100,7 +35,7 @@ func (l *Library) add(hot counts) *phase {
 	} else {
 		l.lastID++
 	}
-	p := &phase{id: l.lastID, label: hot.label(l.phases), hot: counts{}, revisions: 1 + labelRevisions}
+	p := &phase{id: l.lastID, description: description{hot: counts{}, revisions: 1 + labelRevisions}}
 	l.phases = append(l.phases, p)
 	return p
 }
@@ -109,29 +44,37 @@ func (l *Library) remove(p *phase) {
 	l.phases = slices.DeleteFunc(l.phases, func(other *phase) bool { return other == p })
 }
 
-func (l *Library) touch(p *phase) {
-	if p.rebuilt {
-		p.signature, p.stacks, p.rebuilt = signature{}, stackSample{}, false
-	}
-	l.visits++
-	p.seen, p.lastSeen = p.seen+1, l.visits
+// latestBeside returns the other phases that were visited last.
+func (l *Library) latestBeside(p *phase) []*phase {
+	others := slices.DeleteFunc(slices.Clone(l.phases), func(other *phase) bool { return other == p })
+	slices.SortStableFunc(others, func(a, b *phase) int { return cmp.Compare(b.lastSeen, a.lastSeen) })
+	return others[:min(len(others), maxAlternatives)]
 }
 
-// mergeDuplicate makes one of p and any phase that has proved to be the same. The older survives.
-func (l *Library) mergeDuplicate(p *phase) (retired, survivor int) {
-	for _, other := range l.phases {
-		if other == p || other.rebuilt || min(p.signature.samples, other.signature.samples) < wellKnown ||
-			(contrast{x: &p.signature, y: &other.signature}).difference(1).atLeast(1) > identical {
-			continue
-		}
-		if other.id < p.id {
-			p, other = other, p
-		}
-		p.signature.blend(&other.signature, 1)
-		p.hot.merge(other.hot)
-		p.seen, p.lastSeen, other.mergedTo = p.seen+other.seen, l.visits, p
-		l.remove(other)
-		return other.id, p.id
+// noteBuild learns which build of an object is running. A rebuild moves lines and branches about, so the phases that
+// ran in the old one forget theirs, and are known by their functions and calls until they have learnt them again.
+func (l *Library) noteBuild(object, build string) {
+	old, known := l.builds[object]
+	if build == "" || old == build || !known && len(l.builds) >= maxBuilds {
+		return
 	}
-	return 0, 0
+	if l.builds == nil {
+		l.builds = map[string]string{}
+	}
+	if l.builds[object] = build; !known {
+		return
+	}
+	for _, p := range l.phases {
+		if slices.ContainsFunc(p.hot.top(), func(s Share) bool { return s.Object == object }) {
+			l.forgetBuild(p)
+		}
+	}
+}
+
+func (l *Library) forgetBuild(p *phase) {
+	for i := range p.model {
+		if bucket := l.index.buckets[i]; lineTotal <= bucket && bucket < callBuckets {
+			p.model[i] = 0
+		}
+	}
 }

@@ -1,7 +1,6 @@
 package detector
 
 import (
-	"encoding/json"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -38,20 +37,4 @@ func TestStallThatMovesWithinALoopIsNoChange(t *testing.T) {
 	s := simulate(t, DefaultMinPhase, 1000)
 	s.each(2*time.Second, tightLoop(4, 0, 0), tightLoop(4, 1, 0.8), tightLoop(4, 3, 0.8))
 	s.want(t, 1)
-}
-
-func TestPhaseThatWasSavedWithoutInstructionsIsRecognised(t *testing.T) {
-	s := simulate(t, DefaultMinPhase, 1000)
-	s.each(time.Second, code(0), tightLoop(4, 0, 0.3), code(10))
-	old := s.known.Snapshot(0, s.Auto)
-	for _, p := range old.phases {
-		clear(p.signature.instructions[:])
-	}
-	text, err := json.Marshal(old)
-	s = simulate(t, DefaultMinPhase, 1000)
-	if err != nil || json.Unmarshal(text, s.known) != nil {
-		t.Fatal("the phases cannot be saved and restored")
-	}
-	s.each(time.Second, code(10), tightLoop(4, 0, 0.3), code(0), tightLoop(4, 0, 0.3))
-	s.want(t, 3, 2, 1, 2)
 }

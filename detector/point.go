@@ -1,9 +1,7 @@
 package detector
 
 import (
-	"cmp"
-	"hash/fnv"
-	"math"
+	"slices"
 	"time"
 
 	"phased/word"
@@ -18,134 +16,81 @@ type Sample struct {
 
 	// Frames are the method numbers of the call stack, innermost first, if there is one.
 	Frames []uint16
-	// Cut says that the stack lacks outer frames which others of the same code may have.
+	// Cut says that the stack lacks its outer frames.
 	Cut bool
 	// Kernel says that the sample was taken in the kernel, so that it has frames but no At or Words.
 	Kernel bool
-	Thread Thread
+	// Waiting says that the thread was not running. It too has frames but no At or Words.
+	Waiting bool
+	Thread  Thread
 }
 
-// Features are hashed into tallies of fixed size, so that a phase takes the same memory in any
-// program. The hashes come from names, and so outlive method numbers and addresses.
 const (
-	functionBuckets = 1024
-	lineBuckets     = 1024
-	siteBuckets     = 1024
-	lineBytes       = 64                 // of code
-	golden          = 0x9E3779B97F4A7C15 // the multiplier of Fibonacci hashing
-	maxSites        = 16                 // of one sample
+	lineBytes   = 64
+	maxBranches = 8 // of one sample
 )
 
-// A point is the features of a sample. However many words a sample has, it is one piece of evidence.
+// A point is the features of a sample.
 type point struct {
 	time     time.Duration
-	function *function // nil in the kernel
+	function *function // in which its time counts; nil unless it ran in user space
 	stack    *stack    // nil if there is none
-	whole    bool      // the stack is evidence
-	line     uint16
-	inLine   uint8  // the offset of its instruction into the line
-	ahead    uint16 // the bucket of the function that its words lead to
-	count    uint16 // of sites
-	sites    [maxSites]outcome
+	halvings uint16    // of its phase's counts, when it was counted
+	count    uint8     // of machine
+	machine  [3 + maxBranches]feature
 }
 
-// An outcome is how often a branch was reached and taken within one sample.
-type outcome struct {
-	site           uint16
-	reached, taken uint8
-}
+func (p *point) isWaiting() bool { return p.stack != nil && p.stack.kind == waits }
 
-func (o outcome) share() float32 { return float32(o.taken) / float32(o.reached) }
-
-type name struct{ Function, Object string }
-
-func (n name) compare(other name) int {
-	return cmp.Or(cmp.Compare(n.Function, other.Function), cmp.Compare(n.Object, other.Object))
-}
-
-func (n name) hash() uint64 {
-	h := fnv.New64a()
-	_, _ = h.Write([]byte(n.Object + "\x00" + n.Function)) // a hash takes all that it is given
-	return h.Sum64()
-}
-
-func (n name) bucket() uint16 { return scatter(n.hash(), 0) % functionBuckets }
-
-// A function is what the detector keeps of a method.
-type function struct {
-	name
-	bucket  uint16
-	seed    uint64 // for the hashes of its lines and sites
-	version uint32 // of its number
-}
-
-// functions finds the function behind a method number.
-type functions struct {
-	methods  *word.Table
-	known    *Library
-	byNumber []*function
-	stacks   map[stackKey]*stack
-	frames   []*function // scratch
-}
-
-func newFunction(n name) *function { return &function{name: n, bucket: n.bucket(), seed: n.hash()} }
-
-func (fs *functions) byMethod(number uint16) *function {
-	for len(fs.byNumber) <= int(number) {
-		fs.byNumber = append(fs.byNumber, nil)
+// features returns the point's features of one kind. A script's machine code changes as it is compiled, so it
+// is evidence only against a model that has no calls.
+func (p *point) features(k kind, hasCalls bool) []feature {
+	switch {
+	case k <= waits && p.stack != nil && p.stack.kind == k:
+		return p.stack.calls
+	case k <= waits, p.count == 0, hasCalls && p.stack != nil && p.stack.scripted:
+		return nil
+	case k == directions:
+		return p.machine[directions-functions : p.count]
 	}
-	version := fs.methods.Version(number)
-	if f := fs.byNumber[number]; f != nil && f.version == version {
-		return f
-	}
-	f, m := newFunction(nameOf(fs.methods, number)), fs.methods.Method(number)
-	fs.known.noteBuild(m.Object, m.BuildID)
-	f.seed, f.version, fs.byNumber[number] = f.seed+uint64(m.Part)*word.MethodSize, version, f
-	return f
+	return p.machine[k-functions:][:1]
 }
 
-func nameOf(methods *word.Table, number uint16) name {
-	m := methods.Named(number)
-	return name{m.Function, m.Object}
-}
-
-func (fs *functions) point(s Sample) point {
-	p := point{time: s.Time, stack: fs.stack(&s)}
-	if p.whole = p.stack != nil && !s.Cut; s.Kernel {
+func (n *namer) point(s *Sample) point {
+	p := point{time: s.Time, stack: n.stack(s)}
+	if s.Kernel || s.Waiting {
 		return p
 	}
-	f := fs.byMethod(s.At.Method())
-	p.function, p.line = f, scatter(f.seed, s.At.Offset()/lineBytes+1)%lineBuckets
-	p.inLine = uint8(s.At.Offset() % lineBytes)
-	method := s.At.Method()
-	for _, w := range s.Words[:min(len(s.Words), math.MaxUint8)] {
-		if w.Method() != method {
-			f, method = fs.byMethod(w.Method()), w.Method()
-		}
-		p.note(scatter(f.seed, w.Offset())%siteBuckets, w.Taken())
+	f, x := n.function(s.At.Method()), &n.known.index
+	if p.function = f; p.stack != nil && p.stack.frames[0].isScript() {
+		p.function = p.stack.frames[0]
 	}
-	p.ahead = f.bucket
+	all := append(p.machine[:0],
+		x.feature(functionTotal, functionBuckets+scatter(f.hash, 0)%smallRange),
+		x.feature(lineTotal, lineBuckets+scatter(f.partHash, uint64(s.At.Offset()/lineBytes+1))%smallRange),
+		x.feature(instructionTotal, instructionBuckets+s.At.Offset()%lineBytes/8))
+	// Only a branch's first turn counts, so that it does not matter how far a sample's words go.
+	method := s.At.Method()
+	for _, w := range s.Words[:min(len(s.Words), 4*maxBranches)] {
+		if w.Method() != method {
+			f, method = n.function(w.Method()), w.Method()
+		}
+		branch, way := scatter(f.partHash, uint64(w.Offset()))%smallRange, uint16(untakenBuckets)
+		if w.Taken() {
+			way = takenBuckets
+		}
+		next := x.feature(branchBuckets+branch, way+branch)
+		if len(all) < len(p.machine) && !slices.ContainsFunc(all, func(f feature) bool { return f.context == next.context }) {
+			all = append(all, next)
+		}
+	}
+	p.count = uint8(len(all))
 	return p
 }
 
-func (p *point) note(site uint16, taken bool) {
-	i := uint16(0)
-	for i < p.count && p.sites[i].site != site {
-		i++
-	}
-	if i == maxSites {
-		return
-	}
-	p.count = max(p.count, i+1)
-	o := &p.sites[i]
-	o.site = site
-	o.reached++
-	if taken {
-		o.taken++
-	}
-}
+const golden = 0x9E3779B97F4A7C15 // the multiplier of Fibonacci hashing
 
-func scatter(seed uint64, offset uint16) uint16 {
-	h := (seed + uint64(offset)) * golden
+func scatter(seed, offset uint64) uint16 {
+	h := (seed + offset) * golden
 	return uint16((h ^ h>>32) * golden >> 48)
 }

@@ -6,50 +6,34 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 )
 
 const (
-	savedVersion = 1
+	savedVersion = 2
 	highestID    = 1 << 53 // that every reader of JSON holds exactly
 )
 
-// A savedLibrary is written with columns that are sparse, and read with maps.
-type savedLibrary[Column any] struct {
-	Version int                  `json:"version"`
-	LastID  int                  `json:"last_id"`
-	Builds  map[string]string    `json:"builds"`
-	Phases  []savedPhase[Column] `json:"phases"`
+type savedLibrary struct {
+	Version int               `json:"version"`
+	LastID  int               `json:"last_id"`
+	Builds  map[string]string `json:"builds"`
+	Phases  []savedPhase      `json:"phases"`
 }
 
-type savedPhase[Column any] struct {
-	ID       int          `json:"id"`
-	Label    string       `json:"label"`
-	Seen     int          `json:"seen"`
-	Age      int          `json:"age"` // in visits of other phases
-	Rebuilt  bool         `json:"rebuilt,omitempty"`
-	Hot      []savedCount `json:"hot"`
-	Variance variance     `json:"wobble"`
-	Samples  float32      `json:"samples"`
-	InKernel float32      `json:"in_kernel,omitempty"`
-	Stacked  float32      `json:"stacked,omitempty"`
-	Stacks   *savedStacks `json:"stacks,omitempty"`
-	Features [7]Column    `json:"features"` // the signature's columns, less their zeros
-}
+type savedPhase struct {
+	ID        int             `json:"id"`
+	Label     string          `json:"label"`
+	Revisions int             `json:"revisions"` // of the label, that are left
+	Seen      int             `json:"seen"`
+	Age       int             `json:"age"` // in visits of other phases
+	Hot       []savedCount    `json:"hot"`
+	Described int             `json:"described"`
+	Stacks    [2]*savedStacks `json:"stacks"` // running and waiting
+	Samples   float64         `json:"samples"`
+	Buckets   []uint16        `json:"buckets"`
+	Counts    []float32       `json:"counts"` // of those buckets
 
-// sparse is a column that is written as an object of the buckets that are not empty.
-type sparse []float32
-
-// MarshalJSON makes no map, since a daemon saves often and a full library has 327,680 buckets.
-func (c sparse) MarshalJSON() ([]byte, error) {
-	var text []byte
-	for bucket, count := range c {
-		if count > 0.01 {
-			text = append(strconv.AppendInt(append(text, ',', '"'), int64(bucket), 10), '"', ':')
-			text = strconv.AppendFloat(text, float64(count), 'f', -1, 32)
-		}
-	}
-	return slices.Concat([]byte("{"), text[min(1, len(text)):], []byte("}")), nil
+	version1
 }
 
 type savedCount struct {
@@ -62,13 +46,13 @@ type savedCount struct {
 // The copy treats the next skip ids as used. The detectors may announce those ids after the copy is
 // saved, and a restart from the copy must not give them to other phases.
 func (l *Library) Snapshot(skip int, running ...*Auto) *Library {
-	snapshot := &Library{lastID: l.lastID + skip, visits: l.visits, builds: maps.Clone(l.builds)}
+	snapshot := &Library{lastID: l.lastID + skip, index: index{slices.Clone(l.index.numbers), slices.Clone(l.index.buckets)}, visits: l.visits, builds: maps.Clone(l.builds)}
 	for _, p := range l.phases {
 		copied := *p
-		copied.hot, copied.stacks.kept = maps.Clone(p.hot), slices.Clone(p.stacks.kept)
+		copied.model, copied.description = slices.Clone(p.model), p.with(nil)
 		for _, a := range running {
-			if a != nil && a.visit != nil && a.visit.phase.resolve() == p {
-				a.visit.addTo(&copied)
+			if a != nil && a.phase.resolve() == p {
+				copied.take(a.recent)
 			}
 		}
 		snapshot.phases = append(snapshot.phases, &copied)
@@ -87,15 +71,17 @@ func (l *Library) ControlIDs(used int, next func(last int) int) {
 
 // MarshalJSON saves the phases.
 func (l *Library) MarshalJSON() ([]byte, error) {
-	saved := savedLibrary[sparse]{Version: savedVersion, LastID: l.lastID, Builds: l.builds}
+	saved := savedLibrary{Version: savedVersion, LastID: l.lastID, Builds: l.builds}
 	for _, p := range l.phases {
-		s := savedPhase[sparse]{ID: p.id, Label: p.label, Seen: p.seen, Age: l.visits - p.lastSeen, Rebuilt: p.rebuilt, Variance: p.variance, Samples: p.signature.samples}
-		s.InKernel, s.Stacked, s.Stacks = p.signature.inKernel, p.signature.stacks, p.saveStacks()
+		s := savedPhase{ID: p.id, Label: p.label, Revisions: p.revisions, Seen: p.seen, Age: l.visits - p.lastSeen, Described: p.described, Samples: p.samples}
+		s.Stacks = [2]*savedStacks{p.stacks[calls].save(), p.stacks[waits].save()}
 		for _, n := range slices.SortedFunc(maps.Keys(p.hot), name.compare) {
 			s.Hot = append(s.Hot, savedCount{n.Function, n.Object, p.hot[n]})
 		}
-		for i, column := range p.signature.columns() {
-			s.Features[i] = column
+		for i, count := range p.model {
+			if count > 0.1 {
+				s.Buckets, s.Counts = append(s.Buckets, l.index.buckets[i]), append(s.Counts, count)
+			}
 		}
 		saved.Phases = append(saved.Phases, s)
 	}
@@ -104,12 +90,12 @@ func (l *Library) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON restores saved phases. It changes nothing if it fails.
 func (l *Library) UnmarshalJSON(text []byte) error {
-	var saved savedLibrary[map[uint16]float32]
+	var saved savedLibrary
 	if err := json.Unmarshal(text, &saved); err != nil {
 		return err
 	}
-	if saved.Version != savedVersion {
-		return fmt.Errorf("the phases were saved in version %d, and this reads version %d", saved.Version, savedVersion)
+	if saved.Version < 1 || saved.Version > savedVersion {
+		return fmt.Errorf("the phases were saved in version %d, and this reads up to version %d", saved.Version, savedVersion)
 	}
 	if saved.LastID < 0 || int64(saved.LastID) > highestID {
 		return fmt.Errorf("the last id cannot be %d", saved.LastID)
@@ -117,7 +103,10 @@ func (l *Library) UnmarshalJSON(text []byte) error {
 	restored := Library{lastID: saved.LastID, builds: saved.Builds}
 	previous := 0
 	for _, s := range saved.Phases {
-		p, err := restorePhase(&s)
+		if saved.Version == 1 {
+			s.migrate()
+		}
+		p, err := restored.restore(&s)
 		if err != nil {
 			return err
 		}
@@ -130,21 +119,19 @@ func (l *Library) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-func restorePhase(s *savedPhase[map[uint16]float32]) (*phase, error) {
+func (l *Library) restore(s *savedPhase) (*phase, error) {
 	const most = 1e9 // of any count
-	p := &phase{id: s.ID, label: s.Label, seen: s.Seen, lastSeen: -s.Age, rebuilt: s.Rebuilt, variance: s.Variance, hot: counts{}}
-	p.signature.samples, p.signature.inKernel, p.signature.stacks = s.Samples, s.InKernel, s.Stacked
-	inRange := s.Seen > 0 && s.Samples >= 0 && s.Samples < most && slices.Min(append(s.Variance.Squares[:], s.Variance.Count[:]...)) >= 0
-	inRange = inRange && min(s.InKernel, s.Stacked) > -1 && max(s.InKernel, s.Stacked) < most && p.restoreStacks(s.Stacks)
+	p := &phase{id: s.ID, seen: s.Seen, lastSeen: -s.Age, samples: s.Samples}
+	p.description = description{label: s.Label, revisions: s.Revisions, described: s.Described, hot: counts{}}
+	inRange := s.Seen > 0 && s.Samples >= 0 && s.Samples < most && s.Described >= 0 && len(s.Buckets) == len(s.Counts) &&
+		p.stacks[calls].restore(s.Stacks[calls]) && p.stacks[waits].restore(s.Stacks[waits])
 	for _, h := range s.Hot {
 		p.hot[name{h.Function, h.Object}] = h.Samples
 		inRange = inRange && h.Samples > 0 && h.Samples < most
 	}
-	for i, column := range p.signature.columns() {
-		for bucket, count := range s.Features[i] {
-			if inRange = inRange && int(bucket) < len(column) && count >= 0 && count < most; inRange {
-				column[bucket] = count
-			}
+	for i, bucket := range s.Buckets {
+		if inRange = inRange && bucket < buckets && s.Counts[i] >= 0 && s.Counts[i] < most; inRange {
+			p.model.count(l.index.of(bucket), s.Counts[i])
 		}
 	}
 	if !inRange {

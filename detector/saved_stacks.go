@@ -4,11 +4,16 @@ import "slices"
 
 // savedStacks are a phase's sample of stacks. The first release saved none.
 type savedStacks struct {
-	Revisions int          `json:"revisions"` // of the label, that are left
-	Offered   int          `json:"offered"`
-	Skipped   int          `json:"skipped"`
-	Frames    [][2]string  `json:"frames"` // each function, and its object
-	Kept      []savedStack `json:"kept"`
+	Offered int          `json:"offered"`
+	Skipped int          `json:"skipped"`
+	Frames  []savedFrame `json:"frames"`
+	Kept    []savedStack `json:"kept"`
+}
+
+type savedFrame struct {
+	Function string `json:"function"`
+	Object   string `json:"object"`
+	Origin   origin `json:"origin"`
 }
 
 type savedStack struct {
@@ -18,19 +23,19 @@ type savedStack struct {
 	Count   int    `json:"count"`
 }
 
-func (p *phase) saveStacks() *savedStacks {
-	if len(p.stacks.kept) == 0 {
+func (sample *stackSample) save() *savedStacks {
+	if len(sample.kept) == 0 {
 		return nil
 	}
-	saved := &savedStacks{Revisions: p.revisions, Offered: p.stacks.offered, Skipped: p.stacks.skipped}
+	saved := &savedStacks{Offered: sample.offered, Skipped: sample.skipped}
 	frames, stacks := map[name]int{}, map[*stack]int{}
-	for _, s := range p.stacks.kept {
+	for _, s := range sample.kept {
 		if _, known := stacks[s]; !known {
 			stacks[s] = len(saved.Kept)
 			kept := savedStack{Thread: s.thread.Name, Process: s.thread.Process}
 			for _, f := range s.frames {
 				if _, known := frames[f.name]; !known {
-					frames[f.name], saved.Frames = len(saved.Frames), append(saved.Frames, [2]string{f.Function, f.Object})
+					frames[f.name], saved.Frames = len(saved.Frames), append(saved.Frames, savedFrame{f.Function, f.Object, f.origin})
 				}
 				kept.Frames = append(kept.Frames, frames[f.name])
 			}
@@ -41,16 +46,16 @@ func (p *phase) saveStacks() *savedStacks {
 	return saved
 }
 
-// restoreStacks reports whether they make sense.
-func (p *phase) restoreStacks(saved *savedStacks) bool {
+// restore reports whether they make sense.
+func (sample *stackSample) restore(saved *savedStacks) bool {
 	if saved == nil {
 		return true
 	}
 	functions := make([]*function, len(saved.Frames))
 	for i, f := range saved.Frames {
-		functions[i] = newFunction(name{f[0], f[1]})
+		functions[i] = newFunction(name{f.Function, f.Object}, f.Origin)
 	}
-	p.revisions, p.stacks = saved.Revisions, stackSample{offered: saved.Offered, skipped: saved.Skipped}
+	*sample = stackSample{offered: saved.Offered, skipped: saved.Skipped}
 	for _, s := range saved.Kept {
 		var frames []*function
 		for _, i := range s.Frames {
@@ -59,10 +64,10 @@ func (p *phase) restoreStacks(saved *savedStacks) bool {
 			}
 			frames = append(frames, functions[i])
 		}
-		if frames == nil || s.Count < 1 || s.Count >= keptStacks-len(p.stacks.kept) {
+		if frames == nil || s.Count < 1 || s.Count >= keptStacks-len(sample.kept) {
 			return false
 		}
-		p.stacks.kept = append(p.stacks.kept, slices.Repeat(Stacks{newStack(frames, Thread{s.Thread, s.Process})}, s.Count)...)
+		sample.kept = append(sample.kept, slices.Repeat(Stacks{newStack(frames, Thread{s.Thread, s.Process})}, s.Count)...)
 	}
 	return 0 <= saved.Skipped && saved.Skipped < 31 && saved.Offered >= 0
 }

@@ -18,9 +18,9 @@ const settling = 60
 // Stability returns the present stability, from which a sampler can tell when a higher rate is worth its cost.
 func (a *Auto) Stability() Stability {
 	switch {
-	case a.visit == nil, a.now < a.suspected, a.now-a.visit.since < 2*a.minPhase, a.history.expectsChange(a.now, 2*a.minPhase):
+	case a.phase == nil, a.now < a.suspected, a.history.expectsChange(a.now, 2*a.minPhase):
 		return ChangeSuspected
-	case a.ChangesOften(), a.now-a.visit.since < settling/2*a.minPhase:
+	case a.history.changedSince(a.now - settling*a.minPhase), a.now-a.since < settling/2*a.minPhase:
 		return RecentlyChanged
 	}
 	return Stable
@@ -32,19 +32,17 @@ func (a *Auto) TimeToDecision() time.Duration {
 	if a.now >= a.suspected || a.now >= a.decidableAt {
 		return 0
 	}
-	return a.decidableAt - a.now + a.recent.length*3/4
+	return a.decidableAt - a.now + a.minPhase/16
 }
-
-// ChangesOften reports whether the program has been changing phase every few seconds.
-func (a *Auto) ChangesOften() bool { return a.history.changedSince(a.now - settling*a.minPhase) }
 
 // Confirmed returns the time up to which the present phase is known to hold. A change that has yet to be
 // announced will most likely be dated later.
 func (a *Auto) Confirmed() time.Duration {
-	if a.visit == nil || len(a.recent.starts) < shortestWindow {
+	if a.phase == nil {
 		return 0
 	}
-	confirmed := a.recent.last(shortestWindow)[0].time
+	// A change has shown itself by the time that it has lasted half a shortest phase, and had some samples.
+	confirmed := min(a.now-a.minPhase/2, a.recent[max(0, len(a.recent)-fewestSamples)].time)
 	if a.now < a.suspected {
 		return min(confirmed, a.suspectedSince)
 	}

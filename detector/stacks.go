@@ -3,6 +3,9 @@ package detector
 import (
 	"slices"
 
+	"strings"
+	"unicode"
+
 	"phased/word/profile"
 )
 
@@ -11,50 +14,106 @@ type Thread struct{ Name, Process string }
 
 // A stack is a call stack and its thread. Samples that have the same one share it.
 type stack struct {
-	frames  []*function // innermost first
-	buckets []uint16    // of the frames, each once
-	thread  Thread
+	frames   []*function // innermost first
+	thread   Thread
+	kind     kind
+	scripted bool
+	calls    []feature // the thread, and then each call once
+}
+
+func newStack(frames []*function, thread Thread) *stack {
+	return &stack{frames: frames, thread: thread, scripted: slices.ContainsFunc(frames, (*function).isScript)}
+}
+
+func (s *stack) features() []feature {
+	if s == nil {
+		return nil
+	}
+	return s.calls
+}
+
+type stackKey struct {
+	hash         uint64
+	thread       Thread
+	cut, waiting bool
 }
 
 const cachedStacks = 4096
 
 // stack returns nil for a sample that has none.
-func (fs *functions) stack(s *Sample) *stack {
+func (n *namer) stack(s *Sample) *stack {
 	if len(s.Frames) == 0 {
 		return nil
 	}
-	fs.frames = fs.frames[:0]
-	key := stackKey{thread: s.Thread}
+	n.frames = n.frames[:0]
+	key := stackKey{thread: s.Thread, cut: s.Cut, waiting: s.Waiting}
 	for _, number := range s.Frames {
-		f := fs.byMethod(number)
+		f := n.function(number)
 		// How deep a function has called itself is of no interest.
-		if len(fs.frames) == 0 || fs.frames[len(fs.frames)-1] != f {
-			fs.frames, key.hash = append(fs.frames, f), (key.hash^key.hash>>29+f.seed)*golden
+		if len(n.frames) == 0 || n.frames[len(n.frames)-1] != f {
+			n.frames, key.hash = append(n.frames, f), (key.hash^key.hash>>29+f.hash)*golden
 		}
 	}
-	known := fs.stacks[key]
+	known := n.stacks[key]
 	if known == nil {
-		if fs.stacks == nil || len(fs.stacks) == cachedStacks {
-			fs.stacks = map[stackKey]*stack{}
+		if n.stacks == nil || len(n.stacks) == cachedStacks {
+			n.stacks = map[stackKey]*stack{}
 		}
-		known = newStack(slices.Clone(fs.frames), s.Thread)
-		fs.stacks[key] = known
+		known = newStack(slices.Clone(n.frames), s.Thread)
+		if s.Waiting {
+			known.kind = waits
+		}
+		known.findCalls(&n.known.index, s.Cut)
+		n.stacks[key] = known
 	}
 	return known
 }
 
-type stackKey struct {
-	hash   uint64
-	thread Thread
+// findCalls treats the stack as a Markov chain: each function chooses its callee, or to be the last. Only a whole
+// stack says which function is first, so cutting one takes evidence away and adds none.
+func (s *stack) findCalls(x *index, cut bool) {
+	add := func(context uint16, outcome uint64) {
+		if f := x.feature(context, callBucket(outcome, uint64(context))); !slices.Contains(s.calls, f) {
+			s.calls = append(s.calls, f)
+		}
+	}
+	add(stackBucket+uint16(s.kind), hashOf(withoutDigits(s.thread.Name)))
+	var caller *function
+	for at, f := range slices.Backward(s.frames) {
+		if s.omits(at) {
+			continue
+		}
+		if caller != nil {
+			add(callerBucket(caller, s.kind), f.hash)
+		} else if !cut {
+			add(rootBucket+uint16(s.kind), f.hash)
+		}
+		caller = f
+	}
+	if len(s.frames) > 1 || !cut {
+		add(callerBucket(caller, s.kind), 0)
+	}
 }
 
-func newStack(frames []*function, thread Thread) *stack {
-	buckets := make([]uint16, len(frames))
-	for i, f := range frames {
-		buckets[i] = f.bucket
-	}
-	slices.Sort(buckets)
-	return &stack{frames, slices.Compact(buckets), thread}
+// omits reports whether a frame is a runtime's own, under a script. Those come and go as the script is compiled.
+func (s *stack) omits(at int) bool {
+	return s.scripted && !s.frames[at].isScript() && s.frames[at].origin != inKernel
+}
+
+func callBucket(hash, salt uint64) uint16 {
+	return callBuckets + scatter(hash, salt)%(buckets-callBuckets)
+}
+
+// callerBucket counts a function's calls, and so about how many stacks it is on.
+func callerBucket(f *function, k kind) uint16 { return callBucket(f.hash, buckets+uint64(k)) }
+
+func withoutDigits(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsDigit(r) {
+			return -1
+		}
+		return r
+	}, name)
 }
 
 // keptStacks gives shares to within about three points.
@@ -67,9 +126,9 @@ type stackSample struct {
 	skipped int // one in 2^skipped is kept
 }
 
-func (s *stackSample) add(points []point) {
+func (s *stackSample) add(points []point, k kind) {
 	for i := range points {
-		if points[i].stack == nil || s.offered >= settled {
+		if points[i].stack == nil || points[i].stack.kind != k {
 			continue
 		}
 		if s.offered++; s.offered%(1<<s.skipped) == 0 {

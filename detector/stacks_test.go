@@ -20,7 +20,7 @@ func (s *simulation) calls(thread, path string) behaviour {
 		if !elsewhere {
 			object = "app"
 		}
-		frames = append(frames, s.functions.methods.Number(word.Method{Function: function, Object: object}))
+		frames = append(frames, s.namer.methods.Number(word.Method{Function: function, Object: object}))
 	}
 	return func(*rand.Rand) Sample {
 		return Sample{At: word.New(frames[0], 0, false), Frames: frames, Kernel: strings.HasSuffix(path, "[kernel]"), Thread: Thread{thread, "app"}}
@@ -110,5 +110,38 @@ func TestVersion1PhasesLearnStacksAndKeepTheirLabels(t *testing.T) {
 	s.each(time.Second, calledBy(50, code(10)), calledBy(52, code(10)))
 	if c := s.changes[0]; len(s.changes) != 2 || c.Phase != 3 || c.Label != old.last().Label || len(c.Path) != 2 {
 		t.Errorf("got %d changes, the first %+v", len(s.changes), c)
+	}
+}
+
+func TestWaitsAloneTellPhasesApart(t *testing.T) {
+	s := simulate(t, DefaultMinPhase, 100)
+	waitsIn := func(path string) behaviour {
+		place := s.calls("", path)
+		return mix(0.5, s.calls("", "main handle"), func(r *rand.Rand) Sample {
+			sample := place(r)
+			sample.Waiting = true
+			return sample
+		})
+	}
+	query, lock := waitsIn("main query read@libc.so.6"), waitsIn("main take_lock futex@libc.so.6")
+	s.each(2*time.Second, query, lock, query, lock)
+	if s.want(t, 1, 2, 1, 2); s.last().Label != "take_lock" || s.last().Top[0].Function != "handle" {
+		t.Errorf("got %+v", s.last())
+	}
+}
+
+func TestCompilingAScriptIsNoChange(t *testing.T) {
+	s := simulate(t, DefaultMinPhase, 400)
+	number := func(function, object string, origin word.Origin) uint16 {
+		return s.namer.methods.Number(word.Method{Function: function, Object: object, Origin: origin})
+	}
+	main, total, sum := number("main", "node", word.Native), number("total", "cart.js", word.Script), number("sum", "cart.js", word.Script)
+	runs := func(code uint16, frames ...uint16) behaviour {
+		return func(*rand.Rand) Sample { return Sample{At: word.New(code, 0, false), Frames: frames} }
+	}
+	interpreter := number("Builtins_Add", "node", word.Native)
+	s.each(time.Second, runs(interpreter, interpreter, sum, total, main), runs(number("[jit]+0x1000", "[jit]", word.Native), sum, total, main))
+	if s.want(t, 1); s.last().Label != "sum" {
+		t.Errorf("got %+v", s.last())
 	}
 }

@@ -70,12 +70,13 @@ func (t *TimedPaper) describe(now time.Duration, d Decision) *Change {
 	hot := counts{}
 	for _, chunk := range t.chunks {
 		for number, count := range chunk.methods {
-			hot[nameOf(t.methods, number)] += count
+			m := t.methods.Named(number)
+			hot[name{m.Function, m.Object}] += count
 		}
 	}
 	t.phases++
 	return &Change{
-		Time: now, Since: t.chunks[0].since, Phase: t.phases, Label: hot.label(nil), Seen: 1,
+		Time: now, Since: t.chunks[0].since, Phase: t.phases, Label: new(Library).labelByFunctions(nil, hot), Seen: 1,
 		Similarity: d.Similarity, Top: hot.top(),
 	}
 }

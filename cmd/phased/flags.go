@@ -66,7 +66,7 @@ func (f *detectorFlags) register(cmd *cobra.Command) {
 	f.cmd, f.given = cmd, session.Defaults()
 	s, flags := &f.given, cmd.Flags()
 	choice(cmd, &s.Detector, "detector", "auto needs no tuning; paper is the published chunk comparison", session.Auto, session.Paper)
-	flags.DurationVar(&s.MinPhase, "min-phase", s.MinPhase, "behaviour shorter than this is not a phase, from 50ms to 1h")
+	flags.DurationVar(&s.MinPhase, "min-phase", s.MinPhase, "behaviour shorter than this is not a phase, from 50ms to 1h; unset, it lengthens while changes come thick and fast")
 	flags.IntVar(&s.Paper.ChunkSize, "chunk-size", s.Paper.ChunkSize, "paper: the words in a chunk")
 	flags.Var(&s.Paper.Model, "model", "paper: weighted or unweighted")
 	flags.Var(&s.Paper.Threshold, "threshold", "paper: the similarity that makes a phase, from 0 to 1, or mean")
@@ -92,7 +92,7 @@ func (f *detectorFlags) over(base session.Settings) (session.Settings, error) {
 		base.Detector = f.given.Detector
 	}
 	if changed("min-phase") {
-		base.MinPhase = f.given.MinPhase
+		base.MinPhase, base.Chosen = f.given.MinPhase, true
 	}
 	switch err := base.Validate(); {
 	case err != nil:

@@ -47,7 +47,7 @@ func capabilities() string {
 		name   string
 	}{
 		{unix.CAP_BPF, "bpf"}, {unix.CAP_PERFMON, "perfmon"}, {unix.CAP_SYS_PTRACE, "sys_ptrace"}, {unix.CAP_DAC_READ_SEARCH, "dac_read_search"},
-		{unix.CAP_CHECKPOINT_RESTORE, "checkpoint_restore"}, {unix.CAP_SYS_ADMIN, "sys_admin"},
+		{unix.CAP_CHECKPOINT_RESTORE, "checkpoint_restore"}, {unix.CAP_SYS_ADMIN, "sys_admin"}, {unix.CAP_SYSLOG, "syslog"},
 	} {
 		if sets[c.number/32].Effective>>(c.number%32)&1 != 0 {
 			held = append(held, c.name)

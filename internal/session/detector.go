@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"phased/detector"
@@ -15,19 +16,23 @@ type phaseDetector interface {
 	addWaits(look *profile.Waits, changed func(*detector.Change))
 	pause(since time.Duration)
 	Stability() detector.Stability
-	ChangesOften() bool
 	TimeToDecision() time.Duration
 	Confirmed() time.Duration
+	MinPhase() time.Duration // 0 if it has none of its own
 }
 
 func (s Settings) open(methods *word.Table, known *detector.Library) (phaseDetector, error) {
 	switch s.Detector {
 	case Auto:
 		auto, err := detector.NewAuto(s.MinPhase, methods)
-		if err == nil && known != nil {
-			auto.Use(known)
+		if err != nil {
+			return nil, err
 		}
-		return autoAdapter{auto}, err
+		// The first release's traces do not say whether their shortest phase was chosen.
+		if auto.Use(known); !s.Chosen && s.MinPhase == detector.DefaultMinPhase {
+			auto.AdaptScale()
+		}
+		return autoAdapter{auto}, nil
 	case Paper:
 		paper, err := detector.NewTimedPaper(s.Paper, methods)
 		return paperAdapter{paper}, err
@@ -39,8 +44,7 @@ type autoAdapter struct{ *detector.Auto }
 
 func (a autoAdapter) add(s *profile.Sample, changed func(*detector.Change)) {
 	sample := detector.Sample{Time: s.Time, At: s.At, Kernel: s.Kernel, Frames: s.Frames, Thread: detector.Thread(s.Thread)}
-	// A stack that ends in code with no rule always ends there, so it is as good as a whole one.
-	sample.Cut = s.StackEnd != profile.Whole && s.StackEnd != profile.NoRule
+	sample.Cut = s.StackEnd != profile.Whole
 	if s.Directed {
 		sample.Words = s.Words
 	}
@@ -49,7 +53,21 @@ func (a autoAdapter) add(s *profile.Sample, changed func(*detector.Change)) {
 	}
 }
 
-func (autoAdapter) addWaits(*profile.Waits, func(*detector.Change)) {}
+// addWaits gives the detector the places that hold the work up: all of them while nothing runs, and otherwise only
+// locks and disks. A place counts once, so that the size of an idle pool does not matter.
+func (a autoAdapter) addWaits(look *profile.Waits, changed func(*detector.Change)) {
+	const mostPlaces = 8
+	busy := look.Running > 0 || slices.ContainsFunc(look.Waiting, func(w profile.Wait) bool { return w.Kind == profile.OnCPU })
+	for _, w := range look.Waiting[:min(len(look.Waiting), mostPlaces)] {
+		if busy && w.Kind != profile.OnLock && w.Kind != profile.OnDisk {
+			continue
+		}
+		sample := detector.Sample{Time: look.Time, Waiting: true, Frames: w.Frames, Cut: w.StackEnd != profile.Whole, Thread: detector.Thread(w.Thread)}
+		if change := a.Add(sample); change != nil {
+			changed(change)
+		}
+	}
+}
 
 func (a autoAdapter) pause(since time.Duration) { a.Pause(since) }
 
@@ -65,5 +83,5 @@ func (a paperAdapter) pause(time.Duration) { a.Pause() }
 
 // The paper's chunks are counted in words, so it is best served by an even rate.
 func (paperAdapter) Stability() detector.Stability { return detector.Stable }
-func (paperAdapter) ChangesOften() bool            { return false }
 func (paperAdapter) TimeToDecision() time.Duration { return 0 }
+func (paperAdapter) MinPhase() time.Duration       { return 0 }

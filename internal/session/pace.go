@@ -12,9 +12,9 @@ import (
 // paces gives, for each degree of the detector's stability, a multiple of the budget, the samples a
 // second at the default shortest phase, and how often samples are read during one shortest phase.
 var paces = [...]struct{ effort, rate, reads float64 }{
-	detector.Stable:          {effort: 0.85, rate: 450, reads: 1},
-	detector.RecentlyChanged: {effort: 1.7, rate: 930, reads: 1.5},
-	detector.ChangeSuspected: {effort: 3.5, rate: 1870, reads: 3},
+	detector.Stable:          {effort: 0.5, rate: 450, reads: 0.75},
+	detector.RecentlyChanged: {effort: 0.8, rate: 930, reads: 1.25},
+	detector.ChangeSuspected: {effort: 2.5, rate: 1700, reads: 3},
 }
 
 // These lower bounds keep enough samples coming when the shortest phase is very long.
@@ -29,7 +29,7 @@ func (s *Session) Pace() profile.Pace {
 	if s.idleness.idle {
 		level = detector.RecentlyChanged
 	}
-	wanted, minPhase := paces[level], s.settings.MinPhase
+	wanted, minPhase := paces[level], cmp.Or(s.detector.MinPhase(), s.settings.MinPhase)
 	// A longer shortest phase lowers the rate and the budget, but by so little that each phase gets more samples.
 	slower := math.Sqrt(float64(detector.DefaultMinPhase) / float64(minPhase))
 	budgetScale := min(1, max(minBudgetScale, math.Sqrt(slower)))
@@ -43,8 +43,5 @@ func (s *Session) Pace() profile.Pace {
 		Looks:   40,
 	}
 	pace.RanSince, pace.Quiet = s.threadsOfInterest()
-	if s.detector.ChangesOften() {
-		pace.Limit *= 2
-	}
 	return pace
 }

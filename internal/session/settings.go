@@ -21,6 +21,7 @@ const (
 type Settings struct {
 	Detector string               `json:"detector"`
 	MinPhase time.Duration        `json:"min_phase_ns"`
+	Chosen   bool                 `json:"min_phase_chosen,omitempty"` // by the user, so that it stays as it is
 	Paper    detector.PaperConfig `json:"paper"`
 }
 

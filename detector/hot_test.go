@@ -1,13 +1,22 @@
 package detector
 
-import "testing"
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"phased/word"
+)
 
 func TestLabel(t *testing.T) {
 	in := func(function string) name { return name{function, "db"} }
-	old := &phase{label: "parse"}
-	old.signature.samples = 100
-	old.signature.functions[in("parse").bucket()] = 60
-	old.signature.functions[in("search").bucket()] = 40
+	s := simulate(t, DefaultMinPhase, 1000)
+	at := func(function string) behaviour {
+		number := s.namer.methods.Number(word.Method{Function: function, Object: "db"})
+		return func(*rand.Rand) Sample { return Sample{At: word.New(number, 0, false)} }
+	}
+	s.run(mix(0.6, at("parse"), at("search")), 4*time.Second)
+	fresh := s.known.add()
 	for _, c := range []struct {
 		why  string
 		hot  counts
@@ -18,7 +27,7 @@ func TestLabel(t *testing.T) {
 		{"a name beats an address", counts{in("parse"): 50, in("db+0x40"): 30, in("write"): 20}, "write"},
 		{"unless the address is far hotter", counts{in("db+0x40"): 95, in("write"): 5}, "db+0x40"},
 	} {
-		if got := c.hot.label([]*phase{old}); got != c.want {
+		if got := s.known.labelByFunctions(fresh, c.hot); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.why, got, c.want)
 		}
 	}

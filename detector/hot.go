@@ -24,15 +24,11 @@ const (
 // counts holds the number of samples in each function. Functions too cold to keep share the empty name.
 type counts map[name]float64
 
-func countsOf(points []point) counts {
+// entries counts the functions that entered the kernel, which stand in where no sample was in user space.
+func (all Stacks) entries() counts {
 	c := counts{}
-	if c.add(points); len(c) > 0 {
-		return c
-	}
-	// With no sample in user space, the functions that entered the kernel stand in.
-	for _, p := range points {
-		frames := p.stack.frames
-		c[frames[max(0, slices.IndexFunc(frames, func(f *function) bool { return f.origin() != inKernel }))].name]++
+	for _, s := range all {
+		c[s.frames[max(0, slices.IndexFunc(s.frames, func(f *function) bool { return f.origin != inKernel }))].name]++
 	}
 	return c
 }
@@ -87,20 +83,21 @@ func (c counts) top() []Share {
 	return shares[:min(len(shares), topFunctions)]
 }
 
-// label returns the function whose share most surely exceeds its share in any known phase, or the
+// labelByFunctions is for a profile that has no callers. It returns the function whose share most surely exceeds its share in any known phase, or the
 // hottest if none does. A name tells the reader more than an address, and a label that is not yet
 // taken more than one that is.
-func (c counts) label(known []*phase) string {
+func (l *Library) labelByFunctions(own *phase, c counts) string {
 	label, best := "", 0.0
 	for _, s := range c.shares() {
 		n, elsewhere, taken := name{s.Function, s.Object}, 0.0, false
-		bucket := n.bucket()
-		for _, p := range known {
-			elsewhere = max(elsewhere, float64(p.signature.functions[bucket]/max(1, p.signature.samples)))
-			taken = taken || p.label == s.Function
+		f := l.index.feature(functionTotal, functionBuckets+scatter(newFunction(n, 0).hash, 0)%smallRange)
+		for _, p := range l.phases {
+			if p != own {
+				elsewhere, taken = max(elsewhere, float64(p.model.at(f.outcome)/max(1, p.model.at(f.context)))), taken || p.label == s.Function
+			}
 		}
 		lead := s.Share - elsewhere - labelErrors*s.Share/math.Sqrt(c[n])
-		if taken || n.isNameless() && len(known) > 0 {
+		if taken || n.isNameless() && len(l.phases) > 1 {
 			lead /= 2
 		}
 		if label == "" || lead > best {
