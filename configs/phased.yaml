@@ -37,7 +37,7 @@ targets:
 
 rules:
 #  - target: cache
-#    when: {function: "rdbSave*"}   # at any depth of the stack; or thread, label, phase or idle
+#    when: {function: "rdbSave*"}   # at any depth of the stack; or thread, waiting, label, phase or idle
 #    hold: 2s                       # the phase must last this long first
 #    run: [tuned-adm, profile, throughput-performance]
 #    undo: [tuned-adm, profile, latency-performance]

@@ -121,8 +121,11 @@ func (c *Config) check() (fs faults) {
 	for i, r := range c.Rules {
 		at := fmt.Sprintf("rules[%d]", i)
 		fs.addIf(r.Target != "" && !slices.Contains(names, r.Target), at+".target", "no target is named %q: use one of %q", r.Target, names)
-		fs.addIf(r.When == rules.Condition{}, at+".when", `it has no condition: give a function, thread, phase, label or idle; function: "*" is every phase`)
-		fs.addIf(r.When.Idle && r.When != rules.Condition{Idle: true}, at+".when", "an idle target is in no phase: give idle alone")
+		fs.addIf(r.When == rules.Condition{}, at+".when", `it has no condition: give a function, thread, phase, label, waiting or idle; function: "*" is every phase`)
+		fs.addIf(r.When.Idle && r.When != rules.Condition{Idle: true, Waiting: r.When.Waiting}, at+".when", "an idle target is in no phase: give idle alone, or with waiting")
+		if kind := (*profile.WaitKind)(&c.Rules[i].When.Waiting); *kind != "" {
+			fs.add(at+".when.waiting", session.OneOf(kind, profile.WaitKinds...).Set(string(*kind)))
+		}
 		fs.addIf(r.When.Phase < 0, at+".when.phase", "ids start at 1")
 		fs.addIf(len(r.Run) == 0 || r.Run[0] == "", at+".run", "it has no command: give one such as [tuned-adm, profile, balanced]")
 		fs.addIf(len(r.Undo) > 0 && r.Undo[0] == "", at+".undo", "its first word is empty")

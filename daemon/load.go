@@ -128,7 +128,7 @@ var (
 		"targets":       {"name", "match", "min_phase", "overhead", "rate"},
 		"targets.match": {"unit", "cgroup", "name", "exe", "pid", "thread"},
 		"rules":         {"target", "when", "hold", "run", "undo", "timeout"},
-		"rules.when":    {"function", "label", "thread", "phase", "idle"},
+		"rules.when":    {"function", "label", "thread", "waiting", "phase", "idle"},
 	}
 )
 

@@ -31,6 +31,7 @@ type Event struct {
 	Ended
 	Detached
 	Report
+	Waits []Wait `json:"waits,omitempty"` // of a [PhaseStart] or an [Idle] event
 }
 
 // Common holds the fields that several kinds have.
@@ -159,6 +160,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		*Ended
 		*Detached
 		*Report
+		Waits []Wait `json:"waits,omitempty"`
 	}{
 		e.Common,
 		only(e.Kind == Attach, &e.Attached),
@@ -166,6 +168,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 		only(e.Kind == PhaseEnd, &e.Ended),
 		only(e.Kind == Detach, &e.Detached),
 		only(e.Kind == Status, &e.Report),
+		e.Waits,
 	})
 }
 

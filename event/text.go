@@ -2,6 +2,7 @@ package event
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,6 +27,9 @@ func (e Event) String() string {
 		detail = e.describeDetach()
 	case Idle:
 		detail = "since " + e.Since.Local().Format(time.TimeOnly)
+		if len(e.Waits) > 0 {
+			detail += ", waiting: " + WaitsText(e.Waits)
+		}
 	}
 	return fmt.Sprintf("%s  %-15s  %-9s %s",
 		e.Time.Local().Format("15:04:05.000"), Printable(e.Target), Printable(what), Printable(detail))
@@ -54,6 +58,10 @@ func (e Event) describeStart() string {
 			hottest = "it"
 		}
 		parts = append(parts, fmt.Sprintf("%.0f%% in %s", 100*e.Top[0].Share, hottest))
+	}
+	// Most programs have threads that wait for work, which would only lengthen every line.
+	if at := slices.IndexFunc(e.Waits, func(w Wait) bool { return w.Kind != "event" && w.Kind != "cpu" && w.Threads >= 0.5 }); at >= 0 {
+		parts = append(parts, "waiting: "+e.Waits[at].String())
 	}
 	if e.Next != nil {
 		parts = append(parts, fmt.Sprintf("next: %d in %s (%.0f%%)", e.Next.Phase, milliseconds(e.Next.InMS), 100*e.Next.Confidence))

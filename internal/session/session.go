@@ -35,6 +35,7 @@ type Session struct {
 	held      time.Duration // see Held
 	idleness  idleTracker
 	resources resourceMeter
+	waits     waitLog
 	counts    event.Detached
 }
 
@@ -128,7 +129,7 @@ func (s *Session) change(c *detector.Change) {
 		e.Next = &event.Next{Phase: next.Phase, InMS: next.In.Milliseconds(), Confidence: min(0.99, round(next.Confidence, 2))}
 	}
 	s.phase, s.idleness.announced, s.held = c, false, min(c.Time-c.Since, s.settings.MinPhase)
-	s.began = c.Since
+	s.began, e.Waits = c.Since, event.ChiefWaits(s.presentWaits(), event.MaxWaits)
 	s.resources.begin(c.Since)
 	s.send(e)
 }
@@ -139,6 +140,7 @@ func (s *Session) endPhase(now, end time.Duration) {
 		return
 	}
 	end = max(end, s.phase.Since)
+	s.waits.endVisit(s.phase.Phase, s.phase.Since, end)
 	e := s.event(event.PhaseEnd, now)
 	e.Phase, e.Label = s.phase.Phase, s.phase.Label
 	e.Ended = event.Ended{DurationMS: (end - s.phase.Since).Milliseconds(), Resources: s.resources.during(s.phase.Since, end)}
@@ -163,7 +165,7 @@ func (s *Session) Usage(u profile.Usage) {
 	if !s.idleness.announced {
 		s.idleness.announced, s.idleSince = true, max(since, s.ended)
 		e := s.event(event.Idle, u.Time)
-		e.Since = s.date(s.idleSince)
+		e.Since, e.Waits = s.date(s.idleSince), event.ChiefWaits(s.presentWaits(), event.MaxWaits)
 		defer s.send(e)
 	}
 	s.held = u.Time - s.idleSince

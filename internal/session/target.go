@@ -196,6 +196,7 @@ func (t *Target) attach(p match, trace *recording) (err error) {
 func (t *Target) update(now time.Time) {
 	t.instances = slices.DeleteFunc(t.instances, func(in *instance) bool { return in.sampled.Ended() })
 	for _, in := range t.instances {
+		t.monitor.Rules.ReviewWaits(in.name, in.session.Held(), in.session.presentWaits)
 		t.monitor.Rules.Advance(in.name.Target, in.name.PID, in.session.Held())
 	}
 	if t.phases == nil && now.After(t.nextStart) {

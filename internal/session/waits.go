@@ -3,6 +3,7 @@ package session
 import (
 	"time"
 
+	"phased/event"
 	"phased/word/profile"
 )
 
@@ -13,9 +14,19 @@ const (
 	quietAfter = 500 * time.Millisecond
 )
 
-// Waits gives a look at the threads to the detector.
+// Waits keeps a look at the threads, and gives it to the detector.
 func (s *Session) Waits(look *profile.Waits) {
+	s.waits.add(look, s.header.Methods)
 	s.detector.addWaits(look, s.changed)
+}
+
+// presentWaits returns every place where threads wait in the present phase, or lately if there is none.
+func (s *Session) presentWaits() []event.Wait {
+	if s.phase != nil {
+		return s.waits.inPhase(s.phase.Phase, s.phase.Since)
+	}
+	// Earlier looks were taken before the instance was known to be quiet, and so were of other threads.
+	return s.waits.latest(s.lastInput - quietAfter/2)
 }
 
 // threadsOfInterest says which threads looks should take in. Those of a quiet instance are the ones that ran in its

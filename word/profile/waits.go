@@ -33,3 +33,6 @@ const (
 	OnOther   WaitKind = "other"
 	OnCPU     WaitKind = "cpu" // runnable, but not running
 )
+
+// WaitKinds lists the kinds. Traces store a kind as its index here.
+var WaitKinds = []WaitKind{OnOther, OnLock, OnEvent, OnDisk, OnNetwork, OnTimer, OnChild, OnCPU}

@@ -16,11 +16,12 @@ import (
 
 // An Explanation describes an instance's phases, the longest first.
 type Explanation struct {
-	Target      string  `json:"target"`
-	Source      string  `json:"source"`
-	Seconds     float64 `json:"seconds"`
-	Phases      []Phase `json:"phases"`
-	Blacklisted []Site  `json:"blacklisted"`
+	Target      string       `json:"target"`
+	Source      string       `json:"source"`
+	Seconds     float64      `json:"seconds"`
+	Phases      []Phase      `json:"phases"`
+	IdleWaits   []event.Wait `json:"idle_waits,omitempty"` // in the time that is in no phase
+	Blacklisted []Site       `json:"blacklisted"`
 }
 
 // A Phase is one phase, over all its visits.
@@ -33,6 +34,7 @@ type Phase struct {
 	Resources *event.Resources `json:"resources,omitempty"`
 	Functions []Function       `json:"functions"`
 	Threads   []event.Thread   `json:"threads,omitempty"`
+	Waits     []event.Wait     `json:"waits,omitempty"`
 	Calls     []Call           `json:"calls,omitempty"`
 	Trees     []trees.Tree     `json:"trees"`
 }
@@ -71,7 +73,7 @@ func (x Explainer) Explain(ids []int) *Explanation {
 		p, tally := timeline.Phases[id], x.Tally(id)
 		phase := Phase{
 			Phase: id, Label: p.Label, Share: round(p.Duration.Seconds() / e.Seconds), Seconds: p.Duration.Seconds(), Visits: p.Visits,
-			Resources: p.Resources, Functions: x.functions(tally), Trees: trees.Grow(x.Digest, tally, x.Files),
+			Resources: p.Resources, Functions: x.functions(tally), Waits: x.waits(tally), Trees: trees.Grow(x.Digest, tally, x.Files),
 		}
 		if x.HasStacks {
 			phase.Threads, phase.Calls = threads(tally), x.calls(tally)
@@ -79,6 +81,9 @@ func (x Explainer) Explain(ids []int) *Explanation {
 		e.Phases = append(e.Phases, phase)
 	}
 	slices.SortStableFunc(e.Phases, func(a, b Phase) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	if between := x.Tally(0); len(ids) == len(timeline.Phases) && between.Looks.Time >= shortestIdleness {
+		e.IdleWaits = x.waits(between)
+	}
 	for _, b := range x.Blacklist {
 		function := x.Functions[b.At.Function()]
 		e.Blacklisted = append(e.Blacklisted, Site{Function: function.Function, Object: function.Object, Offset: b.At.Offset(), Reason: b.Reason})

@@ -64,11 +64,17 @@ func (e *Explanation) Print(w io.Writer) error {
 			p.line(1, "%5s  %s  (%s)", percent(f.Share), f.Function.Function, where(f.Object, f.Line))
 		}
 		p.calls(phase.Calls, phase.Label)
+		p.waits(phase.Waits)
 		p.trees(phase.Trees, 1)
 	}
 	if more := len(e.Phases) - shownPhases; more > 0 {
 		p.line(0, "")
 		p.line(0, "%d shorter phases are left out: see them with --phase or --format json", more)
+	}
+	if len(e.IdleWaits) > 0 {
+		p.line(0, "")
+		p.line(0, "idle")
+		p.waits(e.IdleWaits)
 	}
 	if len(e.Blacklisted) > 0 {
 		p.line(0, "")

@@ -42,7 +42,8 @@ type activation struct {
 	rule     *Rule
 	instance output.InstanceKey
 	start    *event.Event
-	run      *task // nil until the phase has held for long enough
+	matched  time.Duration // how long the phase had held when its waits came to match
+	run      *task         // nil until the phase has held for long enough
 }
 
 // A task is one command to run: a rule's run or its undo. An owed undo's exported fields are saved.
@@ -140,7 +141,7 @@ func (e *Engine) Advance(target string, pid int, held time.Duration) {
 
 func (e *Engine) advance(instance output.InstanceKey, held time.Duration) {
 	for _, a := range e.active {
-		if a.run == nil && a.instance == instance && a.rule.Hold <= held {
+		if a.run == nil && a.instance == instance && a.matched+a.rule.Hold <= held {
 			a.run = &task{Command: a.rule.Run, Timeout: a.rule.Timeout, Event: *a.start, undo: a.rule.Undo}
 			e.enqueue(a.run)
 		}

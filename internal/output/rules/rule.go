@@ -30,6 +30,7 @@ type Condition struct {
 	Function string // a glob on the label, or on functions that are on a tenth of the stacks or more
 	Thread   string // a glob on threads that have a tenth of the CPU time or more
 	Label    string // a glob
+	Waiting  string // a kind of wait that half a thread or more is in
 	Phase    int
 	Idle     bool // match idleness instead of a phase
 }
@@ -44,6 +45,7 @@ func (r *Rule) appliesTo(e *event.Event, stacks detector.Stacks) bool {
 	}
 	return (r.Target == "" || r.Target == e.Target) && when.Idle == (e.Kind == event.Idle) &&
 		(when.Phase == 0 || when.Phase == e.Phase) &&
+		(when.Waiting == "" || threadsWaiting(e.Waits, when.Waiting) >= waitingAbove) &&
 		(when.Label == "" || glob(when.Label)(e.Label)) &&
 		(when.Thread == "" || stacks.ThreadShare(isThread) >= hot) &&
 		(when.Function == "" || isFunction(e.Label) || slices.ContainsFunc(e.Top, isHot) || stacks.FunctionShare(isFunction) >= hot)

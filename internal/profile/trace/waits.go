@@ -12,11 +12,6 @@ import (
 // A look is a sized record: its time since the previous timed record, the threads that were running, and for each
 // place its kind, its threads and its stack's id.
 
-// waitKinds gives the numbers that kinds are stored as.
-var waitKinds = []profile.WaitKind{
-	profile.OnOther, profile.OnLock, profile.OnEvent, profile.OnDisk, profile.OnNetwork, profile.OnTimer, profile.OnChild, profile.OnCPU,
-}
-
 // maxLookFrames bounds the frames of one look's stacks. Places beyond it are left out.
 const maxLookFrames = maxNodes / 4
 
@@ -30,7 +25,7 @@ func (w *Writer) Waits(look *profile.Waits) {
 		if frames += len(wait.Frames) + 1; frames > maxLookFrames {
 			break
 		}
-		body = append(body, byte(max(0, slices.Index(waitKinds, wait.Kind))))
+		body = append(body, byte(max(0, slices.Index(profile.WaitKinds, wait.Kind))))
 		body = binary.AppendUvarint(body, uint64(wait.Threads))
 		body = binary.AppendUvarint(body, uint64(w.stack(root{wait.Thread, wait.StackEnd}, wait.Frames)))
 	}
@@ -45,8 +40,8 @@ func (r *reader) playWaits(c *field.Cursor, f *frameState) error {
 	look := profile.Waits{Time: max(r.now, at), Running: int(min(c.Uvarint(), mostThreads))}
 	for frames := 0; len(c.Rest) > 0; {
 		wait := profile.Wait{Kind: profile.OnOther}
-		if kind := int(c.Uint8()); kind < len(waitKinds) {
-			wait.Kind = waitKinds[kind]
+		if kind := int(c.Uint8()); kind < len(profile.WaitKinds) {
+			wait.Kind = profile.WaitKinds[kind]
 		}
 		wait.Threads = int(min(c.Uvarint(), mostThreads))
 		var top *root

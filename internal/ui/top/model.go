@@ -35,7 +35,8 @@ type model struct {
 // A row is one instance, or a target that is waiting for a process.
 type row struct {
 	event.TargetStatus
-	start   event.Event // of the present phase
+	start   event.Event  // of the present phase
+	waits   []event.Wait // of that, or of the present idleness
 	changes []change
 }
 
@@ -106,9 +107,11 @@ func (m *model) take(e event.Event) {
 	case event.PhaseStart:
 		r := m.find(e.Target, e.PID)
 		r.enter(event.InPhase, e.Phase, e.Since.Time)
-		r.start = e
+		r.start, r.waits = e, e.Waits
 	case event.Idle:
-		m.find(e.Target, e.PID).enter(event.Idling, idle, e.Since.Time)
+		r := m.find(e.Target, e.PID)
+		r.enter(event.Idling, idle, e.Since.Time)
+		r.waits = e.Waits
 	case event.Detach:
 		m.find(e.Target, e.PID).enter(event.Waiting, 0, e.Time.Time)
 	}

@@ -2,6 +2,7 @@ package top
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,7 +15,7 @@ import (
 	"phased/internal/ui"
 )
 
-const detailLines = 14
+const detailLines = 15
 
 var (
 	bold  = lipgloss.NewStyle().Bold(true)
@@ -95,9 +96,13 @@ func (m *model) timeline(r *row, width int) string {
 func (m *model) detail(r *row) []string {
 	ago := brief(time.Duration(m.width)*m.cell) + " ago"
 	lines := []string{m.timeline(r, m.width), faint.Render(ago + fmt.Sprintf("%*s", max(0, m.width-len(ago)), "now")), ""}
+	var waiting []string
+	if len(r.waits) > 0 && (r.State == event.InPhase || r.State == event.Idling) {
+		waiting = []string{"waiting: " + event.Printable(event.WaitsText(r.waits))}
+	}
 	if r.State != event.InPhase {
 		text := event.Printable(strings.TrimSuffix(r.Target+": "+r.State+": "+r.Error, ": "))
-		return append(lines, strings.Split(ansi.Wrap(text, m.width, ""), "\n")...)
+		return slices.Concat(lines, strings.Split(ansi.Wrap(text, m.width, ""), "\n"), waiting)
 	}
 	start := r.start
 	lines = append(lines, fmt.Sprintf("%s %s  %s", chip(r.Phase, fmt.Sprintf(" phase %d ", r.Phase)), bold.Render(event.Printable(start.Label)),
@@ -109,6 +114,7 @@ func (m *model) detail(r *row) []string {
 	if len(start.Threads) > 0 {
 		lines = append(lines, "threads: "+event.Printable(event.ThreadsText(start.Threads)))
 	}
+	lines = append(lines, waiting...)
 	if next := start.Next; next != nil {
 		due := "overdue"
 		if wait := start.Time.Add(time.Duration(next.InMS) * time.Millisecond).Sub(m.now); wait > 0 {
