@@ -60,7 +60,7 @@ type waitReader struct {
 func (in *Instance) look(now time.Duration) (visited int, allRunning bool) {
 	s, r := &in.threads, &in.waits
 	s.keepActive(in.pace.RanSince)
-	r.look = profile.Waits{Waiting: r.look.Waiting[:0]}
+	r.look = profile.Waits{Time: in.clamp(now), Waiting: r.look.Waiting[:0]}
 	allRunning = len(s.active) > 0 && in.meter.cores >= alwaysRunning*float64(len(s.active))
 	if allRunning {
 		r.look.Running = len(s.active)
@@ -74,7 +74,6 @@ func (in *Instance) look(now time.Duration) (visited int, allRunning bool) {
 		in.countPlaces()
 		visited = len(s.active)
 	}
-	r.look.Time = in.clamp(now)
 	in.sink.Waits(&r.look)
 	return visited, allRunning
 }
@@ -190,7 +189,7 @@ func (in *Instance) unwindBlocked(t *thread, b *blockedThread) bool {
 		state.SetPlace(ownArch, b.PC, b.SP)
 		p.findRuntime(false)
 		tick := encode.Tick{Thread: &state, Runtime: p.runtime}
-		tick.TID, tick.Sleeping = t.TID, true
+		tick.TID, tick.Time, tick.Sleeping = t.TID, in.waits.look.Time, true
 		in.encoder.EncodeStack(s, p.space, &tick)
 		if unwind.ArchFor(p.space.Machine()) != ownArch { // its system calls have other numbers
 			b.kind = profile.OnOther

@@ -11,6 +11,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"time"
 
 	"phased/internal/symbols/addrspace"
 	"phased/internal/symbols/runtimes"
@@ -24,8 +25,10 @@ type interpreter struct {
 	*code
 	*names
 
-	tick    runtimes.Tick
-	natives []native
+	tick     runtimes.Tick
+	states   []threadState // as they were at statesAt
+	statesAt time.Duration
+	natives  []native
 }
 
 // Recognise is a [runtimes.Recogniser].

@@ -1,15 +1,16 @@
 package cpython
 
 import (
-	"runtime"
+	"slices"
 
 	"phased/internal/symbols/runtimes"
 )
 
 // listFrames does what bpf/python.c does at a tick. That is sound only while the thread sleeps.
-func (h *heap) listFrames(threadPointer uint64) (listed entries) {
+func (in *interpreter) listFrames(sp uint64) (listed entries) {
 	const ownedByCStack, tagBits = 3, 3
-	cframe, frame := h.findFrame(threadPointer)
+	h := &in.heap
+	cframe, frame := in.findFrame(sp)
 	stamps := map[uint64]uint64{}
 	for frame != 0 && len(listed) < 2*maxEntries {
 		f := runtimes.Read(h.memory, frame, int(max(h.FramePrevious, h.FrameCode, h.FrameOwner))&^7+8)
@@ -33,30 +34,57 @@ func (h *heap) listFrames(threadPointer uint64) (listed entries) {
 	return listed
 }
 
-// findFrame returns the innermost frame of the thread that has a thread pointer, or 0.
-func (h *heap) findFrame(threadPointer uint64) (cframe, frame uint64) {
-	const maxStates = 1024
-	var controlBlock uint64 // CONTROL_BLOCK in BPF
-	if runtime.GOARCH == "arm64" {
-		controlBlock = 3072
+// A threadState is a PyThreadState.
+type threadState struct {
+	address uint64
+	id      uint64 // the pthread_t
+}
+
+// listStates returns the threads' states, newest first. The threads of one look share the list.
+func (in *interpreter) listStates() []threadState {
+	const maxStates = 4096
+	if in.states != nil && in.statesAt == in.tick.Time {
+		return in.states
 	}
+	h := &in.heap
+	in.states, in.statesAt = in.states[:0], in.tick.Time
 	interpreter, state := h.word(h.Interpreters), uint64(0)
-	for i := 0; i < maxStates && threadPointer != 0 && interpreter|state != 0; i++ {
+	for i := 0; i < maxStates && interpreter|state != 0; i++ {
 		if state == 0 {
 			state, interpreter = h.word(interpreter+uint64(h.InterpreterThreads)), h.word(interpreter+uint64(h.InterpreterNext))
 			continue
 		}
-		f := runtimes.Read(h.memory, state, int(max(h.ThreadNext, h.ThreadID, h.ThreadFrame))+8)
-		if threadPointer-f.Uint64(int(h.ThreadID)) <= controlBlock {
-			cframe = f.Uint64(int(h.ThreadFrame))
-			if frame = cframe; h.CFramePrevious != 0 {
-				frame = h.word(cframe + uint64(h.CFrameFrame))
-			}
-			if frame != 0 {
-				break
-			}
-		}
-		state = f.Uint64(int(h.ThreadNext))
+		f := runtimes.Read(h.memory, state, int(max(h.ThreadNext, h.ThreadID))+8)
+		in.states, state = append(in.states, threadState{state, f.Uint64(int(h.ThreadID))}), f.Uint64(int(h.ThreadNext))
 	}
-	return cframe, frame
+	if state|interpreter != 0 || len(in.states) > 0 && in.states[len(in.states)-1].id == 0 {
+		in.states = in.states[:0] // a list that lacks the thread would give another's frames
+	}
+	return in.states
+}
+
+// findFrame returns the innermost frame of the thread that has a stack pointer, or 0. A pthread_t points to the end of
+// its thread's stack. Only the first thread's does not, and that stack lies above them all.
+func (in *interpreter) findFrame(sp uint64) (cframe, frame uint64) {
+	h, states := &in.heap, in.listStates()
+	var id uint64
+	for _, s := range slices.Backward(states) {
+		if id == 0 || s.id > sp && (id <= sp || s.id < id) {
+			id = s.id
+		}
+	}
+	for _, s := range states { // a thread has one for each interpreter that it has entered
+		if s.id != id {
+			continue
+		}
+		f := runtimes.Read(h.memory, s.address, int(max(h.ThreadID, h.ThreadFrame))+8)
+		cframe = f.Uint64(int(h.ThreadFrame))
+		if frame = cframe; h.CFramePrevious != 0 {
+			frame = h.word(cframe + uint64(h.CFrameFrame))
+		}
+		if frame != 0 && f.Uint64(int(h.ThreadID)) == id {
+			return cframe, frame
+		}
+	}
+	return 0, 0
 }

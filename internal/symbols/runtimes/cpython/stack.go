@@ -58,7 +58,7 @@ func (in *interpreter) End(frames []uint16, end profile.StackEnd) ([]uint16, pro
 	hasLoop := slices.ContainsFunc(in.natives, isLoop)
 	listed := entries(in.tick.Data)
 	if len(listed) == 0 && in.tick.Sleeping && hasLoop {
-		listed = in.listFrames(in.tick.ThreadPointer)
+		listed = in.listFrames(in.natives[0].stack.start)
 	}
 	if len(listed) >= 2 {
 		if merged, end, ok := in.merge(frames, listed[:len(listed)&^1], end); ok {
