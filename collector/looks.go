@@ -13,6 +13,9 @@ const (
 	lookShare   = 0.25
 	lookReserve = 5 * time.Second
 
+	// An instance with a fixed rate may have no budget.
+	leastBudget = 1e-4
+
 	// The search for threads that have begun to run gets searchShare of what looks get.
 	searchShare    = 0.25
 	shortestSearch = 250 * time.Millisecond
@@ -31,8 +34,8 @@ type lookTimer struct {
 	last    time.Duration
 	typical time.Duration // the cost of a look
 	spent   time.Duration // of the reserve
-	quiet   bool          // as in the pace at the last look
-	search  reading
+	quiet   bool          // as in the pace at the last round
+	search  time.Duration // when to search for threads next
 }
 
 // lookIfDue gives the sink a look at the threads, if it is time for one. A round that the target itself has caused
@@ -43,46 +46,52 @@ func (in *Instance) lookIfDue(now time.Duration, timed bool) {
 		t.due = 0
 		return
 	}
-	share := lookShare * in.budget()
-	if in.spec.Rate > 0 {
-		share = max(share, lookShare*in.account.mean) // a fixed rate has no budget
-	}
+	share := lookShare * max(in.budget(), leastBudget)
 	spent := max(0, t.spent-seconds(share*(now-t.last).Seconds()))
 	reserve := seconds(share / lookShare * lookReserve.Seconds())
 	// An instance that has just gone quiet may have hung, which is what the reserve is kept for.
 	urgent := pace.Quiet && !t.quiet && spent < reserve
+	t.quiet = pace.Quiet
 	if !urgent && (!timed || now < t.due-t.slack || t.due == 0 && (now-t.last).Seconds() < 1/pace.Looks) {
 		in.shareWake()
 		return
 	}
-
-	cpu := ownTime()
-	if urgent || t.search.due(now, shortestSearch, int(1/(searchShare*max(share, 1e-6)))) {
-		t.search.measure(now, func() { in.searchThreads(now) })
+	if now >= t.search || urgent {
+		cost := in.charge(func() { in.searchThreads(now) })
+		if now < t.search {
+			spent += cost
+		}
+		t.search = now + max(shortestSearch, seconds(cost.Seconds()/(searchShare*share)))
 	}
-	searched := ownTime()
-	visited, allRunning := in.look(now)
-	used := ownTime() - cpu
-	in.account.own, in.collector.costs.own = in.account.own+used, in.collector.costs.own+used
-
-	cost := min(used-(searched-cpu), time.Duration(visited+1)*dearestThread)
-	if in.updated != now {
+	var visited int
+	var allRunning bool
+	cost := in.charge(func() { visited, allRunning = in.look(now) })
+	if cost = min(cost, time.Duration(visited+1)*dearestThread); in.updated != now {
 		cost += wakeCost
 	}
 	t.typical += (min(cost, 2*t.typical+wakeCost) - t.typical) / 4
-	t.last, t.spent, t.quiet, t.due = now, spent+cost+searched-cpu, pace.Quiet, 0
-	if allRunning {
-		return
-	}
-	gap := seconds(max(1/pace.Looks, max(t.typical.Seconds()/(1-searchShare), (t.spent-reserve).Seconds())/max(share, 1e-6)))
-	if pace.Idle {
+	t.last, t.spent = now, spent+seconds(cost.Seconds()/(1-searchShare))
+	gap := seconds(max(1/pace.Looks, t.typical.Seconds()/(1-searchShare)/share, (t.spent-reserve).Seconds()/share))
+	switch {
+	case allRunning:
+		t.due, t.slack = 0, 0
+	case pace.Idle:
 		gap = max(gap, idleLatency)
-	}
-	t.due, t.slack = now+gap*3/4+rand.N(gap/2+1), gap/4
-	if pace.Idle {
 		t.due, t.slack = now+gap, gap/2
+	default:
+		t.due, t.slack = now+gap*3/4+rand.N(gap/2+1), gap/4
 	}
 	in.shareWake()
+}
+
+// charge puts the CPU time that f takes on the instance's account, and returns it.
+func (in *Instance) charge(f func()) time.Duration {
+	before := ownTime()
+	f()
+	used := ownTime() - before
+	in.account.own += used
+	in.collector.costs.own += used // so that it is not divided among all instances as well
+	return used
 }
 
 // shareWake makes one wake of the next update and a look that is due soon after it. The time is chosen at random,

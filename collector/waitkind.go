@@ -81,8 +81,11 @@ type primitive struct {
 }
 
 // Primitives are built from one another: a monitor from a condition variable, or a queue from a lock. So the
-// outermost one on a stack says what the thread waits for.
+// outermost one on a stack says what the thread waits for. A function is the first entry that it matches.
 var primitives = []primitive{
+	// Go and Node.js park their idle threads in these.
+	{"", "runtime.futex", profile.OnEvent},
+	{"", "uv_sem_wait", profile.OnEvent},
 	// C, C++ and Rust
 	{"", "pthread_mutex_", profile.OnLock},
 	{"", "pthread_rwlock_", profile.OnLock},
@@ -92,16 +95,12 @@ var primitives = []primitive{
 	{"", "sem_clockwait", profile.OnLock},
 	{"", "Mutex::lock", profile.OnLock},
 	{"", "RwLock::", profile.OnLock},
-	{"", "Mutex::LockSlow", profile.OnLock},
 	{"", "pthread_cond_", profile.OnEvent},
 	{"", "pthread_barrier_", profile.OnEvent},
 	{"", "Condvar::wait", profile.OnEvent},
 	{"", "pthread_clockjoin", profile.OnOther},
 	{"", "pthread_join", profile.OnOther},
 	{"libc", "nanosleep", profile.OnTimer},
-	// Go and Node.js park their idle threads in these.
-	{"", "runtime.futex", profile.OnEvent},
-	{"", "uv_sem_wait", profile.OnEvent},
 	// HotSpot
 	{"libjvm", "Semaphore::", profile.OnEvent},
 	{"libjvm", "ObjectMonitor::enter", profile.OnLock},
