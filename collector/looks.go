@@ -34,7 +34,7 @@ type lookTimer struct {
 	last    time.Duration
 	typical time.Duration // the cost of a look
 	spent   time.Duration // of the reserve
-	quiet   bool          // as in the pace at the last round
+	quiet   bool          // the instance is quiet, and has had its look for that
 	search  time.Duration // when to search for threads next
 }
 
@@ -51,7 +51,7 @@ func (in *Instance) lookIfDue(now time.Duration, timed bool) {
 	reserve := seconds(share / lookShare * lookReserve.Seconds())
 	// An instance that has just gone quiet may have hung, which is what the reserve is kept for.
 	urgent := pace.Quiet && !t.quiet && spent < reserve
-	t.quiet = pace.Quiet
+	t.quiet = pace.Quiet && (t.quiet || urgent)
 	if !urgent && (!timed || now < t.due-t.slack || t.due == 0 && (now-t.last).Seconds() < 1/pace.Looks) {
 		in.shareWake()
 		return

@@ -162,13 +162,23 @@ func (s *Session) Usage(u profile.Usage) {
 	}
 	// The few samples of an idle program must not add up to a phase.
 	s.interrupt(u.Time, since)
+	// A look follows the reading at which the instance is first found quiet, and the event should have its waits.
+	if s.waits.busy {
+		s.waits.busy = false
+		return
+	}
+	s.announceIdle(u.Time)
+}
+
+// announceIdle sends the idle event, unless that has been done.
+func (s *Session) announceIdle(now time.Duration) {
 	if !s.idleness.announced {
-		s.idleness.announced, s.idleSince = true, max(since, s.ended)
-		e := s.event(event.Idle, u.Time)
+		s.idleness.announced, s.idleSince = true, max(s.idleness.readings[0].lastRan, s.ended)
+		e := s.event(event.Idle, now)
 		e.Since, e.Waits = s.date(s.idleSince), event.ChiefWaits(s.presentWaits(), event.MaxWaits)
 		defer s.send(e)
 	}
-	s.held = u.Time - s.idleSince
+	s.held = now - s.idleSince
 }
 
 // Gap sends a gap event. If the gap was long enough to hide a phase, it also ends the present phase.

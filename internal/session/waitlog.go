@@ -24,6 +24,7 @@ type waitLog struct {
 	recent  []namedLook
 	earlier map[int][]event.Wait // by phase
 	frames  []word.Method
+	busy    bool // the last look was taken before the instance went quiet
 }
 
 type namedLook struct {

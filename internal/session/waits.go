@@ -16,7 +16,12 @@ const (
 
 // Waits keeps a look at the threads, and gives it to the detector.
 func (s *Session) Waits(look *profile.Waits) {
+	_, quiet := s.threadsOfInterest()
+	s.waits.busy = !quiet
 	s.waits.add(look, s.header.Methods)
+	if s.idleness.idle && s.phase == nil {
+		s.announceIdle(look.Time)
+	}
 	s.detector.addWaits(look, s.changed)
 }
 
