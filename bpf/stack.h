@@ -6,6 +6,7 @@
 #define CHUNK 1024	 // divides a page, so each chunk can be read either whole or not at all
 #define MAX_CHUNKS 64
 #define UNBOUNDED_CHUNKS 32 // of a stack whose end is not known
+#define OUTER_CHUNKS 16
 #define LARGEST_STACK (1ULL << 30)
 #define RED_ZONE 128 // below the stack pointer, where a function may keep saved registers
 
@@ -75,7 +76,7 @@ static __always_inline void plan(struct sample *sample, int region, __u64 start,
 // Plans the copy of a second stack whose pointer is not known, from its outer end.
 static __always_inline void plan_outer(struct sample *sample, __u64 low, __u64 end)
 {
-	const __u64 most = 16 * CHUNK;
+	const __u64 most = OUTER_CHUNKS * CHUNK;
 	plan(sample, 1, end - low > most ? end - most : low + RED_ZONE, end, MAX_CHUNKS - sample->stack_chunks[0]);
 }
 
@@ -140,6 +141,11 @@ static __always_inline void plan_native(struct sample *sample, struct task_struc
 		end = thread_pointer(task);
 	sample->stack_bounded = end - sp <= LARGEST_STACK;
 	plan(sample, 0, sp, sample->stack_bounded ? end + 8 : sp + UNBOUNDED_CHUNKS * CHUNK, MAX_CHUNKS);
+	// What makes a stack so deep is often one large array, and the callers are beyond it.
+	if (sample->stack_bounded && end - sp > (MAX_CHUNKS - 2) * CHUNK) {
+		sample->stack_chunks[0] = MAX_CHUNKS - OUTER_CHUNKS - 2;
+		plan_outer(sample, sp, end + 8);
+	}
 }
 
 // Until the reader has found that a program is Go's, its stacks would seem endless and fill the ring.
@@ -149,8 +155,10 @@ static __always_inline void plan_stack(struct sample *sample)
 	struct goroutine g;
 	if (!sample->member.is_go || !plan_go(sample, task)) {
 		plan_native(sample, task);
-		if (sample->stack_chunks[0] >= UNBOUNDED_CHUNKS && runs_goroutine(&g, sample))
+		if (sample->stack_chunks[0] >= UNBOUNDED_CHUNKS && runs_goroutine(&g, sample)) {
 			plan(sample, 0, sample->registers[SP], g.high, MAX_CHUNKS);
+			sample->stack_chunks[1] = 0;
+		}
 	}
 }
 

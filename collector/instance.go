@@ -199,6 +199,10 @@ func (in *Instance) gap(at time.Duration, lost uint64, reason string) {
 
 // reportLosses tells the sink of the samples that were dropped since the last call.
 func (in *Instance) reportLosses(now time.Duration) {
+	// If this round was held up, the losses are of a later time than it has delivered, and are left to the next.
+	if !in.Ended() && monotonic()-now > 250*time.Millisecond {
+		return
+	}
 	report := func(lost uint64, reason string) {
 		if lost > 0 {
 			in.gap(now, lost, reason)

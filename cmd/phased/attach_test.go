@@ -278,14 +278,15 @@ func TestStoppedReaderGetsAGap(t *testing.T) {
 		used := cpuTime(t, target)
 		eventually(t, "the ring overflows", func() bool { return cpuTime(t, target)-used > 2*time.Second })
 		check(t, w.cmd.Process.Signal(syscall.SIGCONT))
-		before, gap := w.events[1], w.await(event.Gap)
+		end := w.await(event.PhaseEnd)
+		before, gap := ofKind(w.events, event.PhaseStart)[0], w.await(event.Gap)
 		if gap.Lost == 0 { // a perf ring counts its loss later
 			w.until("a count of the loss", func(e event.Event) bool { return e.Lost > 0 })
 		}
 		if gap.Reason != "ring full" {
 			t.Errorf("got %v", gap)
 		}
-		end, after := ofKind(w.events, event.PhaseEnd)[0], w.awaitPhase("alpha")
+		after := w.awaitPhase("alpha")
 		if after.Phase != before.Phase {
 			t.Errorf("a phase was invented:\n%s", describe(w.events))
 		}

@@ -101,7 +101,7 @@ func TestIDsGivenOnAReadOnlyDiskAreNotReused(t *testing.T) {
 
 func TestDamageCostsNoIDs(t *testing.T) {
 	for text, want := range map[string]int{
-		"": 4, "\x00\x00": 4, `{"version":1,"last_id":-5}`: 4, `{"version":1,"last_id":70,"pha`: 71, `{"version":2,"last_id":70}`: 71,
+		"": 4, "\x00\x00": 4, `{"version":1,"last_id":-5}`: 4, `{"version":1,"last_id":70,"pha`: 71, `{"version":3,"last_id":70}`: 71,
 		`{"version":1,"last_id":70}` + strings.Repeat(" ", maxFile): 71,
 	} {
 		dir := t.TempDir()

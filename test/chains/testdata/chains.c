@@ -81,7 +81,7 @@ FRAME void own_signal(int flags)
 
 FRAME void own_aligned(void) { volatile char room[64 + sink % 2], line[64] __attribute__((aligned(64))); room[0] = line[0] = 0; own_inner(); }
 FRAME void own_alloca(void) { ((volatile char *)alloca(3000 + sink % 2))[0] = 0; while (!done) own_aligned(); }
-FRAME void own_array(void) { volatile char room[40 << 10]; room[0] = 0; own_inner(); }
+FRAME void own_array(void) { volatile char room[300 << 10]; room[0] = 0; own_inner(); }
 FRAME void *own_untouched(void *unused) { own_next("untouched"); while (!done) own_array(); return 0; }
 
 void own_down(int depth);
