@@ -20,6 +20,7 @@ type thread struct {
 	schedule  proc.Schedule
 	file      int           // its open schedstat, or 0
 	ranAt     time.Duration // when it was last found to have run; 0 if it has not since sampling began
+	readAt    time.Duration // when a look last read its schedule
 	isActive  bool
 	place     *place // where it has waited since schedule was read; nil if that is not known
 	stackSize int    // how much of its stack to copy

@@ -65,7 +65,8 @@ func (in *Instance) look(now time.Duration) (visited int, allRunning bool) {
 	if allRunning {
 		r.look.Running = len(s.active)
 	} else {
-		stale := in.staleThreads(now)
+		stale, running := in.staleThreads(now)
+		allRunning = running > 0 && running == len(s.active)
 		for batch := range slices.Chunk(stale, threadsPerCall) {
 			if !in.locate(batch) {
 				return len(s.active), false
@@ -84,13 +85,15 @@ type staleThread struct {
 	ran, queued time.Duration
 }
 
-// staleThreads returns the active threads that must be read. One that has not run is where it was.
-func (in *Instance) staleThreads(now time.Duration) (stale []staleThread) {
+// staleThreads returns the active threads that must be read. One that has not run is where it was, and one that
+// has been runnable since the last look still is: those are only counted.
+func (in *Instance) staleThreads(now time.Duration) (stale []staleThread, runnable int) {
 	// An idle instance's CPU time is read just before a look, so it shows whether any thread has run.
 	noneRan := in.pace.Idle && in.meter.read.at == now && in.meter.cpu == in.waits.cpu
 	in.waits.cpu = in.meter.cpu
 	for _, t := range in.threads.active {
-		before := t.schedule
+		before, elapsed, wasRead := t.schedule, now-t.readAt, t.readAt != 0
+		t.readAt = now
 		if !noneRan || t.place == nil {
 			schedule, ok := in.threads.readSchedule(t)
 			if !ok {
@@ -102,10 +105,23 @@ func (in *Instance) staleThreads(now time.Duration) (stale []staleThread) {
 		}
 		if t.place == nil || t.place.Kind == profile.OnCPU || !t.place.isCurrent(in.methods) {
 			t.place = nil
-			stale = append(stale, staleThread{t, t.schedule.Ran - before.Ran, t.schedule.Queued - before.Queued})
+			s := staleThread{t, t.schedule.Ran - before.Ran, t.schedule.Queued - before.Queued}
+			if wasRead && float64(s.ran+s.queued) >= alwaysRunning*float64(elapsed) {
+				in.placeRunnable(s)
+				runnable++
+			} else {
+				stale = append(stale, s)
+			}
 		}
 	}
-	return stale
+	return stale, runnable
+}
+
+// placeRunnable goes by how a thread has lately spent its time, since the kernel does not say whether it is on a CPU.
+func (in *Instance) placeRunnable(t staleThread) {
+	if rand.N(max(0, t.ran+t.queued)+1) >= t.ran {
+		t.place = in.waits.placeFor(in.methods, profile.Wait{Kind: profile.OnCPU})
+	}
 }
 
 // A blockedThread is what was read of a thread.
@@ -162,10 +178,7 @@ func (in *Instance) locate(threads []staleThread) bool {
 		case b.err != nil, !b.Running && b.SP == 0: // it has ended, or is one that the kernel runs for the process
 			t.ranAt, t.place = -1, nil
 		case b.Running:
-			// The kernel does not say whether it is on a CPU, so that goes by how it has lately spent its time.
-			if rand.N(t.ran+t.queued+1) >= t.ran {
-				t.place = r.placeFor(in.methods, profile.Wait{Kind: profile.OnCPU})
-			}
+			in.placeRunnable(t)
 		case !in.unwindBlocked(t.thread, b):
 			deeper = append(deeper, t)
 		}
