@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"time"
 
 	"phased/event"
@@ -37,9 +38,20 @@ func (s *Session) presentWaits() []event.Wait {
 // threadsOfInterest says which threads looks should take in. Those of a quiet instance are the ones that ran in its
 // last phase, or all if it has had none.
 func (s *Session) threadsOfInterest() (ranSince time.Duration, quiet bool) {
-	if !s.idleness.idle && s.lastInput-max(s.idleness.busyUntil(), s.header.Time) < quietAfter {
+	if !s.idleness.idle && !s.idleness.isQuiet() {
 		return max(1, s.lastInput-backgroundAfter), false
 	}
 	// Threads that block one by one can make a short last phase, which must not hide the first of them.
 	return max(0, min(s.began, s.sampled-s.idleness.window)), true
+}
+
+// isQuiet reports whether the instance has used as little as an idle one, for the last quietAfter at least.
+func (t *idleTracker) isQuiet() bool {
+	for _, r := range slices.Backward(t.readings) {
+		last := t.readings[len(t.readings)-1]
+		if elapsed := last.time - r.time; elapsed >= quietAfter {
+			return float64(last.cpu-r.cpu) < idleBelow*float64(elapsed)
+		}
+	}
+	return false
 }
