@@ -8,10 +8,12 @@ import (
 // This file decides when to look at an instance's threads. waits.go takes the look.
 
 const (
-	// Looks get lookShare of the budget, and may save up lookReserve of the whole budget for a burst. Over a minute,
-	// that makes a third at most.
-	lookShare   = 0.25
-	lookReserve = 5 * time.Second
+	// Looks get lookShare of the budget, and may save up lookReserve of the whole budget for a burst. An instance
+	// that uses under lightLoad of a core has few samples to pay for, and its waits are what there is to see.
+	lookShare      = 0.25
+	lightLookShare = 0.65
+	lightLoad      = 0.15
+	lookReserve    = 5 * time.Second
 
 	// An instance with a fixed rate may have no budget.
 	leastBudget = 1e-4
@@ -46,9 +48,13 @@ func (in *Instance) lookIfDue(now time.Duration, timed bool) {
 		t.due = 0
 		return
 	}
-	share := lookShare * max(in.budget(), leastBudget)
+	budget := max(in.budget(), leastBudget)
+	share := lookShare * budget
+	if in.meter.cores < lightLoad && !pace.Idle && in.account.credit > 0 {
+		share = lightLookShare * budget
+	}
 	spent := max(0, t.spent-seconds(share*(now-t.last).Seconds()))
-	reserve := seconds(share / lookShare * lookReserve.Seconds())
+	reserve := seconds(budget * lookReserve.Seconds())
 	// An instance that has just gone quiet may have hung, which is what the reserve is kept for.
 	urgent := pace.Quiet && !t.quiet && spent < reserve
 	t.quiet = pace.Quiet && (t.quiet || urgent)

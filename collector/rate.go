@@ -35,9 +35,9 @@ const (
 	// Time beyond routineRound in one round is one-off work, such as loading symbols. Its cost is spread over
 	// oneOffWindow, so that it does not suppress the next samples.
 	routineRound = 400 * time.Microsecond
-	oneOffWindow = time.Minute
+	oneOffWindow = 20 * time.Second
 
-	costWindow = oneOffWindow / 3 // the time constant of the mean cost that is reported
+	costWindow = 20 * time.Second // the time constant of the mean cost that is reported
 
 	// Credit is earned at steadyShare of the limit, and no more than savedShare of a minute's is saved. So no
 	// minute passes the limit, however the spending falls. The one-off work of startUp is not counted.
@@ -78,7 +78,8 @@ func (in *Instance) periodFor(perCPU bool, pace profile.Pace) time.Duration {
 	} else {
 		spare -= in.clockCost(false, 0)
 	}
-	period := seconds(max(perTick/max(spare, allowed/3), cores/pace.Rate))
+	// Most of phased's own work comes with the samples, so they thin out further while there is a debt.
+	period := seconds(max(perTick/max(spare, allowed/3)*math.Exp2(-4*min(0, a.credit)), cores/pace.Rate))
 	if perCPU && pace.Idle {
 		period *= 10
 	}

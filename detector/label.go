@@ -77,6 +77,9 @@ func (l *Library) labelByStacks(own *phase, d *description) string {
 				lead := max(0, f.share-elsewhere-labelErrors*math.Sqrt(f.share*(1-f.share)/float64(len(all))))
 				// A wrapper leads by as much as the job that it calls, but by a smaller part of its share.
 				f.lead = weight * lead * lead / f.share * f.worthAsLabel()
+				if slices.ContainsFunc(l.phases, func(p *phase) bool { return p != own && p.revisions == 0 && p.label == f.Function }) {
+					f.lead /= 2 // it is taken
+				}
 			}
 			shares, best = append(shares, f), max(best, f.lead)
 		}
