@@ -25,7 +25,7 @@ const checkedAtOnce = 64
 // checkDevices looks for devices among the mappings of a process that has not been checked.
 func (p *process) checkDevices() {
 	c := p.instance.collector
-	if p.devices != devicesUnchecked || c.sampler == nil || c.noDeviceWatch != nil {
+	if p.devices != devicesUnchecked || p.mapsUnread || c.sampler == nil || c.noDeviceWatch != nil {
 		return
 	}
 	thread := p.liveThread

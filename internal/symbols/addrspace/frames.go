@@ -83,7 +83,8 @@ func (s *Space) CallBefore(address uint64) (callee uint64, ok bool) {
 		return f.callee, f.isCall
 	}
 	var code [unwind.CallSize]byte
-	if arch := unwind.ArchFor(s.Machine()); arch != nil && s.Read(address-unwind.CallSize, code[:]) > 0 {
+	size := min(unwind.CallSize, address-s.regionAt(address-1).Start) // the call may be the first thing in its mapping
+	if arch := unwind.ArchFor(s.Machine()); arch != nil && s.Read(address-size, code[unwind.CallSize-size:]) > 0 {
 		f.callee, f.isCall = arch.Call(code, address)
 	} else {
 		f.isCall = s.Missing(address) != "" // nothing can be told without the file
