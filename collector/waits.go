@@ -61,7 +61,7 @@ func (in *Instance) look(now time.Duration) (visited int, allRunning bool) {
 	s, r := &in.threads, &in.waits
 	s.keepActive(in.pace.RanSince)
 	r.look = profile.Waits{Time: in.clamp(now), Waiting: r.look.Waiting[:0]}
-	allRunning = len(s.active) > 0 && in.meter.cores >= alwaysRunning*float64(len(s.active))
+	allRunning = in.meter.cores >= alwaysRunning*float64(len(s.active))
 	if allRunning {
 		r.look.Running = len(s.active)
 	} else {
