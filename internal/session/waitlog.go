@@ -21,10 +21,11 @@ const (
 
 // A waitLog keeps the latest looks, and where threads waited in each phase.
 type waitLog struct {
-	recent  []namedLook
-	earlier map[int][]event.Wait // by phase
-	frames  []word.Method
-	busy    bool // the last look was taken before the instance went quiet
+	recent   []namedLook
+	earlier  map[int][]event.Wait // by phase
+	frames   []word.Method
+	busy     bool          // the last look was taken before the instance went quiet
+	lastBusy time.Duration // when the last such look was taken
 }
 
 type namedLook struct {

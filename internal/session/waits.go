@@ -18,7 +18,9 @@ const (
 // Waits keeps a look at the threads, and gives it to the detector.
 func (s *Session) Waits(look *profile.Waits) {
 	_, quiet := s.threadsOfInterest()
-	s.waits.busy = !quiet
+	if s.waits.busy = !quiet; s.waits.busy {
+		s.waits.lastBusy = look.Time
+	}
 	s.waits.add(look, s.header.Methods)
 	if s.idleness.idle && s.phase == nil {
 		s.announceIdle(look.Time)
@@ -31,8 +33,8 @@ func (s *Session) presentWaits() []event.Wait {
 	if s.phase != nil {
 		return s.waits.inPhase(s.phase.Phase, s.phase.Since)
 	}
-	// Earlier looks were taken before the instance was known to be quiet, and so were of other threads.
-	return s.waits.latest(s.lastInput - quietAfter/2)
+	// Looks from before the instance was known to be quiet were of other threads.
+	return s.waits.latest(max(s.waits.lastBusy+1, s.lastInput-quietAfter))
 }
 
 // threadsOfInterest says which threads looks should take in. Those of a quiet instance are the ones that ran in its
