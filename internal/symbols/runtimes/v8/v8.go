@@ -202,7 +202,7 @@ func (n *node) readFrame(f *unwind.Frame, fp uint64) frame {
 	}
 	return frame{
 		context: slot(n.frameContext), function: slot(n.frameFunction), bytecode: slot(n.frameBytecode),
-		feedback: slot(n.frameBytecode + n.release.frameFeedback), isCaller: !f.Interrupted(),
+		feedback: slot(n.frameBytecode + n.frameFeedback), isCaller: !f.Interrupted(),
 	}
 }
 
