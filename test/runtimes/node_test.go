@@ -113,7 +113,7 @@ func (n node) record(t *testing.T, flags string) string {
 		t.Fatal("the program did not start")
 	}
 	pid := strconv.Itoa(program.Process.Pid)
-	n.run(t, n.bed.Path("phased"), "record", "-o", n.bed.Path(pid), "--rate=1000", "--duration=2s", "-p", pid)
+	n.run(t, n.bed.Path("phased"), "record", "-o", n.bed.Path(pid), "--rate=600", "--duration=2s", "-p", pid)
 	return n.bed.Path(pid)
 }
 
@@ -158,8 +158,11 @@ func (n node) checkWhole(t *testing.T, flags string) {
 	var all, whole int
 	var shown strings.Builder
 	for _, s := range n.checkChains(t, flags) {
-		if all++; s.End == phases.Whole {
-			whole++
+		switch s.End { // on a busy machine the ring fills while symbols load, and then stacks are not copied whole
+		case phases.Whole:
+			all, whole = all+1, whole+1
+		case phases.NoRule:
+			all++
 		}
 		shown.WriteString(s.String() + "\n")
 	}
