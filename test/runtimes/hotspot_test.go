@@ -33,6 +33,13 @@ var javaChains = chains.Program{Own: regexp.MustCompile(`\.own_([a-z]+)$`), Case
 	{Name: "nearby", Chains: []string{"nearby mix brief"}, Shows: "own_nearby"},
 }}
 
+func javaCases() (names []string) {
+	for _, c := range javaChains.Cases {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
 // A jvm runs testdata/Chains.java.
 type jvm struct {
 	bed  *testbed.Bed
@@ -98,10 +105,7 @@ func (j jvm) checkChains(t *testing.T, flags string) []chains.Stack {
 	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); len(scope) > 0 && scope[0] != '0' && (j.user != nil || os.Geteuid() != 0) {
 		t.Skip("Yama keeps an ordinary user from reading a process's memory")
 	}
-	var names []string
-	for _, c := range javaChains.Cases {
-		names = append(names, c.Name)
-	}
+	names := javaCases()
 	stacks := j.record(t, flags, names...)
 	javaChains.Check(t, stacks, chains.BPF)
 
@@ -163,6 +167,18 @@ func TestJavaChains(t *testing.T) {
 				t.Errorf("only %d of %d stacks are in the inlined loop", in, all)
 			}
 		})
+	})
+}
+
+// This collector frees code all the time, and the small cache has its addresses used again. A frame may be absent then.
+func TestJavaCodeThatIsFreed(t *testing.T) {
+	eachJVM(t, func(t *testing.T, j jvm) {
+		needs.Root(t)
+		program := chains.Program{Own: javaChains.Own, Cases: slices.Clone(javaChains.Cases)}
+		for i := range program.Cases {
+			program.Cases[i].Cut = true
+		}
+		program.Check(t, j.record(t, "-XX:+UseZGC -XX:ReservedCodeCacheSize=6m", javaCases()...), chains.BPF)
 	})
 }
 

@@ -154,7 +154,7 @@ func (v *vm) blobAt(pc uint64) *blob {
 		if b = v.readBlob(start); b == nil {
 			return nil
 		}
-		if b.since = v.knownSince(); known {
+		if known {
 			b.since = now()
 		}
 		v.blobs.Put(start, b)

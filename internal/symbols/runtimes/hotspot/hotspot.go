@@ -80,7 +80,10 @@ func (v *vm) String() string { return fmt.Sprintf("java %d", v.version) }
 
 func (v *vm) Begin(tick runtimes.Tick) {
 	const maxHeld = 32 << 20
-	if v.tick = tick.Time; v.held > maxHeld {
+	if v.tick = tick.Time; tick.Sleeping {
+		v.tick = now() // its frames are still there
+	}
+	if v.held > maxHeld {
 		v.methods, v.pools = runtimes.Cache[uint64, *method]{}, runtimes.Cache[uint64, *pool]{}
 		v.blobs, v.sites, v.held = runtimes.Cache[uint64, *blob]{}, runtimes.Cache[siteKey, *site]{}, 0
 	}

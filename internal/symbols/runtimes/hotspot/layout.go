@@ -22,7 +22,8 @@ type layout struct {
 	method                struct{ constMethod int }
 	constMethod           struct{ size, pool, flags, codeSize, name int }
 	pool                  struct{ size, tags, holder, length, sourceFile int }
-	class                 struct{ name, pool int }
+	class                 struct{ name, pool, loader int }
+	loader                struct{ next, isHidden int }
 	symbol                struct{ length, body int }
 	tagsData, threadCount int
 }
@@ -83,6 +84,8 @@ func (l *layout) fill(t tables) (missing string) {
 	p.size, p.tags, p.holder = get("ConstantPool"), get("ConstantPool::_tags"), get("ConstantPool::_pool_holder")
 	p.length, p.sourceFile = get("ConstantPool::_length"), get("ConstantPool::_source_file_name_index")
 	l.class.name, l.class.pool = get("Klass::_name"), get("InstanceKlass::_constants")
+	l.class.loader, l.loader.next = get("Klass::_class_loader_data"), get("ClassLoaderData::_next")
+	l.loader.isHidden = get("ClassLoaderData::_has_class_mirror_holder")
 	l.symbol.length, l.symbol.body, l.tagsData = get("Symbol::_length"), get("Symbol::_body"), get("Array<u1>::_data")
 	return missing
 }

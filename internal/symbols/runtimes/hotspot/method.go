@@ -9,8 +9,9 @@ import (
 // A method is what was read of one of the VM's Methods.
 type method struct {
 	runtimes.Function
-	hidden   bool
-	bytecode span
+	hidden    bool
+	permanent bool // its class is never unloaded
+	bytecode  span
 
 	since      time.Duration // it may not have been there at an earlier tick
 	generation int
@@ -21,6 +22,7 @@ type pool struct {
 	class, file string
 	tags        uint64
 	length      int
+	permanent   bool
 	generation  int
 }
 
@@ -43,7 +45,11 @@ func (v *vm) refreshMethod(address uint64, old *method) *method {
 	if m == nil {
 		return nil
 	}
-	switch m.since = v.knownSince(); {
+	// What takes an unloaded method's place, and fits its frames, is a copy of it, and so can be unloaded too.
+	if !m.permanent && !m.hidden {
+		m.since = v.knownSince()
+	}
+	switch {
 	case old == nil:
 	case old.Method == m.Method && old.bytecode == m.bytecode:
 		m = old
@@ -51,7 +57,7 @@ func (v *vm) refreshMethod(address uint64, old *method) *method {
 		m.since = now()
 	}
 	// A class that was running only before the last unloading may be about to be freed.
-	if v.tick >= v.classes.changedAt {
+	if m.permanent || v.tick >= v.classes.changedAt {
 		m.generation = generation
 	}
 	v.methods.Put(address, m)
@@ -73,7 +79,7 @@ func (v *vm) readMethod(address uint64) *method {
 	}
 	name := v.constant(fields.Uint64(l.pool), p, fields.Uint16(l.name))
 	m := &method{bytecode: span{start + uint64(l.size), int(fields.Uint16(l.codeSize))}, hidden: isHidden(p.class)}
-	m.Method = describe(p.class, name, p.file)
+	m.Method, m.permanent = describe(p.class, name, p.file), p.permanent
 	if fields.Uint16(l.flags)&hasLineNumbers != 0 {
 		m.Start = v.firstLine(m.bytecode.start + uint64(m.bytecode.size))
 	}
@@ -114,12 +120,32 @@ func (v *vm) poolAt(address uint64) *pool {
 	if p.class == "" || !isClass() {
 		return nil
 	}
-	if v.tick >= v.classes.changedAt {
+	if p.permanent = v.isBuiltIn(v.pointer(class + uint64(v.class.loader))); p.permanent || v.tick >= v.classes.changedAt {
 		p.generation = v.classes.generation
 		v.pools.Put(address, p)
 		v.held += 100 + len(p.class) + len(p.file)
 	}
 	return p
+}
+
+// isBuiltIn reports whether a ClassLoaderData is that of the boot, platform or application loader. They are the oldest
+// three that are not a hidden class's own, and each leads to the next older.
+func (v *vm) isBuiltIn(loader uint64) bool {
+	const builtIn, maxSteps = 3, 32
+	l, found := &v.loader, 0
+	for range maxSteps {
+		fields := v.read(loader, max(l.next, l.isHidden)+8)
+		if uint8(fields.Uint16(l.isHidden)) == 0 {
+			found++
+		}
+		if fields == nil || found == 0 || found > builtIn {
+			return false
+		}
+		if loader = fields.Uint64(l.next); loader == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // constant returns a name from a constant pool, or "".

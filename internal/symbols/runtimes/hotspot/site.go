@@ -84,6 +84,7 @@ func (v *vm) readSite(key siteKey) *site {
 		if m == nil {
 			return nil
 		}
+		s.since = max(s.since, m.since)
 		// The VM's own linkers of method handles are nmethods that have no frame.
 		if !m.hidden && b.frameSize != 0 {
 			s.methods = append(s.methods, m)
