@@ -16,6 +16,7 @@ func TestNamesAreTheSameInEachRun(t *testing.T) {
 		"com/shop/Cart$1":                                 "com.shop.Cart$1",
 		"com/shop/Rule+0x00007f3a5c001000":                "com.shop.Rule",
 		"jdk/proxy2/$Proxy17":                             "jdk.proxy.$Proxy",
+		"com/sun/proxy/jdk/proxy1/$Proxy0":                "com.sun.proxy.jdk.proxy.$Proxy",
 		"jdk/internal/reflect/GeneratedMethodAccessor12":  "jdk.internal.reflect.GeneratedMethodAccessor",
 		"com/shop/Cart$$EnhancerBySpringCGLIB$$5b3e9c1f":  "com.shop.Cart$$EnhancerBySpringCGLIB",
 		"com/shop/Cart$HibernateProxy$Xq3ZbT0a":           "com.shop.Cart$HibernateProxy",

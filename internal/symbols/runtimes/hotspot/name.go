@@ -14,7 +14,7 @@ import (
 // varying matches the parts of generated classes' names that differ from run to run. Its groups are kept.
 var varying = regexp.MustCompile(`[+/]0x[0-9a-f]+$` + // any hidden class
 	`|(\$\$Lambda)\$\d+` +
-	`|^(jdk/proxy)\d+|(\$Proxy)\d+$` +
+	`|(jdk/proxy)\d+|(\$Proxy)\d+$` +
 	`|^(jdk/internal/reflect/Generated\w+Accessor)\d+$` +
 	`|(CGLIB)\$\$[0-9a-f]+|(\$(?:ByteBuddy|HibernateProxy|MockitoMock))\$\w+`)
 
