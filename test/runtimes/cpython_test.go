@@ -1,0 +1,249 @@
+package runtimes
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"phased/internal/profile/encode"
+	"phased/internal/symbols/addrspace"
+	"phased/internal/symbols/object"
+	"phased/internal/symbols/runtimes/cpython"
+	"phased/internal/symbols/unwind"
+	"phased/test/chains"
+	"phased/test/needs"
+	"phased/test/testbed"
+	"phased/word"
+	"phased/word/profile"
+)
+
+var pythonChains = chains.Program{Own: regexp.MustCompile(`^orders\.(?:Cart\.)?own_([a-z]+)$`), Cases: []chains.Case{
+	{Name: "calls", Chains: []string{"main calls total spin", "main calls init spin", "main calls item spin", "main calls spin"},
+		Shows: `Py_RunMain .* orders.<module> orders.own_main orders.own_calls orders.(Cart.)?own_total orders.own_spin`},
+	{Name: "generator", Chains: []string{"main generator relay produce spin"}, Shows: "own_produce orders.own_spin"},
+	{Name: "asyncio", Chains: []string{"main asyncio * task wait spin"}, Shows: `asyncio.base_events.\S*run_forever .*own_task orders.own_wait`},
+	{Name: "extension", Chains: []string{"main extension * compare spin"}, Shows: "own_extension .*ffi_call.* qsort.* orders.own_compare"},
+	{Name: "library", Chains: []string{"main library"}, Shows: `own_library json.dumps json.encoder.\S*encode`},
+	{Name: "throwing", Chains: []string{"main throwing raise"}, Shows: "own_raise"},
+	{Name: "recursion", Chains: []string{"main recursion down up down spin"}, Shows: `own_recursion (\S*own_down \S*own_up ){30}\S*own_down \S*own_spin`},
+	{Name: "deep", Chains: []string{"main deep down up down spin"}, Shows: `(\S*own_down \S*own_up ){250}`, Cut: true},
+	{Name: "unicode", Chains: []string{"main unicode * spin"}, Shows: "own_unicode orders.größe orders.合計 orders.own_spin"},
+	{Name: "holder", Chains: []string{"thread spin"}, Shows: `threading.\S*run orders.own_thread orders.own_spin`},
+	{Name: "released", Chains: []string{"thread compress"}, Shows: "own_compress .*deflate"},
+	{Name: "worker", Chains: []string{"main fork thread spin"}, Shows: "own_fork orders.own_thread orders.own_spin"},
+}}
+
+// A python runs testdata/orders.py.
+type python struct {
+	bed  *testbed.Bed
+	path string
+	user *syscall.Credential // of the program and of phased; nil is the test's own
+}
+
+// eachPython runs a test on the Python that is on the PATH, and on each under PHASED_RUNTIMES.
+func eachPython(t *testing.T, test func(*testing.T, python)) {
+	needs.PerfEvents(t)
+	pythons := map[string]string{"path": needs.Program(t, "python3")}
+	for _, prefix := range filepath.SplitList(os.Getenv("PHASED_RUNTIMES")) {
+		if path, err := exec.LookPath(filepath.Join(prefix, "bin/python3")); err == nil {
+			pythons[filepath.Base(prefix)] = path
+		}
+	}
+	bed, err := testbed.New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = bed.Close() })
+	if err := os.CopyFS(bed.Path("testdata"), os.DirFS("testdata")); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Chmod(bed.Path(""), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	for name, path := range pythons {
+		t.Run(name, func(t *testing.T) { test(t, python{bed: bed, path: path}) })
+	}
+}
+
+// start returns the program's pid and its first line.
+func (p python) start(t *testing.T, args ...string) (int, string) {
+	t.Helper()
+	program := exec.Command(p.path, append([]string{"-B", p.bed.Path("testdata/orders.py")}, args...)...)
+	program.Stderr, program.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Credential: p.user, Setpgid: true}
+	output, err := program.StdoutPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := program.Start(); p.user != nil && os.IsPermission(err) {
+		t.Skip("other users cannot run this Python")
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = syscall.Kill(-program.Process.Pid, syscall.SIGKILL), program.Wait() })
+	lines := bufio.NewScanner(output)
+	if !lines.Scan() {
+		t.Fatal("the program did not start")
+	}
+	return program.Process.Pid, lines.Text()
+}
+
+// record starts the program, and then attaches to it.
+func (p python) record(t *testing.T, duration string, cases ...string) []chains.Stack {
+	t.Helper()
+	pid, _ := p.start(t, cases...)
+	trace := p.bed.Path(strconv.Itoa(pid))
+	record := exec.Command(p.bed.Path("phased"), "record", "-o", trace, "--rate=1000", "--duration", duration, "-p", strconv.Itoa(pid))
+	record.SysProcAttr = &syscall.SysProcAttr{Credential: p.user}
+	if out, err := record.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return chains.Read(t, trace)
+}
+
+func isScript(m word.Method) bool { return m.Origin != word.Native }
+
+func TestPythonChains(t *testing.T) {
+	needs.Root(t)
+	eachPython(t, func(t *testing.T, p python) {
+		stacks := p.record(t, "3s", strings.Fields("calls generator asyncio extension library throwing recursion deep unicode threads fork")...)
+		pythonChains.Check(t, stacks, chains.BPF)
+
+		var all, whole int
+		for _, s := range stacks {
+			if s.Thread == "deep" {
+				continue
+			}
+			if all++; s.End == profile.Whole {
+				whole++
+			}
+			for _, m := range s.User {
+				want := word.Method{Function: m.Function, Object: "orders.py", Path: p.bed.Path("testdata/orders.py"), Start: m.Start, Origin: word.Script}
+				switch own := strings.HasPrefix(m.Function, "orders."); {
+				case own && m != want, m.Function == "orders.own_spin" && m.Start != 16, !own && m.Origin == word.Script && m.Path != "<string>",
+					s.End == profile.Whole && strings.HasPrefix(m.Function, "_PyEval_EvalFrameDefault"):
+					t.Fatalf("a function is described as %+v in %s", m, s)
+				}
+			}
+		}
+		if t.Logf("%d of %d stacks are whole", whole, all); whole < all*97/100 {
+			t.Error("too many stacks are cut short")
+		}
+	})
+}
+
+func TestPythonCodeAtReusedAddresses(t *testing.T) {
+	needs.Root(t)
+	eachPython(t, func(t *testing.T, p python) {
+		named := 0
+		for _, s := range p.record(t, "2s", "reused") {
+			for _, m := range s.User {
+				if m.Function == "<string>."+s.Thread {
+					named++
+				} else if strings.HasPrefix(m.Function, "<string>.copy") {
+					t.Fatalf("thread %s has %s", s.Thread, m.Function)
+				}
+			}
+		}
+		if named == 0 {
+			t.Error("no stack names the function")
+		}
+	})
+}
+
+func TestPythonThatMapsADeviceIsNotRead(t *testing.T) {
+	needs.Root(t)
+	// Under another name, /dev/zero cannot be told from a real device.
+	node := filepath.Join(t.TempDir(), "node")
+	_ = unix.Mknod(node, unix.S_IFCHR|0o600, int(unix.Mkdev(1, 5)))
+	if opened, err := os.Open(node); err != nil || opened.Close() != nil {
+		needs.Missing(t, "needs a temporary folder that allows devices")
+	}
+	t.Setenv("DEVICE", node)
+	eachPython(t, func(t *testing.T, p python) {
+		stacks := slices.DeleteFunc(p.record(t, "500ms", "device"), func(s chains.Stack) bool { return s.Thread != "mapped" })
+		checkOnlyNative(t, stacks)
+	})
+}
+
+func TestPythonWithoutPrivilegeHasNativeFrames(t *testing.T) {
+	eachPython(t, func(t *testing.T, p python) {
+		if os.Geteuid() == 0 {
+			p.user = &syscall.Credential{Uid: 65534, Gid: 65534}
+		}
+		checkOnlyNative(t, p.record(t, "500ms", "calls"))
+	})
+}
+
+func checkOnlyNative(t *testing.T, stacks []chains.Stack) {
+	t.Helper()
+	if at := slices.IndexFunc(stacks, func(s chains.Stack) bool { return slices.ContainsFunc(s.User, isScript) }); at >= 0 {
+		t.Error("got", stacks[at])
+	}
+	if !slices.ContainsFunc(stacks, func(s chains.Stack) bool { return strings.Contains(s.String(), "_PyEval_EvalFrameDefault") }) {
+		t.Errorf("none of %d stacks has the interpreter's loop", len(stacks))
+	}
+}
+
+func TestPythonThreadThatSleeps(t *testing.T) {
+	if needs.Root(t); runtime.GOARCH != "amd64" {
+		t.Skip("a thread's id is its thread pointer only on x86-64")
+	}
+	eachPython(t, func(t *testing.T, p python) {
+		pid, line := p.start(t, "sleep")
+		tick := encode.Tick{Thread: new(unwind.Thread)}
+		var sp, pc uint64
+		if err := testbed.Await(func() error {
+			_, _ = fmt.Sscan(line, &tick.TID, &tick.ThreadPointer)
+			call, _ := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", tick.TID))
+			if f := strings.Fields(string(call)); len(f) == 9 && (f[0] == "230" || f[0] == "270") { // clock_nanosleep, pselect6
+				_, err := fmt.Sscan(f[7]+" "+f[8], &sp, &pc)
+				return err
+			}
+			return fmt.Errorf("the thread is in %s", call)
+		}); err != nil {
+			t.Fatal(err)
+		}
+		methods := word.NewTable()
+		space := addrspace.New(methods, object.NewCache(), addrspace.Live(pid), nil)
+		defer space.Close()
+		code, _, _ := addrspace.ReadMaps(pid)
+		for _, m := range code {
+			space.Map(m)
+		}
+		for _, library := range space.Libraries(true) {
+			if found, _ := cpython.Recognise(space, library); found != nil {
+				tick.Runtime = found
+			}
+		}
+		tick.Thread.Set(7, sp)
+		tick.Thread.Set(16, pc)
+		tick.Thread.Stack[0] = unwind.Region{Start: sp, Bytes: make([]byte, tick.ThreadPointer-sp)}
+		space.ReadData(sp, tick.Thread.Stack[0].Bytes)
+
+		for sleeping, want := range map[bool]string{true: `^orders.own_sleep orders.own_sleeper (threading.\S+ ){3}$`, false: "^$"} {
+			var s profile.Sample
+			tick.Sleeping = sleeping
+			encode.New(methods, false).EncodeStack(&s, space, &tick)
+			got := ""
+			for _, number := range s.Frames {
+				if m := methods.Method(number); isScript(m) {
+					got += m.Function + " "
+				}
+			}
+			if !regexp.MustCompile(want).MatchString(got) {
+				t.Errorf("sleeping is %v: got %q", sleeping, got)
+			}
+		}
+	})
+}
