@@ -128,6 +128,9 @@ func (in *Instance) start() (profile.Header, error) {
 	if _, err := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid)); errors.Is(err, fs.ErrPermission) {
 		in.collector.options.Warn(fmt.Errorf("functions will have no names: %w", explainProcess(pid, err)))
 	}
+	if in.collector.sampler != nil {
+		in.findRuntimes() // so that BPF lists their frames from the first tick
+	}
 	now := monotonic()
 	in.due = now
 	in.account.start(now, in.collector.costs)

@@ -36,8 +36,8 @@ var pythonChains = chains.Program{Own: regexp.MustCompile(`^orders\.(?:Cart\.)?o
 	{Name: "extension", Chains: []string{"main extension * compare spin"}, Shows: "own_extension .*ffi_call.* qsort.* orders.own_compare"},
 	{Name: "library", Chains: []string{"main library"}, Shows: `own_library json.dumps json.encoder.\S*encode`},
 	{Name: "throwing", Chains: []string{"main throwing raise"}, Shows: "own_raise"},
-	{Name: "recursion", Chains: []string{"main recursion down up down spin"}, Shows: `own_recursion (\S*own_down \S*own_up ){30}\S*own_down \S*own_spin`},
-	{Name: "deep", Chains: []string{"main deep down up down spin"}, Shows: `(\S*own_down \S*own_up ){250}`, Cut: true},
+	{Name: "recursion", Chains: []string{"main recursion down up down spin"}, Shows: "own_recursion " + strings.Repeat("orders.own_down orders.own_up ", 30) + "orders.own_down orders.own_spin"},
+	{Name: "deep", Chains: []string{"main deep down up down spin"}, Shows: "own_up", Cut: true},
 	{Name: "unicode", Chains: []string{"main unicode * spin"}, Shows: "own_unicode orders.größe orders.合計 orders.own_spin"},
 	{Name: "holder", Chains: []string{"thread spin"}, Shows: `threading.\S*run orders.own_thread orders.own_spin`},
 	{Name: "released", Chains: []string{"thread compress"}, Shows: "own_compress .*deflate"},
@@ -119,9 +119,10 @@ func TestPythonChains(t *testing.T) {
 		stacks := p.record(t, "3s", strings.Fields("calls generator asyncio extension library throwing recursion deep unicode threads fork")...)
 		pythonChains.Check(t, stacks, chains.BPF)
 
-		var all, whole int
+		var all, whole, deepest int
 		for _, s := range stacks {
 			if s.Thread == "deep" {
+				deepest = max(deepest, len(s.User))
 				continue
 			}
 			if all++; s.End == profile.Whole {
@@ -138,6 +139,9 @@ func TestPythonChains(t *testing.T) {
 		}
 		if t.Logf("%d of %d stacks are whole", whole, all); whole < all*97/100 {
 			t.Error("too many stacks are cut short")
+		}
+		if deepest < 500 {
+			t.Errorf("a deep stack keeps only %d frames", deepest)
 		}
 	})
 }

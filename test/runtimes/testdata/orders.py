@@ -169,7 +169,7 @@ def 合計():
 
 def own_device(mapped=[]):
     if not mapped:
-        mapped.append(mmap.mmap(os.open(os.environ["DEVICE"], os.O_RDWR), 4096))
+        mapped.append(mmap.mmap(os.open(os.environ["DEVICE"], os.O_RDWR), 4096, mmap.MAP_PRIVATE))
     own_next("mapped")
     own_spin(100_000)
     own_next("idle")
