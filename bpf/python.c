@@ -29,6 +29,7 @@ struct walk {
 	__u64 device_mappings, thread_pointer;
 	__u64 interpreter, state, frame;
 	__u64 cframe, outer_cframe, outer_frame; // in 3.11: the loop that is running, and the one that called it
+	__u64 earlier_frame;			 // to notice a cycle
 	__u64 file, file_stamp;			 // of the last frame
 	__u64 text[STAMPED_BYTES / 8];
 	__u8 object[256 + 8];
@@ -179,7 +180,7 @@ static __always_inline void find_outer_loop(struct walk *w)
 	w->outer_frame = read_word(w, w->outer_cframe + w->layout.cframe_frame);
 }
 
-// Adds one frame. It fails on a list that the tick caught half linked, which ends before its outermost call does.
+// Adds one frame. It fails on a list that the tick caught half linked, which ends too soon or never.
 __noinline int step(void)
 {
 	struct walk *w = element(&walks, 0);
@@ -187,8 +188,10 @@ __noinline int step(void)
 		return FAILED;
 	struct python_layout *l = &w->layout;
 	__u64 frame = w->frame;
-	if (!read_object(w, frame, max(l->frame_previous, max(l->frame_code, l->frame_owner)) & ~7))
+	if (frame == w->earlier_frame || !read_object(w, frame, max(l->frame_previous, max(l->frame_code, l->frame_owner)) & ~7))
 		return FAILED;
+	if (w->length % 128 <= 1)
+		w->earlier_frame = frame;
 	w->frame = field(w, __u64, frame_previous);
 	if (l->frame_owner && field(w, __u8, frame_owner) >= OWNED_BY_C_STACK) {
 		add(w, frame, 0);
@@ -214,7 +217,7 @@ static __always_inline void list_frames(struct sample *sample)
 		return;
 	w->layout = sample->member.python;
 	w->device_mappings = sample->device_mappings, w->thread_pointer = sample->thread_pointer;
-	w->length = w->file = 0;
+	w->length = w->file = w->earlier_frame = 0;
 	if (!find_state(w, hint, sample->tid))
 		return;
 	if (w->layout.cframe_previous && !w->layout.frame_owner)

@@ -196,13 +196,13 @@ func (in *Instance) warnOfWaits(pid int) {
 // unwindBlocked sets a thread's place, unless it has woken meanwhile. It returns false if more of the stack is needed.
 func (in *Instance) unwindBlocked(t *thread, b *blockedThread) bool {
 	p, s := t.process, &in.waits.stack
-	*s = profile.Sample{Frames: s.Frames[:0]}
+	*s = profile.Sample{Time: in.waits.look.Time, Frames: s.Frames[:0]}
 	if p.space != nil && !p.mapsUnread {
 		state := unwind.Thread{Stack: [2]unwind.Region{{Start: b.SP, Bytes: b.stack}}}
 		state.SetPlace(ownArch, b.PC, b.SP)
 		p.findRuntime(false)
 		tick := encode.Tick{Thread: &state, Runtime: p.runtime}
-		tick.TID, tick.Time, tick.Sleeping = t.TID, in.waits.look.Time, true
+		tick.TID, tick.Sleeping = t.TID, true
 		in.encoder.EncodeStack(s, p.space, &tick)
 		if unwind.ArchFor(p.space.Machine()) != ownArch { // its system calls have other numbers
 			b.kind = profile.OnOther

@@ -199,25 +199,12 @@ func checkOnlyNative(t *testing.T, stacks []chains.Stack) {
 	}
 }
 
-func TestPythonThreadThatSleeps(t *testing.T) {
+func TestPythonThreadsThatSleep(t *testing.T) {
 	if needs.Root(t); runtime.GOARCH != "amd64" {
-		t.Skip("a thread's id is its thread pointer only on x86-64")
+		t.Skip("its system calls are those of x86-64")
 	}
 	eachPython(t, func(t *testing.T, p python) {
-		pid, line := p.start(t, "sleep")
-		tick := encode.Tick{Thread: new(unwind.Thread)}
-		var sp, pc uint64
-		if err := testbed.Await(func() error {
-			_, _ = fmt.Sscan(line, &tick.TID, &tick.ThreadPointer)
-			call, _ := os.ReadFile(fmt.Sprintf("/proc/%d/syscall", tick.TID))
-			if f := strings.Fields(string(call)); len(f) == 9 && (f[0] == "230" || f[0] == "270") { // clock_nanosleep, pselect6
-				_, err := fmt.Sscan(f[7]+" "+f[8], &sp, &pc)
-				return err
-			}
-			return fmt.Errorf("the thread is in %s", call)
-		}); err != nil {
-			t.Fatal(err)
-		}
+		pid, tid := p.start(t, "sleep")
 		methods := word.NewTable()
 		space := addrspace.New(methods, object.NewCache(), addrspace.Live(pid), nil)
 		defer space.Close()
@@ -225,19 +212,22 @@ func TestPythonThreadThatSleeps(t *testing.T) {
 		for _, m := range code {
 			space.Map(m)
 		}
+		var tick encode.Tick
 		for _, library := range space.Libraries(true) {
 			if found, _ := cpython.Recognise(space, library); found != nil {
 				tick.Runtime = found
 			}
 		}
-		tick.Thread.Set(7, sp)
-		tick.Thread.Set(16, pc)
-		tick.Thread.Stack[0] = unwind.Region{Start: sp, Bytes: make([]byte, tick.ThreadPointer-sp)}
-		space.ReadData(sp, tick.Thread.Stack[0].Bytes)
-
-		for sleeping, want := range map[bool]string{true: `^orders.own_sleep orders.own_sleeper (threading.\S+ ){3}$`, false: "^$"} {
+		for _, c := range []struct {
+			tid, want string
+			sleeping  bool
+		}{
+			{strconv.Itoa(pid), "^orders.own_main orders.<module> $", true},
+			{tid, `^orders.own_sleep orders.own_sleeper (threading.\S+ ){3}$`, true},
+			{tid, "^$", false},
+		} {
 			var s profile.Sample
-			tick.Sleeping = sleeping
+			tick.Thread, tick.Sleeping = copyOfSleeper(t, space, c.tid), c.sleeping
 			encode.New(methods, false).EncodeStack(&s, space, &tick)
 			got := ""
 			for _, number := range s.Frames {
@@ -245,9 +235,29 @@ func TestPythonThreadThatSleeps(t *testing.T) {
 					got += m.Function + " "
 				}
 			}
-			if !regexp.MustCompile(want).MatchString(got) {
-				t.Errorf("sleeping is %v: got %q", sleeping, got)
+			if !regexp.MustCompile(c.want).MatchString(got) {
+				t.Errorf("%+v: got %q", c, got)
 			}
 		}
 	})
+}
+
+// copyOfSleeper waits until a thread is in time.sleep, and copies its stack.
+func copyOfSleeper(t *testing.T, space *addrspace.Space, tid string) *unwind.Thread {
+	var sp, pc uint64
+	if err := testbed.Await(func() error {
+		call, _ := os.ReadFile("/proc/" + tid + "/syscall")
+		if f := strings.Fields(string(call)); len(f) == 9 && slices.Contains([]string{"23", "230", "270"}, f[0]) { // select, clock_nanosleep, pselect6
+			_, err := fmt.Sscan(f[7]+" "+f[8], &sp, &pc)
+			return err
+		}
+		return fmt.Errorf("the thread is in %s", call)
+	}); err != nil {
+		t.Fatal(err)
+	}
+	stack := make([]byte, 32<<10)
+	space.ReadData(sp, stack) // it may end sooner
+	thread := &unwind.Thread{Stack: [2]unwind.Region{{Start: sp, Bytes: stack}}}
+	thread.SetPlace(unwind.X86, pc, sp)
+	return thread
 }

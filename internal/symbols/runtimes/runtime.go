@@ -43,8 +43,7 @@ type Tick struct {
 
 	// Sleeping says that the thread has not run since its stack was copied, so its frames on the heap can be read now.
 	// The caller must drop the stack if the thread has run by the time that the walk ends.
-	Sleeping      bool
-	ThreadPointer uint64 // of a sleeping thread: fsbase, or TPIDR_EL0 on arm64
+	Sleeping bool
 }
 
 // A Verdict is a set of flags about a frame of the machine. With none, it keeps its native name and is unwound as usual.

@@ -176,7 +176,7 @@ def own_device(mapped=[]):
 
 
 def own_sleep(_):
-    print(threading.get_native_id(), threading.get_ident(), flush=True)
+    print(threading.get_native_id(), flush=True)
     time.sleep(1000)
 
 
@@ -186,8 +186,9 @@ def own_sleeper():
 
 def own_main():
     if sys.argv[1] == "sleep":
-        threading.Thread(target=own_sleeper).start()
-        threading.Event().wait()
+        for target in threading.Event().wait, own_sleeper, threading.Event().wait:
+            threading.Thread(target=target).start()
+        time.sleep(1000)
     print(flush=True)
     while True:
         for name in sys.argv[1:]:

@@ -15,6 +15,7 @@ import (
 
 	"phased/internal/symbols/addrspace"
 	"phased/internal/symbols/runtimes"
+	"phased/internal/symbols/unwind"
 )
 
 // An interpreter is the CPython of one process.
@@ -29,6 +30,7 @@ type interpreter struct {
 	states   []threadState // as they were at statesAt
 	statesAt time.Duration
 	natives  []native
+	leaf     unwind.Frame // of a sleeping thread
 }
 
 // Recognise is a [runtimes.Recogniser].

@@ -21,13 +21,13 @@ func (m memory) ReadData(address uint64, buf []byte) bool {
 	return address <= uint64(len(m)) && copy(buf, m[address:]) == len(buf)
 }
 
-const codeAt, nameAt, fileAt = 512, 768, 1024
+const frameAt, codeAt, nameAt, fileAt = 256, 512, 768, 1024
 
-// withCode returns a memory in which the thread whose pointer is 1 runs a function, as Python 3.9 would have it.
+// withCode returns a memory in which a thread runs a function, as Python 3.9 would have it.
 func withCode(name, file string) memory {
 	m := make(memory, 2048)
 	for address, value := range map[int]uint64{
-		32: 40, 48: 64, 64 + 176: 1, 64 + 24: 256, 256 + 32: codeAt, 320 + 24: 400, 352 + 24: 408,
+		32: 40, 48: 64, 64 + 176: 1, 64 + 24: frameAt, frameAt + 32: codeAt, 320 + 24: 400, 352 + 24: 408,
 		codeAt + 8: 320, codeAt + 40: 7, codeAt + 104: fileAt, codeAt + 112: nameAt,
 		nameAt + 8: 352, nameAt + 16: uint64(len(name)), nameAt + 32: 0x64, fileAt + 8: 352, fileAt + 16: uint64(len(file)), fileAt + 32: 0x64,
 	} {
@@ -68,7 +68,7 @@ func TestNames(t *testing.T) {
 		"/v/lib64/python3.14t/site-packages/django/db/db.py": {Function: "django.db.db.f", Origin: word.ScriptLibrary},
 	} {
 		in, _ := over(withCode("f", file), 9)
-		listed := in.listFrames(1)
+		listed := in.listFrames(0, frameAt)
 		want.Object, want.Path, want.Start = filepath.Base(file), file, 7
 		if got := in.function(listed[0], listed[1]).Method; got != want {
 			t.Errorf("got %+v, want %+v", got, want)
@@ -82,7 +82,7 @@ func TestWhatHasChangedSinceTheTickHasNoName(t *testing.T) {
 	} {
 		m := withCode("f", "a.py")
 		in, _ := over(m, 9)
-		listed := in.listFrames(1)
+		listed := in.listFrames(0, frameAt)
 		m[address]++
 		if got := in.function(listed[0], listed[1]).Method; got != (word.Method{}) {
 			t.Errorf("with another %s, got %+v", what, got)
@@ -107,7 +107,8 @@ func FuzzHeap(f *testing.F) {
 		if err != nil {
 			return
 		}
-		in.Begin(runtimes.Tick{Sleeping: true, ThreadPointer: 1})
+		in.listStates()
+		in.Begin(runtimes.Tick{Data: in.listFrames(0, frameAt)})
 		for i := range uint64(8) {
 			in.natives = append(in.natives, native{stack: span{256 * i, 256 * (i + 1)}, isLoop: loops>>i&1 != 0})
 		}

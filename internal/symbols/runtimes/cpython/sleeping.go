@@ -7,10 +7,8 @@ import (
 )
 
 // listFrames does what bpf/python.c does at a tick. That is sound only while the thread sleeps.
-func (in *interpreter) listFrames(sp uint64) (listed entries) {
+func (h *heap) listFrames(cframe, frame uint64) (listed entries) {
 	const ownedByCStack, tagBits = 3, 3
-	h := &in.heap
-	cframe, frame := in.findFrame(sp)
 	stamps := map[uint64]uint64{}
 	for frame != 0 && len(listed) < 2*maxEntries {
 		f := runtimes.Read(h.memory, frame, int(max(h.FramePrevious, h.FrameCode, h.FrameOwner))&^7+8)
@@ -74,7 +72,7 @@ func (in *interpreter) findFrame(sp uint64) (cframe, frame uint64) {
 		}
 	}
 	for _, s := range states { // a thread has one for each interpreter that it has entered
-		if s.id != id {
+		if s.id != id || !in.stackRefersTo(s.address) {
 			continue
 		}
 		f := runtimes.Read(h.memory, s.address, int(max(h.ThreadID, h.ThreadFrame))+8)
@@ -87,4 +85,13 @@ func (in *interpreter) findFrame(sp uint64) (cframe, frame uint64) {
 		}
 	}
 	return 0, 0
+}
+
+// stackRefersTo confirms a state. A thread that sleeps on a coroutine's stack would otherwise be given another's.
+func (in *interpreter) stackRefersTo(state uint64) bool {
+	for at := in.natives[0].stack.start; ; at += 8 {
+		if value, copied := in.leaf.Load(at); !copied || value == state {
+			return copied
+		}
+	}
 }

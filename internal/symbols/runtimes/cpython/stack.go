@@ -47,6 +47,8 @@ func (in *interpreter) Visit(f *unwind.Frame, frames []uint16) ([]uint16, runtim
 	}
 	if last := len(in.natives) - 1; last >= 0 {
 		in.natives[last].stack.end = sp
+	} else if in.tick.Sleeping {
+		in.leaf = *f
 	}
 	n := native{address: address, stack: span{sp, math.MaxUint64}, isLoop: in.isLoop(address)}
 	n.isForeign = !n.isLoop && in.space.Methods().Method(in.space.Word(address).Method()).Path != in.path
@@ -58,7 +60,7 @@ func (in *interpreter) End(frames []uint16, end profile.StackEnd) ([]uint16, pro
 	hasLoop := slices.ContainsFunc(in.natives, isLoop)
 	listed := entries(in.tick.Data)
 	if len(listed) == 0 && in.tick.Sleeping && hasLoop {
-		listed = in.listFrames(in.natives[0].stack.start)
+		listed = in.listFrames(in.findFrame(in.natives[0].stack.start))
 	}
 	if len(listed) >= 2 {
 		if merged, end, ok := in.merge(frames, listed[:len(listed)&^1], end); ok {
@@ -94,7 +96,7 @@ func (in *interpreter) merge(frames []uint16, listed entries, end profile.StackE
 		}
 		switch {
 		case len(listed) == 0 && tooDeep:
-			return frames, profile.TooDeep, true
+			return frames, profile.TooDeep, named // a stale pointer can lead into any long list
 		case len(listed) == 0 && n.isLoop: // as under a greenlet, whose frames do not lead on to its parent's
 			return frames, profile.NoRule, true
 		case anchor != 0 && !n.isForeign && n.stack.holds(anchor), anchor == 0 && n.isLoop:
