@@ -32,7 +32,7 @@ var pythonChains = chains.Program{Own: regexp.MustCompile(`^orders\.(?:Cart\.)?o
 	{Name: "calls", Chains: []string{"main calls total spin", "main calls init spin", "main calls item spin", "main calls spin"},
 		Shows: `Py_RunMain .* orders.<module> orders.own_main orders.own_calls orders.(Cart.)?own_total orders.own_spin`},
 	{Name: "generator", Chains: []string{"main generator relay produce spin"}, Shows: "own_produce orders.own_spin"},
-	{Name: "asyncio", Chains: []string{"main asyncio * task wait spin"}, Shows: `asyncio.base_events.\S*run_forever .*own_task orders.own_wait`},
+	{Name: "asyncio", Chains: []string{"main asyncio * task wait spin", "main asyncio task"}, Shows: `asyncio.base_events.\S*run_forever .*own_task orders.own_wait`},
 	{Name: "extension", Chains: []string{"main extension * compare spin"}, Shows: "own_extension .*ffi_call.* qsort.* orders.own_compare"},
 	{Name: "library", Chains: []string{"main library"}, Shows: `own_library json.dumps json.encoder.\S*encode`},
 	{Name: "throwing", Chains: []string{"main throwing raise"}, Shows: "own_raise"},
