@@ -116,8 +116,9 @@ func (v *vm) poolAt(address uint64) *pool {
 	if !isClass() {
 		return nil
 	}
-	p.class, p.file = v.symbolAt(v.pointer(class+uint64(v.class.name))), v.constant(address, p, fields.Uint16(v.pool.sourceFile))
-	if p.class == "" || !isClass() {
+	file := fields.Uint16(v.pool.sourceFile) // 0 if the class names none
+	p.class, p.file = v.symbolAt(v.pointer(class+uint64(v.class.name))), v.constant(address, p, file)
+	if p.class == "" || p.file == "" && file != 0 || !isClass() {
 		return nil
 	}
 	if p.permanent = v.isBuiltIn(v.pointer(class + uint64(v.class.loader))); p.permanent || v.tick >= v.classes.changedAt {
