@@ -76,7 +76,7 @@ func (h *heap) isCurrent(c *code) bool {
 }
 
 // functionsAt returns the functions that optimised code runs at an address, innermost first, and whether they are all.
-func (h *heap) functionsAt(c *code, address uint64) (functions []*runtimes.Function, complete bool) {
+func (h *heap) functionsAt(c *code, address uint64) (functions []*named, complete bool) {
 	const inliningSize, deepest, weak = 16, 64, 2
 	add := func(shared uint64) {
 		if function := h.function(shared); function != nil {

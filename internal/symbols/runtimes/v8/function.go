@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"time"
 
 	"phased/internal/symbols/runtimes"
 )
@@ -12,6 +13,12 @@ import (
 type frame struct {
 	context, function, bytecode, feedback uint64
 	isCaller                              bool
+}
+
+// A named is a function, and the time from which ticks may be given its name.
+type named struct {
+	runtimes.Function
+	since time.Duration
 }
 
 // A finding says how a frame's function was found.
@@ -27,13 +34,13 @@ const (
 // A bytecode is what is known of a BytecodeArray, which does not point to its function.
 type bytecode struct {
 	shared   uint64
-	function *runtimes.Function
+	function *named
 	seen     sighting
 }
 
 // functionOf finds the function of a frame. By now another closure may lie where the frame's did, so a closure counts
 // only if it has the frame's bytecode, or is old and has its context.
-func (h *heap) functionOf(f frame, hasBytecode bool) (*runtimes.Function, finding) {
+func (h *heap) functionOf(f frame, hasBytecode bool) (*named, finding) {
 	if hasBytecode {
 		if b := h.knownBytecode(f.bytecode); b != nil && (b.seen.first <= h.tick || h.mayRun(f, b.function)) {
 			return b.function, byBytecode
@@ -70,7 +77,7 @@ func (h *heap) closure(f frame) runtimes.Fields {
 
 // mayRun reports whether a frame's closure is of a function, or else can say nothing. If an old closure has gone, there has
 // been a full collection since the tick, which may have freed or moved anything.
-func (h *heap) mayRun(f frame, function *runtimes.Function) bool {
+func (h *heap) mayRun(f frame, function *named) bool {
 	if f.function == 0 || h.isYoung(f.function) {
 		return true
 	}
@@ -88,7 +95,7 @@ func (h *heap) knownBytecode(array uint64) *bytecode {
 }
 
 // learnBytecode returns a function if it has the given bytecode, and remembers that.
-func (h *heap) learnBytecode(array, shared uint64) *runtimes.Function {
+func (h *heap) learnBytecode(array, shared uint64) *named {
 	if !isPointer(array) || !h.hasBytecode(shared, array) {
 		return nil
 	}
@@ -129,7 +136,7 @@ type functionKey struct {
 }
 
 // function describes a SharedFunctionInfo that has been compiled. It returns nil if it cannot.
-func (h *heap) function(pointer uint64) *runtimes.Function {
+func (h *heap) function(pointer uint64) *named {
 	shared := h.shared(pointer)
 	key := functionKey{shared: pointer, scope: shared.Uint64(h.sharedName), script: scriptKey{pointer: shared.Uint64(h.sharedScript)}}
 	fields, kind := h.object(key.script.pointer, scriptID+8)
@@ -158,13 +165,13 @@ func (h *heap) function(pointer uint64) *runtimes.Function {
 		return nil
 	}
 	at, placed := h.placeOf(s, fields.Uint64(scriptSource), position)
-	if !h.isUnchanged(pointer, shared) {
+	if !placed || !h.isUnchanged(pointer, shared) {
 		return nil
 	}
-	function := &runtimes.Function{Method: s.Method}
-	function.Function, function.Start = cmp.Or(name, fmt.Sprintf("<anonymous:%d:%d>", at.line, at.column)), uint64(at.line)
-	if name == "" && !placed {
-		function.Function = fmt.Sprintf("<anonymous+%d>", position)
+	function := &named{runtimes.Function{Method: s.Method}, s.since}
+	function.Method.Function, function.Start = cmp.Or(name, fmt.Sprintf("<anonymous:%d:%d>", at.line, at.column)), uint64(at.line)
+	if name == "" && at.line == 0 {
+		function.Method.Function = fmt.Sprintf("<anonymous+%d>", position)
 	}
 	h.functions.Put(key, function)
 	return function

@@ -13,7 +13,7 @@ type heap struct {
 	tick time.Duration // of the stack that is being read
 
 	types     runtimes.Cache[uint64, int] // by map
-	functions runtimes.Cache[functionKey, *runtimes.Function]
+	functions runtimes.Cache[functionKey, *named]
 	scripts   runtimes.Cache[scriptKey, *script]
 	bytecodes runtimes.Cache[uint64, *bytecode]
 	codes     runtimes.Cache[uint64, *code] // by InstructionStream

@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"time"
 
 	"phased/internal/symbols/runtimes"
 	"phased/word"
@@ -11,7 +12,8 @@ import (
 
 // A script is a source file, or a string that was compiled.
 type script struct {
-	word.Method         // all that its functions have in common
+	word.Method // all that its functions have in common
+	since       time.Duration
 	marks       []place // of every markEvery'th character, as far as the source has been read
 }
 
@@ -41,13 +43,21 @@ func newScript(name string) *script {
 	if strings.Contains(name, "/node_modules/") {
 		m.Origin = word.ScriptLibrary
 	}
-	return &script{Method: m, marks: []place{{1, 1}}}
+	s := &script{Method: m, marks: []place{{1, 1}}}
+	// A module lasts. Other scripts come and go, and all the objects of one may take the addresses of the one before.
+	if !path.IsAbs(name) && m.Origin != word.ScriptLibrary {
+		s.since = runtimes.Now()
+	}
+	return s
 }
 
 // placeOf counts the lines before a position in a script's source. V8 does so only when it needs them.
+// It gives the zero place if the lines can never be counted, and false if they cannot be now.
 func (h *heap) placeOf(s *script, source uint64, position int) (place, bool) {
-	if position < 0 || position > longestSource {
-		return place{}, false
+	_, kind := h.object(source, 8)
+	isHidden := kind == h.oddballType || kind != noType && kind < firstNonString && kind&uncached != 0
+	if position < 0 || position > longestSource || isHidden {
+		return place{}, position >= 0
 	}
 	for mark := min(position/markEvery, len(s.marks)-1); ; mark++ {
 		end := min(position, (mark+1)*markEvery)

@@ -55,10 +55,10 @@ type site struct {
 	kind      siteKind
 	frameless *frameless // nil until a tick has landed here
 
-	code      *code                // of a generated site, if it has been found
-	searched  time.Duration        // when that was last tried
-	functions []*runtimes.Function // that optimised code runs here, innermost first
-	complete  bool                 // none of those is missing
+	code      *code         // of a generated site, if it has been found
+	searched  time.Duration // when that was last tried
+	functions []*named      // that optimised code runs here, innermost first
+	complete  bool          // none of those is missing
 
 	// These are learnt from frames that were read in time, and spare the reading of later ones.
 	interprets, ownsFrame bool
@@ -104,7 +104,7 @@ func (n *node) Visit(f *unwind.Frame, frames []uint16) ([]uint16, runtimes.Verdi
 	if f.Interrupted() && f.Arch() == unwind.X86 {
 		if isOwnFrame = !n.framelessAt(s, address).is; !isOwnFrame && n.returnAtOnce(f, s.frameless.pushed) {
 			if n.locate(s, address); len(s.functions) > 0 {
-				frames = append(frames, s.functions[len(s.functions)-1].Number(n.space.Methods()))
+				frames, _ = n.appendNamed(frames, s.functions[len(s.functions)-1])
 			}
 			return frames, verdict
 		}
@@ -208,12 +208,11 @@ func (n *node) readFrame(f *unwind.Frame, fp uint64) frame {
 
 // appendFunctions appends what a frame runs, and reports whether that is all.
 func (n *node) appendFunctions(frames []uint16, f frame, s *site, address uint64, isOwnFrame bool) ([]uint16, bool) {
-	table := n.space.Methods()
 	if hasType := f.context != 0 && !isPointer(f.context); hasType {
 		switch {
 		case s.kind != generated:
 		case f.context == uint64(n.regExpFrame)<<1:
-			frames = append(frames, table.Number(regExp))
+			frames = append(frames, n.space.Methods().Number(regExp))
 		case f.context == uint64(n.wasmFrame)<<1: // only a perf map can name it
 			frames = n.space.AppendFrames(frames, address, true)
 		}
@@ -224,10 +223,8 @@ func (n *node) appendFunctions(frames []uint16, f frame, s *site, address uint64
 		if s.code.seen.first > n.tick && len(s.functions) > 0 && !n.mayRun(f, s.functions[len(s.functions)-1]) {
 			return frames, false
 		}
-		for _, function := range s.functions {
-			frames = append(frames, function.Number(table))
-		}
-		return frames, s.complete
+		frames, all := n.appendNamed(frames, s.functions...)
+		return frames, all && s.complete
 	}
 	if f.function == 0 || s.ownsFrame {
 		return frames, true
@@ -236,9 +233,21 @@ func (n *node) appendFunctions(frames []uint16, f frame, s *site, address uint64
 	if f.isCaller && s.kind != generated {
 		s.interprets, s.ownsFrame = s.interprets || how == byBytecode, !s.interprets && how == isBuiltin
 	}
-	if function != nil {
-		frames = append(frames, function.Number(table))
+	if function == nil {
+		return frames, how == isBuiltin
 	}
+	frames, ok := n.appendNamed(frames, function)
 	// If optimised code has gone, so has the record of what was inlined in it.
-	return frames, how != notFound && (how == byBytecode || s.kind != generated || !f.isCaller)
+	return frames, ok && (how == byBytecode || s.kind != generated || !f.isCaller)
+}
+
+// appendNamed appends functions, and reports whether all could be trusted at the tick.
+func (n *node) appendNamed(frames []uint16, functions ...*named) (_ []uint16, all bool) {
+	before := len(frames)
+	for _, function := range functions {
+		if function.since <= n.tick {
+			frames = append(frames, function.Number(n.space.Methods()))
+		}
+	}
+	return frames, len(frames)-before == len(functions)
 }

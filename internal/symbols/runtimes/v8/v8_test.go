@@ -137,7 +137,7 @@ func FuzzHeap(f *testing.F) {
 		if c := h.codeAt(address); c != nil {
 			functions, _ := h.functionsAt(c, address)
 			for _, function := range functions {
-				if function.Function == "" || strings.ContainsAny(function.Function+function.Path, "\x00\n") {
+				if m := function.Method; m.Function == "" || strings.ContainsAny(m.Function+m.Path, "\x00\n") {
 					t.Errorf("got %+v", function.Method)
 				}
 			}
