@@ -16,6 +16,7 @@ type account struct {
 	inBPF          uint64        // the total nanoseconds in BPF up to updated
 
 	perSample       float64       // the cost of a sample, in seconds
+	perRound        float64       // the cost of waking to read the samples, in seconds
 	routine         float64       // this process's recurring work, in cores
 	oneOff          float64       // one-off work that is still to be charged, in seconds
 	mean            float64       // the recent cost, in cores
@@ -44,7 +45,7 @@ func (a *account) allowance(pace profile.Pace, budget float64) float64 {
 // latency returns how long to leave samples unread. That is pace.Latency, unless waking so often would take over a
 // third of the allowance or find too few samples.
 func (a *account) latency(pace profile.Pace, budget float64) time.Duration {
-	affordable := seconds(wakeCost.Seconds() / (a.allowance(pace, budget) / 3))
+	affordable := seconds(max(wakeCost.Seconds(), a.perRound) / (a.allowance(pace, budget) / 3))
 	switch {
 	case pace.Idle:
 	case a.credit <= 0:
@@ -71,6 +72,7 @@ func (in *Instance) updateAccount(now time.Duration, pace profile.Pace) {
 		a.perSample = smooth(a.perSample, sampling.Seconds()/float64(a.interrupts), elapsed, time.Second)
 	}
 	routine := min(a.own, routineRound+time.Duration(a.interrupts)*costs.interrupt/2)
+	a.perRound += (min(a.own, routineRound).Seconds() - a.perRound) / 8
 	a.routine = smooth(a.routine, float64(routine)/float64(elapsed), elapsed, 500*time.Millisecond)
 	owed := smooth(a.oneOff, 0, elapsed, oneOffWindow)
 	limit, charged := in.budget()*pace.Limit, (cost-a.own+routine).Seconds()+a.oneOff-owed

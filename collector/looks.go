@@ -10,7 +10,7 @@ import (
 const (
 	// Looks get lookShare of the budget, and may save up lookReserve of the whole budget for a burst. An instance
 	// that uses under lightLoad of a core has few samples to pay for, and its waits are what there is to see.
-	lookShare      = 0.25
+	lookShare      = 0.08
 	lightLookShare = 0.65
 	lightLoad      = 0.15
 	lookReserve    = 5 * time.Second

@@ -262,7 +262,7 @@ func TestStability(t *testing.T) {
 		length time.Duration
 		want   Stability
 	}{
-		{code(0), 6 * time.Second, Stable},
+		{code(0), 7 * time.Second, Stable},
 		{code(10), 60 * time.Millisecond, ChangeSuspected},
 		{code(10), time.Second, RecentlyChanged},
 		{code(10), 10 * time.Second, Stable},

@@ -73,7 +73,7 @@ func (a *Auto) weigh(p *point) (best cusum, in kind) {
 
 // findChange begins the next visit if the evidence for it is enough, and it has lasted long enough.
 func (a *Auto) findChange(alarm cusum, in kind) *Change {
-	if alarm.evidence < threshold/2 {
+	if alarm.evidence < threshold/3 {
 		return nil
 	}
 	first := max(len(a.recent)-alarm.points, a.firstAfter(a.since+a.minPhase))

@@ -143,8 +143,3 @@ func (h *history) rename(retired, survivor int) {
 func (h *history) expectsChange(now, within time.Duration) bool {
 	return h.expected != 0 && (now-h.expected).Abs() < within
 }
-
-// changedSince reports whether one phase has given way to another since the given time.
-func (h *history) changedSince(then time.Duration) bool {
-	return len(h.stays) > 1 && h.stays[len(h.stays)-1].since > then
-}

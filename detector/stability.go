@@ -13,14 +13,14 @@ const (
 )
 
 // settling is how long a phase must hold to be steady, in shortest phases.
-const settling = 60
+const settling = 80
 
 // Stability returns the present stability, from which a sampler can tell when a higher rate is worth its cost.
 func (a *Auto) Stability() Stability {
 	switch {
 	case a.phase == nil, a.now < a.suspected, a.history.expectsChange(a.now, 2*a.minPhase):
 		return ChangeSuspected
-	case a.history.changedSince(a.now - settling*a.minPhase), a.now-a.since < settling/2*a.minPhase:
+	case a.now-a.since < settling*a.minPhase:
 		return RecentlyChanged
 	}
 	return Stable

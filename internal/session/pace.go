@@ -12,9 +12,9 @@ import (
 // paces gives, for each degree of the detector's stability, a multiple of the budget, the samples a
 // second at the default shortest phase, and how often samples are read during one shortest phase.
 var paces = [...]struct{ effort, rate, reads float64 }{
-	detector.Stable:          {effort: 0.5, rate: 450, reads: 0.75},
-	detector.RecentlyChanged: {effort: 0.8, rate: 930, reads: 1.25},
-	detector.ChangeSuspected: {effort: 2.5, rate: 1700, reads: 3},
+	detector.Stable:          {effort: 0.55, rate: 450, reads: 0.75},
+	detector.RecentlyChanged: {effort: 0.95, rate: 930, reads: 1.25},
+	detector.ChangeSuspected: {effort: 4, rate: 1700, reads: 3},
 }
 
 // These lower bounds keep enough samples coming when the shortest phase is very long.
