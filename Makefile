@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PREFIX ?= /usr/local
 
-.PHONY: build workload install demo score bench study test test-vm package lint generate clean
+.PHONY: build workload install demo score bench study test test-runtimes test-vm package lint generate clean
 
 build:
 	go build -trimpath -ldflags '-s -w -E phased/internal/proc/launch.entry -X main.version=$(VERSION)' -o bin/phased ./cmd/phased
@@ -32,9 +32,19 @@ study: build
 
 # One package at a time: the tests of live sampling need a CPU for their targets.
 test:
-	go test -p 1 ./...
+	go test -p 1 -timeout 25m ./...
 	go -C test/kubernetes test ./...
 	go -C test/browser test ./...
+
+# Needs root and micromamba. It installs every supported version from conda-forge.
+RUNTIMES ?= python=3.9 python=3.10 python=3.11 python=3.12 python=3.13 python=3.14 openjdk=17 openjdk=21 openjdk=25 \
+	nodejs=20 nodejs=22 nodejs=24 nodejs=26
+RUNTIME_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/phased/runtimes
+test-runtimes:
+	for spec in $(RUNTIMES); do \
+		prefix=$(RUNTIME_CACHE)/$$(echo $$spec | tr = -); all=$${all:+$$all:}$$prefix; \
+		[ -d $$prefix ] || micromamba create -qy -p $$prefix -c conda-forge $$spec || exit; \
+	done; PHASED_RUNTIMES=$$all go test -count=1 -timeout 1h ./test/runtimes
 
 # Needs root, QEMU, cpio and mmdebstrap. VM_TESTS picks tests by name, and VM_ACCEL=kvm is faster.
 VM_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/phased/vm-$(firstword $(shell cat test/vm/image.sh test/vm/guest.service | cksum))

@@ -9,7 +9,7 @@ const (
 	// mostPerSample is the most evidence that one sample can give, since its features are not independent.
 	mostPerSample = 3.0
 	// smoothing is the count added to both sides of a ratio, so that what is rare proves little.
-	smoothing = 1.0
+	smoothing = 0.5
 	// shrinkage is how many times its chance variance a squared difference must be to count at all.
 	shrinkage = 2.0
 	// mostWithheld bounds the samples that a phase does not learn while they are suspect, as a share of those that
@@ -21,14 +21,11 @@ const (
 	// windowRatio is how many times each window is longer than the one before.
 	windowRatio = 4
 	// patience is how long, in shortest phases, new behaviour may wait for its id.
-	patience = 4
-	// likeness is the share of its difference from the phase that it left by which behaviour may differ from
-	// a known phase, and still be that phase.
-	likeness = 0.15
+	patience = 4.0
 	// memory is how many samples a phase counts before it halves its counts, and so follows slow drift.
 	memory = 8000
 )
 
 // allowances are taken from each sample's evidence, so a lesser difference never adds up. Caches, predictors and
 // load move time about while a program does the same work, and the finer the kind the more they do.
-var allowances = [kinds]float64{calls: 0.04, waits: 0.2, functions: 0.1, lines: 0.5, instructions: 1.2, directions: 0.3}
+var allowances = [kinds]float64{calls: 0.04, waits: 0.1, functions: 0.1, lines: 0.5, instructions: 1.2, directions: 0.3}

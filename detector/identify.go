@@ -22,15 +22,15 @@ func (l *Library) misfit(points []point, own model, p *phase) (m misfit) {
 	return m
 }
 
-// excess returns the most evidence of any kind, beyond its allowance and a share of another misfit.
-func (m misfit) excess(left misfit) float64 {
+// excess returns the most evidence of any kind, beyond its allowance.
+func (m misfit) excess() float64 {
 	if m.points[calls]+m.points[waits]+m.points[functions] == 0 {
 		return math.Inf(1) // the two have nothing to be compared by
 	}
 	most := math.Inf(-1)
 	for k, evidence := range m.evidence {
 		if m.points[k] > 0 {
-			most = max(most, evidence-float64(m.points[k])*allowances[k]-likeness*max(0, left.evidence[k]))
+			most = max(most, evidence-float64(m.points[k])*allowances[k])
 		}
 	}
 	return most
@@ -52,11 +52,10 @@ type match struct {
 // identify finds the phase of the latest points, which have left another or none. It also reports whether more
 // points would be unlikely to change the answer.
 func (a *Auto) identify(points []point, left *phase) (found match, sure bool) {
-	var fromLeft misfit
 	best, second, nearest := math.Inf(1), math.Inf(1), math.Inf(1)
 	if left != nil {
-		fromLeft = a.known.misfit(points, a.latest, left)
-		second, nearest = fromLeft.total(), fromLeft.excess(misfit{})
+		fromLeft := a.known.misfit(points, a.latest, left)
+		second, nearest = fromLeft.total(), fromLeft.excess()
 	}
 	excess, margin := math.Inf(1), second
 	for _, p := range a.known.phases {
@@ -64,8 +63,8 @@ func (a *Auto) identify(points []point, left *phase) (found match, sure bool) {
 			continue
 		}
 		m := a.known.misfit(points, a.latest, p)
-		over := m.excess(fromLeft)
-		excess, nearest = min(excess, over), min(nearest, m.excess(misfit{}))
+		over := m.excess()
+		excess, nearest = min(excess, over), min(nearest, over)
 		if total := m.total(); over < threshold/4 && total < margin-threshold/4 {
 			if second = min(second, max(best, total)); total < best {
 				best, found.phase = total, p
@@ -84,7 +83,7 @@ func (l *Library) mergeDuplicate(p *phase, points []point) (retired, survivor in
 	const enough = maxRecent / 4
 	points = points[max(0, len(points)-enough):]
 	for _, other := range l.phases {
-		if other == p || len(points) < enough || l.misfit(points, p.model, other).excess(misfit{}) > 0 {
+		if other == p || len(points) < enough || l.misfit(points, p.model, other).excess() > 0 {
 			continue
 		}
 		if other.id < p.id {
