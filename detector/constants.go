@@ -9,7 +9,7 @@ const (
 	// mostPerSample is the most evidence that one sample can give, since its features are not independent.
 	mostPerSample = 3.0
 	// smoothing is the count added to both sides of a ratio, so that what is rare proves little.
-	smoothing = 0.5
+	smoothing = 1.0
 	// shrinkage is how many times its chance variance a squared difference must be to count at all.
 	shrinkage = 2.0
 	// mostWithheld bounds the samples that a phase does not learn while they are suspect, as a share of those that

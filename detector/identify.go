@@ -65,7 +65,7 @@ func (a *Auto) identify(points []point, left *phase) (found match, sure bool) {
 		m := a.known.misfit(points, a.latest, p)
 		over := m.excess()
 		excess, nearest = min(excess, over), min(nearest, over)
-		if total := m.total(); over < threshold/4 && total < margin-threshold/4 {
+		if total := m.total(); over < threshold/4 && total < margin {
 			if second = min(second, max(best, total)); total < best {
 				best, found.phase = total, p
 			}
