@@ -57,19 +57,6 @@ func awaitSamples(t *testing.T, trace, kind string, matches func(*profile.Sample
 	})
 }
 
-// deviceNode returns a device that is harmless, and whose path does not show what it is.
-func deviceNode(t *testing.T) string {
-	needs.Root(t)
-	node := filepath.Join(t.TempDir(), "node")
-	check(t, unix.Mknod(node, unix.S_IFCHR|0o600, int(unix.Mkdev(1, 5)))) // as /dev/zero
-	opened, err := os.Open(node)
-	if err != nil {
-		needs.Missing(t, "needs a temporary folder that allows devices")
-	}
-	check(t, opened.Close())
-	return node
-}
-
 // The reader is stopped, so only the kernel can have turned look-ahead off.
 func TestLookAheadStopsBeforeADeviceIsMapped(t *testing.T) {
 	node, app := deviceNode(t), built(t, "cc", "-O1", "-pthread", "testdata/mapper.c")

@@ -135,3 +135,16 @@ func TestDeepStacksCostNoSamples(t *testing.T) {
 		t.Error(describe(gaps))
 	}
 }
+
+// deviceNode returns a device that is harmless, and whose path does not show what it is.
+func deviceNode(t *testing.T) string {
+	needs.Root(t)
+	node := filepath.Join(t.TempDir(), "node")
+	check(t, unix.Mknod(node, unix.S_IFCHR|0o600, int(unix.Mkdev(1, 5)))) // as /dev/zero
+	opened, err := os.Open(node)
+	if err != nil {
+		needs.Missing(t, "needs a temporary folder that allows devices")
+	}
+	check(t, opened.Close())
+	return node
+}

@@ -155,7 +155,7 @@ func (v *vm) blobAt(pc uint64) *blob {
 			return nil
 		}
 		if known {
-			b.since = now()
+			b.since = runtimes.Now()
 		}
 		v.blobs.Put(start, b)
 		v.held += 200 + 32*len(b.descs)

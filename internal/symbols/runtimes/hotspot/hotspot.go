@@ -81,7 +81,7 @@ func (v *vm) String() string { return fmt.Sprintf("java %d", v.version) }
 func (v *vm) Begin(tick runtimes.Tick) {
 	const maxHeld = 32 << 20
 	if v.tick = tick.Time; tick.Sleeping {
-		v.tick = now() // its frames are still there
+		v.tick = runtimes.Now() // its frames are still there
 	}
 	if v.held > maxHeld {
 		v.methods, v.pools = runtimes.Cache[uint64, *method]{}, runtimes.Cache[uint64, *pool]{}
@@ -94,7 +94,7 @@ func (v *vm) Begin(tick runtimes.Tick) {
 
 // start finds the VM's generated code, which is complete once the VM lists its first thread.
 func (v *vm) start() {
-	v.triedAt = now()
+	v.triedAt = runtimes.Now()
 	if v.read(v.pointer(v.static.threads), v.threadCount+4).Uint32(v.threadCount) == 0 {
 		return
 	}

@@ -110,7 +110,7 @@ func walk(m memory, t tables, pc uint64) (names []string, verdict runtimes.Verdi
 	thread.Set(rsp, stackAt)
 	thread.Set(rbp, stackAt+0x80)
 	thread.Stack[0] = unwind.Region{Start: stackAt, Bytes: m[stackAt:]}
-	v.Begin(runtimes.Tick{Time: now()})
+	v.Begin(runtimes.Tick{Time: runtimes.Now()})
 	unwind.Walker{Arch: unwind.X86, Code: anyCode{}, Visit: func(f *unwind.Frame, _ uint64) (moved, lost bool) {
 		if pc == callAt {
 			f.Return(pc, stackAt, 0)

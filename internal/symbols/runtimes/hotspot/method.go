@@ -54,7 +54,7 @@ func (v *vm) refreshMethod(address uint64, old *method) *method {
 	case old.Method == m.Method && old.bytecode == m.bytecode:
 		m = old
 	default:
-		m.since = now()
+		m.since = runtimes.Now()
 	}
 	// A class that was running only before the last unloading may be about to be freed.
 	if m.permanent || v.tick >= v.classes.changedAt {

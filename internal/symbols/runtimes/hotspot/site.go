@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
+	"phased/internal/symbols/runtimes"
 	"phased/internal/symbols/unwind"
 )
 
@@ -41,7 +42,7 @@ func (v *vm) siteAt(pc uint64, interrupted bool) *site {
 			return nil
 		}
 		if known {
-			s.since = now()
+			s.since = runtimes.Now()
 		}
 		v.sites.Put(key, s)
 		v.held += 100 + 8*len(s.methods)

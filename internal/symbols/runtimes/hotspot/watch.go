@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"phased/internal/symbols/runtimes"
 )
 
@@ -38,12 +36,12 @@ func (w *watch) look(memory runtimes.Memory, since time.Duration) {
 		lifetime = 0
 	}
 	var current []byte
-	w.lookedAt = now()
+	w.lookedAt = runtimes.Now()
 	for _, s := range w.spans {
 		current = append(current, runtimes.Read(memory, s.start, s.size)...)
 	}
 	if !bytes.Equal(current, w.seen) {
-		w.changedAt, lifetime = now(), 0
+		w.changedAt, lifetime = runtimes.Now(), 0
 	}
 	if w.seen = current; w.lookedAt-w.renewedAt >= lifetime {
 		w.generation, w.renewedAt = w.generation+1, w.lookedAt
@@ -82,13 +80,6 @@ func (v *vm) watchClasses() watch {
 // At an earlier tick, that may have held something of a class that has been unloaded since.
 func (v *vm) knownSince() time.Duration {
 	const reusedWithin = time.Millisecond // no class is unloaded, and another loaded in its place, sooner than this
-	v.classes.look(v.memory, now()-reusedWithin)
+	v.classes.look(v.memory, runtimes.Now()-reusedWithin)
 	return v.classes.changedAt
-}
-
-// now reads the clock of the ticks.
-func now() time.Duration {
-	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t) // every kernel has this clock
-	return time.Duration(t.Nano())
 }
