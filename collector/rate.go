@@ -101,7 +101,7 @@ func (in *Instance) prefersPerCPU(now time.Duration, pace profile.Pace) bool {
 		margin = 1 / margin
 	}
 	period := in.periodFor(true, profile.Pace{Rate: pace.Rate, Effort: pace.Effort, Limit: pace.Limit})
-	// A new thread waits a whole period for its first sample, so about half of one goes unseen.
+	// A thread's own clock first ticks after a whole period, so each new thread has about half a period unsampled.
 	unseen := a.newThreadsPerS * period.Seconds() / 2
 	return float64(m.threads) > margin*maxThreadClocks ||
 		!pace.Idle && (unseen > margin*0.05*max(m.cores, 0.05) || in.clockCost(false, 0) > margin*in.clockCost(true, period))

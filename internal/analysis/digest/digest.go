@@ -75,7 +75,7 @@ const Nowhere = ^Place(0)
 // nominalPeriod is the period assumed for samples that have none.
 const nominalPeriod = time.Millisecond
 
-// New returns a digest.
+// New returns an empty digest, which sums up samples by the timeline's phases and keeps the given detail.
 func New(timeline *Timeline, detail Detail) *Digest {
 	return &Digest{Timeline: timeline, Tallies: map[int]*Tally{}, cursor: timeline.Cursor(), detail: detail}
 }

@@ -34,7 +34,7 @@ type File struct {
 	debug  func() *dwarf.Data
 }
 
-// Under returns the files under a sysroot, or under / if that is empty.
+// Under returns a Files that looks for programs and libraries under a sysroot. An empty sysroot means /.
 func Under(sysroot string) *Files {
 	return &Files{root: cmp.Or(sysroot, "/"), objects: object.NewCache(), opened: map[[2]string]*File{}}
 }

@@ -46,7 +46,7 @@ type activation struct {
 	run      *task         // nil until the phase has held for long enough
 }
 
-// A task is one command to run: a rule's run or its undo. An owed undo's exported fields are saved.
+// A task is one command to run: a rule's run or its undo. Until an undo has run, its exported fields are kept on disk.
 type task struct {
 	Command []string      `json:"command"`
 	Timeout time.Duration `json:"timeout_ns"`

@@ -105,7 +105,8 @@ func isStop(info siginfo) bool { return terminalStops.has(info.signal()) }
 
 func isContinue(info siginfo) bool { return info.signal() == unix.SIGCONT }
 
-// pass sends the command a signal, with its value if it came from sigqueue. The command may have ended.
+// pass forwards a signal to the command, unless the watcher sent it. A signal from sigqueue keeps its value.
+// Errors are ignored, since the command may have ended.
 func (c *Command) pass(info siginfo) {
 	const queued = -1 // SI_QUEUE
 	switch {
