@@ -172,6 +172,9 @@ func (in *Instance) update(now time.Duration) {
 	in.idle = pace.Idle && !in.meter.sampled
 	in.meter.sampled = false
 	latency := in.account.latency(pace, in.budget())
+	if in.collector.sampler == nil && in.clocks != nil && !in.idle { // a perf ring holds few copies of a stack
+		latency = min(latency, in.period*time.Duration(in.collector.rings.size/int(max(in.clocks.stackSize, 1024)))/3)
+	}
 	if in.idle && in.collector.sampler != nil {
 		atomic.StoreUint32(&in.bpfState.Wake, 1)
 		latency = max(latency, idleLatency)

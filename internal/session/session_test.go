@@ -81,7 +81,7 @@ func TestLongerShortestPhaseAsksForLess(t *testing.T) {
 // visits returns the phase_end of each visit that has a length.
 func (p *play) visits() (ends []*event.Event) {
 	for _, e := range p.events {
-		if e.Kind == event.PhaseEnd && e.DurationMS > 0 {
+		if e.Kind == event.PhaseEnd {
 			ends = append(ends, e)
 		}
 	}
