@@ -120,7 +120,9 @@ func (r *Rule) apply(a *Arch, t *Thread) failure {
 	for i := range r.saved {
 		l := &r.saved[i]
 		value, ok := l.value(t, cfa)
-		switch {
+		switch fp, knowsFP := t.get(a.fp); {
+		case l.kind == atExpression && l.register == a.fp && !r.interrupted && knowsFP && fp >= cfa:
+			value, ok = fp, true // a function that aligns its stack has restored it, and gcc's table does not say so
 		case ok:
 		case l.kind == atCFA && knowsSP && cfa+uint64(l.offset) < sp && l.register != r.link:
 			value, ok = t.get(l.register) // an epilogue has popped it, and the table does not say so
