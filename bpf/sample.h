@@ -24,6 +24,7 @@ struct bpf_perf_event_data {
 enum __attribute__((packed)) sample_kind {
 	SAMPLE_KERNEL,	  // data holds the kernel's frames, innermost first
 	SAMPLE_SITE,	  // only the address is known
+	SAMPLE_UNFOLLOWED, // the same, by choice
 	SAMPLE_LOOKAHEAD, // data holds the path ahead
 	SAMPLE_LBR,	  // data holds struct perf_branch_entry records
 };
@@ -70,7 +71,8 @@ struct sample {
 	bool has_registers;
 	bool stack_bounded;    // its end is known
 	__u8 stack_chunks[2];  // of the stack, and of a second one that the callers may be on
-	__u32 script_length;   // the entries of script_frames
+	__u16 script_length;   // the entries of script_frames
+	__u16 place;	       // see novelty.h
 	__u64 thread_pointer;  // set only for Python
 	__u64 stack_start[2];
 	__u64 stack_missing; // a bit for each chunk that could not be read
@@ -116,6 +118,8 @@ struct {
 } stages SEC(".maps");
 
 #define MAX_INSTANCES 1024
+#define PLACE_BITS 12
+#define PLACES (1 << PLACE_BITS)
 
 // What user space and the programs tell each other about an instance. It is mapped, so neither needs a system call.
 struct instance {
@@ -125,7 +129,13 @@ struct instance {
 	__u32 stride; // keep every stride-th sample from the per-CPU clocks; 0 for none
 	__u32 skipped; // samples skipped since the last that was kept
 	__u32 wake;   // wake the reader at the next sample
+	__u32 unfollowed; // of every 256 ticks, those that get no look-ahead
+
+	// See novelty.h.
+	__s32 novelty, novelty_limit;
+	__s16 if_familiar, if_unfamiliar;
 	__u32 pad;
+	__u64 familiar[PLACES / 64];
 };
 
 struct {

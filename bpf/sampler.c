@@ -4,6 +4,7 @@
 // which is the collector in user space, of changes to the host.
 
 #include "members.h"
+#include "novelty.h"
 
 const volatile bool with_branches;
 
@@ -56,7 +57,7 @@ int on_tick(struct bpf_perf_event_data *ctx)
 		sample->kind = SAMPLE_LBR;
 		sample->length = size > 0 ? size / sizeof(*sample->data) : 0;
 	} else {
-		sample->kind = SAMPLE_SITE;
+		sample->kind = (__u8)bpf_get_prandom_u32() < instance->unfollowed ? SAMPLE_UNFOLLOWED : SAMPLE_SITE;
 	}
 	sample->stack_bounded = true;
 	sample->has_registers = take_registers(ctx, sample);
@@ -64,6 +65,8 @@ int on_tick(struct bpf_perf_event_data *ctx)
 		submit(sample);
 		return 0;
 	}
+	sample->place = place_of(sample);
+	sample->urgent |= is_novel(instance, sample->place);
 	// A tail call does not return, unless its stage is not loaded.
 	if (sample->maps_device || !sample->member.checked) {
 		bpf_tail_call(ctx, &stages, BOUND_STACK);

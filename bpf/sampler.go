@@ -36,10 +36,14 @@ type (
 
 // The values of Sample.Kind.
 const (
-	SampleKernel    = samplerSampleKindSAMPLE_KERNEL
-	SampleLookahead = samplerSampleKindSAMPLE_LOOKAHEAD
-	SampleLBR       = samplerSampleKindSAMPLE_LBR
+	SampleKernel     = samplerSampleKindSAMPLE_KERNEL
+	SampleUnfollowed = samplerSampleKindSAMPLE_UNFOLLOWED
+	SampleLookahead  = samplerSampleKindSAMPLE_LOOKAHEAD
+	SampleLBR        = samplerSampleKindSAMPLE_LBR
 )
+
+// Places bounds Sample.Place.
+const Places = 64 * len(Instance{}.Familiar)
 
 // The values of enum stage.
 const (

@@ -23,14 +23,20 @@ type samplerHost struct {
 }
 
 type samplerInstance struct {
-	_       structs.HostLayout
-	Lost    uint64
-	Busy    uint64
-	Spent   uint64
-	Stride  uint32
-	Skipped uint32
-	Wake    uint32
-	Pad     uint32
+	_            structs.HostLayout
+	Lost         uint64
+	Busy         uint64
+	Spent        uint64
+	Stride       uint32
+	Skipped      uint32
+	Wake         uint32
+	Unfollowed   uint32
+	Novelty      int32
+	NoveltyLimit int32
+	IfFamiliar   int16
+	IfUnfamiliar int16
+	Pad          uint32
+	Familiar     [64]uint64
 }
 
 type samplerMember struct {
@@ -84,7 +90,8 @@ type samplerSample struct {
 	HasRegisters   bool
 	StackBounded   bool
 	StackChunks    [2]uint8
-	ScriptLength   uint32
+	ScriptLength   uint16
+	Place          uint16
 	_              [4]byte
 	ThreadPointer  uint64
 	StackStart     [2]uint64
@@ -96,10 +103,11 @@ type samplerSample struct {
 type samplerSampleKind uint8
 
 const (
-	samplerSampleKindSAMPLE_KERNEL    samplerSampleKind = 0
-	samplerSampleKindSAMPLE_SITE      samplerSampleKind = 1
-	samplerSampleKindSAMPLE_LOOKAHEAD samplerSampleKind = 2
-	samplerSampleKindSAMPLE_LBR       samplerSampleKind = 3
+	samplerSampleKindSAMPLE_KERNEL     samplerSampleKind = 0
+	samplerSampleKindSAMPLE_SITE       samplerSampleKind = 1
+	samplerSampleKindSAMPLE_UNFOLLOWED samplerSampleKind = 2
+	samplerSampleKindSAMPLE_LOOKAHEAD  samplerSampleKind = 3
+	samplerSampleKindSAMPLE_LBR        samplerSampleKind = 4
 )
 
 type samplerScriptFrames struct {

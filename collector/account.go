@@ -9,15 +9,16 @@ import (
 
 // An account tracks what sampling an instance costs.
 type account struct {
-	began, updated time.Duration
-	spent          time.Duration // the total cost up to updated
-	own            time.Duration // this process's CPU time since updated
-	interrupts     int           // the interrupts of the instance since updated
-	inBPF          uint64        // the total nanoseconds in BPF up to updated
+	began, updated    time.Duration
+	spent             time.Duration // the total cost up to updated
+	own               time.Duration // this process's CPU time since updated
+	handling, looking time.Duration // the parts of that which went on samples and on looks
+	interrupts        int           // the interrupts of the instance since updated
+	inBPF             uint64        // the total nanoseconds in BPF up to updated
 
 	perSample       float64       // the cost of a sample, in seconds
 	perRound        float64       // the cost of waking to read the samples, in seconds
-	routine         float64       // this process's recurring work, in cores
+	inLooks         float64       // the recent cost of looks, in cores
 	oneOff          float64       // one-off work that is still to be charged, in seconds
 	mean            float64       // the recent cost, in cores
 	credit          float64       // what may yet be spent beyond the steady share of the limit, as a share of the most that is saved
@@ -31,7 +32,7 @@ type account struct {
 }
 
 func (a *account) start(now time.Duration, costs costs) {
-	*a = account{began: now, updated: now, credit: 1, translationTime: maxTranslationTime, perSample: 1.3 * costs.interrupt.Seconds()}
+	*a = account{began: now, updated: now, credit: 1, translationTime: maxTranslationTime, perSample: 2 * costs.interrupt.Seconds()}
 }
 
 // allowance returns the cores that may be used now. That is what pace asks for while there is credit, and less than
@@ -42,10 +43,10 @@ func (a *account) allowance(pace profile.Pace, budget float64) float64 {
 	return budget * (floor + room*(pace.Effort-floor))
 }
 
-// latency returns how long to leave samples unread. That is pace.Latency, unless waking so often would take over a
-// third of the allowance or find too few samples.
+// latency returns how long to leave samples unread. That is pace.Latency, unless waking so often would take over
+// wakeShare of the allowance or find too few samples.
 func (a *account) latency(pace profile.Pace, budget float64) time.Duration {
-	affordable := seconds(max(wakeCost.Seconds(), a.perRound) / (a.allowance(pace, budget) / 3))
+	affordable := seconds(max(wakeCost.Seconds(), a.perRound) / (a.allowance(pace, budget) * wakeShare))
 	switch {
 	case pace.Idle:
 	case a.credit <= 0:
@@ -68,17 +69,19 @@ func (in *Instance) updateAccount(now time.Duration, pace profile.Pace) {
 	cost := sampling + a.own + seconds(elapsed.Seconds()*in.clockCost(in.clocks == nil, in.period))
 	a.spent += cost
 	a.mean = smooth(a.mean, float64(cost)/float64(elapsed), elapsed, costWindow)
+	handling := min(a.handling, time.Duration(a.interrupts)*dearestSample*costs.interrupt)
 	if a.interrupts > 0 {
-		a.perSample = smooth(a.perSample, sampling.Seconds()/float64(a.interrupts), elapsed, time.Second)
+		a.perSample = smooth(a.perSample, (sampling+handling).Seconds()/float64(a.interrupts), elapsed, time.Second)
 	}
-	routine := min(a.own, routineRound+time.Duration(a.interrupts)*costs.interrupt/2)
-	a.perRound += (min(a.own, routineRound).Seconds() - a.perRound) / 8
-	a.routine = smooth(a.routine, float64(routine)/float64(elapsed), elapsed, 500*time.Millisecond)
-	owed := smooth(a.oneOff, 0, elapsed, oneOffWindow)
-	limit, charged := in.budget()*pace.Limit, (cost-a.own+routine).Seconds()+a.oneOff-owed
-	a.credit = min(1, max(-1, a.credit+(steadyShare*limit*elapsed.Seconds()-charged)/(savedShare*limit*time.Minute.Seconds())))
-	if a.oneOff = owed; now-a.began > startUp {
-		a.oneOff += (a.own - routine).Seconds()
+	round := min(a.own-handling, routineRound+a.looking)
+	routine := handling + round
+	a.perRound += ((round - min(round, a.looking)).Seconds() - a.perRound) / 8
+	a.inLooks = smooth(a.inLooks, float64(a.looking)/float64(elapsed), elapsed, 2*time.Second)
+	if now-a.began > startUp {
+		owed := smooth(a.oneOff, 0, elapsed, oneOffWindow)
+		limit, charged := in.budget()*pace.Limit, (cost-a.own+routine).Seconds()+a.oneOff-owed
+		a.credit = min(1, max(-1, a.credit+(steadyShare*limit*elapsed.Seconds()-charged)/(savedShare*limit*time.Minute.Seconds())))
+		a.oneOff = owed + (a.own - routine).Seconds()
 	}
 	earned := seconds(translationShare * max(sampling.Seconds(), elapsed.Seconds()*(in.budget()-a.mean)))
 	if in.spec.Rate > 0 { // a fixed rate has no budget, and every sample should have its path
@@ -86,7 +89,7 @@ func (in *Instance) updateAccount(now time.Duration, pace profile.Pace) {
 	}
 	a.translationTime = min(maxTranslationTime, a.translationTime+earned)
 	a.newThreadsPerS = smooth(a.newThreadsPerS, float64(in.meter.newThreads)/elapsed.Seconds(), elapsed, time.Second)
-	a.updated, a.own, a.interrupts, a.inBPF, in.meter.newThreads = now, 0, 0, inBPF, 0
+	a.updated, a.own, a.handling, a.looking, a.interrupts, a.inBPF, in.meter.newThreads = now, 0, 0, 0, 0, inBPF, 0
 }
 
 // clockCost returns what a kind of clock costs, in cores, apart from the instance's own samples.
@@ -98,8 +101,9 @@ func (in *Instance) clockCost(perCPU bool, period time.Duration) float64 {
 	return max(0, float64(len(c.cpus))-in.meter.cores) * float64(c.costs.interrupt) / float64(max(1, period))
 }
 
-// chargeOwnTime divides this process's CPU time among the instances, in proportion to their samples.
-func (c *Collector) chargeOwnTime() {
+// chargeOwnTime divides this process's CPU time among the instances, in proportion to their samples. Its CPU time was
+// at the given mark when it began to handle them.
+func (c *Collector) chargeOwnTime(mark time.Duration) {
 	now, total := ownTime(), 0
 	used := now - c.costs.own
 	c.costs.own = now
@@ -108,6 +112,7 @@ func (c *Collector) chargeOwnTime() {
 	}
 	for _, in := range c.instances {
 		in.account.own += used * time.Duration(in.newSamples+1) / time.Duration(total)
+		in.account.handling += (now - mark) * time.Duration(in.newSamples) / time.Duration(total)
 		in.newSamples = 0
 	}
 }

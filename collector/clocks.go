@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"phased/internal/proc"
+
 	"github.com/elastic/go-perf"
 	"golang.org/x/sys/unix"
 )
@@ -148,8 +150,8 @@ func (in *Instance) openThreadClocks(period time.Duration) (*clocks, error) {
 	for round, before := 0, -1; round < rounds && len(opened) > before; round++ {
 		before = len(opened)
 		for _, p := range in.processes {
-			for _, thread := range p.threads() {
-				tid := thread.PID
+			for _, thread := range proc.Threads(p.pid) {
+				tid := thread.TID
 				if opened[tid] || !all && !p.watches(tid) {
 					continue
 				}

@@ -18,7 +18,7 @@ type costs struct {
 	nextRead time.Duration
 }
 
-// keptReadings is the number of readings in the median. Once there are that many, one is taken a minute.
+// keptReadings is the number of readings in the median. Once there are most of them, one is taken a minute.
 const keptReadings = 5
 
 // recalibrate measures an interrupt again when a reading is due. On a busy machine a reading can be several times too
@@ -28,7 +28,7 @@ func (c *costs) recalibrate(now time.Duration) {
 		return
 	}
 	_ = c.calibrate() // on failure the earlier readings are kept
-	if len(c.readings) == keptReadings {
+	if len(c.readings) > keptReadings/2 {
 		c.nextRead = now + time.Minute
 	}
 }

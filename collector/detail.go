@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/elastic/go-perf"
-	"github.com/prometheus/procfs"
 
 	"phased/internal/proc"
 	"phased/word/profile"
@@ -16,15 +15,13 @@ func (in *Instance) hasManyThreads() bool {
 }
 
 // threadsToRead returns the watched threads or, if there are too many, those sampled since the last call.
-func (in *Instance) threadsToRead() (threads procfs.Procs, all bool) {
+func (in *Instance) threadsToRead() (threads []proc.Thread, all bool) {
 	defer clear(in.meter.active)
 	if !in.hasManyThreads() {
 		return in.watchedThreads(), true
 	}
 	for tid := range in.meter.active {
-		if thread, err := procfs.NewProc(tid); err == nil {
-			threads = append(threads, thread)
-		}
+		threads = append(threads, proc.Thread{PID: tid, TID: tid}) // any thread's id leads to its process
 	}
 	return threads, false
 }
@@ -33,17 +30,17 @@ func (in *Instance) threadsToRead() (threads procfs.Procs, all bool) {
 func (in *Instance) readSchedules() (ran time.Duration) {
 	m := &in.meter
 	threads, all := in.threadsToRead()
-	schedules := make(map[int]procfs.ProcSchedstat, len(threads))
+	schedules := make(map[int]proc.Schedule, len(threads))
 	for _, thread := range threads {
-		now, err := thread.Schedstat()
-		if err != nil {
+		now, ok := thread.Schedule()
+		if !ok {
 			continue
 		}
-		schedules[thread.PID] = now
-		before, known := m.schedules[thread.PID]
-		if (known || m.complete && all) && now.RunTimeslices >= before.RunTimeslices {
-			m.detail.Switches += now.RunTimeslices - before.RunTimeslices
-			ran += time.Duration(now.RunningNanoseconds - before.RunningNanoseconds)
+		schedules[thread.TID] = now
+		before, known := m.schedules[thread.TID]
+		if (known || m.complete && all) && now.Turns >= before.Turns {
+			m.detail.Switches += now.Turns - before.Turns
+			ran += now.Ran - before.Ran
 		}
 	}
 	m.schedules, m.complete = schedules, all
@@ -86,9 +83,9 @@ func (in *Instance) readThreadDetail() {
 	totals := map[int]resources{}
 	for _, thread := range in.watchedThreads() {
 		if stat, err := thread.Stat(); err == nil {
-			totals[thread.PID] = ownResources(stat)
-			if before, known := m.threadTotals[thread.PID]; known {
-				before.raise(totals[thread.PID]).addTo(&m.detail)
+			totals[thread.TID] = resourcesOf(stat.Own)
+			if before, known := m.threadTotals[thread.TID]; known {
+				before.raise(totals[thread.TID]).addTo(&m.detail)
 			}
 		}
 	}
@@ -101,8 +98,8 @@ type resources struct {
 	faults       uint64
 }
 
-func ownResources(stat procfs.ProcStat) resources {
-	return resources{clockTicks(stat.UTime), clockTicks(stat.STime), uint64(stat.MinFlt + stat.MajFlt)}
+func resourcesOf(u proc.Usage) resources {
+	return resources{clockTicks(u.User), clockTicks(u.Kernel), u.Faults}
 }
 
 func (r resources) plus(other resources) resources {
@@ -127,9 +124,8 @@ type counted struct {
 }
 
 // advance records a reading, and returns the increase since the last one.
-func (c *counted) advance(stat procfs.ProcStat) resources {
-	children := resources{clockTicks(uint(stat.CUTime)), clockTicks(uint(stat.CSTime)), uint64(stat.CMinFlt + stat.CMajFlt)}
-	return c.own.raise(ownResources(stat)).plus(c.children.raise(children))
+func (c *counted) advance(stat proc.Info) resources {
+	return c.own.raise(resourcesOf(stat.Own)).plus(c.children.raise(resourcesOf(stat.Children)))
 }
 
 // passToParent prevents double counting when the kernel adds an exited process's totals to its parent's.
@@ -141,7 +137,7 @@ func (c *counted) passToParent() {
 }
 
 // clockTicks converts from USER_HZ, which is 100 on every architecture that phased runs on.
-func clockTicks(ticks uint) time.Duration { return time.Duration(ticks) * 10 * time.Millisecond }
+func clockTicks(ticks uint64) time.Duration { return time.Duration(ticks) * 10 * time.Millisecond }
 
 // counters count an instance's instructions and cycles in user space, where the CPU can.
 type counters struct {
@@ -161,7 +157,7 @@ var countedEvents = [2]perf.Configurator{perf.Instructions, perf.CPUCycles}
 func (in *Instance) openCounters() *counters {
 	c, inherit := new(counters), in.spec.Thread == ""
 	for _, thread := range in.watchedThreads() {
-		if !c.instructions.add(countedEvents[0], thread.PID, inherit) || !c.cycles.add(countedEvents[1], thread.PID, inherit) {
+		if !c.instructions.add(countedEvents[0], thread.TID, inherit) || !c.cycles.add(countedEvents[1], thread.TID, inherit) {
 			c.close()
 			return nil
 		}

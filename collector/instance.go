@@ -54,6 +54,7 @@ type Instance struct {
 	pace        profile.Pace  // as of the last update
 	updated     time.Duration // when that was
 
+	places  familiarPlaces
 	looks   lookTimer
 	threads threadSet
 	waits   waitReader
@@ -89,7 +90,7 @@ func (c *Collector) Attach(spec Spec, sink PacedSink) (*Instance, error) {
 	}
 	c.setCPUClocks()
 	sink.Begin(header)
-	in.report(header.Time, profile.Pace{Detail: true})
+	in.report(header.Time, profile.Pace{Detail: true, Effort: 1})
 	return in, nil
 }
 
@@ -153,7 +154,7 @@ func (in *Instance) update(now time.Duration) {
 		in.end("exited")
 		return
 	}
-	woken := in.idle && in.meter.sampled
+	woken := in.idle && in.meter.sampled || in.places.hasWoken(in.bpfState)
 	if now < in.due-in.slack && !woken {
 		return
 	}
@@ -164,7 +165,12 @@ func (in *Instance) update(now time.Duration) {
 	}
 	in.report(now, in.sink.Pace())
 	pace := in.sink.Pace()
+	pace.WakeOnNovelty = pace.WakeOnNovelty && in.collector.sampler != nil && in.account.credit > 0
 	in.pace, in.updated = pace, now
+	in.places.update(in.bpfState, pace)
+	if in.spec.Rate == 0 && !in.spec.Paths {
+		atomic.StoreUint32(&in.bpfState.Unfollowed, uint32(256*pace.Undirected))
+	}
 	if err := in.adjustRate(now, pace); err != nil {
 		in.collector.options.Warn(fmt.Errorf("%s: %w", in.spec.Name, err))
 	}
@@ -233,7 +239,7 @@ func (in *Instance) Detach(reason string) {
 	if err := c.deliver(monotonic()); err != nil {
 		c.options.Warn(err)
 	}
-	c.chargeOwnTime()
+	c.chargeOwnTime(ownTime())
 	in.end(reason)
 	c.setCPUClocks()
 }
@@ -245,7 +251,7 @@ func (in *Instance) end(reason string) {
 	now := monotonic()
 	in.summary.Reason = reason
 	in.reportLosses(now)
-	in.report(now, profile.Pace{Detail: true})
+	in.report(now, profile.Pace{Detail: true, Effort: 1})
 	in.updateAccount(now, in.sink.Pace())
 	in.summary.Time = in.clamp(now)
 	in.summary.Overhead = float64(in.account.spent) / float64(max(1, now-in.account.began))

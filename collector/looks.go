@@ -51,7 +51,7 @@ func (in *Instance) lookIfDue(now time.Duration, timed bool) {
 	budget := max(in.budget(), leastBudget)
 	share := lookShare * budget
 	if in.meter.cores < lightLoad && !pace.Idle && in.account.credit > 0 {
-		share = lightLookShare * budget
+		share = lightLookShare * in.account.allowance(pace, budget)
 	}
 	spent := max(0, t.spent-seconds(share*(now-t.last).Seconds()))
 	reserve := seconds(budget * lookReserve.Seconds())
@@ -96,6 +96,7 @@ func (in *Instance) charge(f func()) time.Duration {
 	f()
 	used := ownTime() - before
 	in.account.own += used
+	in.account.looking += min(used, routineRound)
 	in.collector.costs.own += used // so that it is not divided among all instances as well
 	return used
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -137,7 +136,7 @@ func onlineCPUs() ([]int, error) { return readCPUList("/sys/devices/system/cpu/o
 
 // readCPUList reads a list such as "0-3,8".
 func readCPUList(path string) ([]int, error) {
-	text, err := os.ReadFile(path)
+	text, err := proc.ReadFile(path, make([]byte, 4096))
 	if err != nil {
 		return nil, fmt.Errorf("list the CPUs (is /sys mounted?): %w", err)
 	}
@@ -158,7 +157,7 @@ func readCPUList(path string) ([]int, error) {
 
 // readNumber returns the number in one of the kernel's files, or fallback if the file cannot be read.
 func readNumber(path string, fallback int) int {
-	text, _ := os.ReadFile(path)
+	text, _ := proc.ReadFile(path, make([]byte, 32))
 	value, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	if err != nil {
 		return fallback

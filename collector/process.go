@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"phased/bpf"
 	"phased/internal/proc"
 	"phased/internal/symbols/addrspace"
@@ -79,7 +77,7 @@ func Identify(id int) (pid int, name string, err error) {
 }
 
 // hasEnded reports whether all threads of a process have exited, and not only the first.
-func hasEnded(stat procfs.ProcStat) bool {
+func hasEnded(stat proc.Info) bool {
 	return (stat.State == "Z" || stat.State == "X") && stat.NumThreads <= 1
 }
 
@@ -183,17 +181,11 @@ func (p *process) setWatched(tid int, watched bool) {
 	p.instance.meter.threadsChanged = true
 }
 
-// threads returns the process's threads: none, if it has gone.
-func (p *process) threads() procfs.Procs {
-	threads, _ := procfs.AllThreads(p.pid)
-	return threads
-}
-
 // watchedThreads returns the threads of an instance that are to be sampled.
-func (in *Instance) watchedThreads() procfs.Procs {
-	var watched procfs.Procs
+func (in *Instance) watchedThreads() []proc.Thread {
+	var watched []proc.Thread
 	for _, p := range in.processes {
-		watched = append(watched, slices.DeleteFunc(p.threads(), func(thread procfs.Proc) bool { return !p.watches(thread.PID) })...)
+		watched = append(watched, slices.DeleteFunc(proc.Threads(p.pid), func(thread proc.Thread) bool { return !p.watches(thread.TID) })...)
 	}
 	return watched
 }

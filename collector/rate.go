@@ -28,19 +28,21 @@ const (
 	maxTranslationTime = 250 * time.Millisecond
 
 	wakeCost       = 70 * time.Microsecond
-	samplesPerWake = 10 // the fewest worth waking for, since a wake costs as much as ten samples
+	wakeShare      = 0.25 // of the allowance
+	samplesPerWake = 10   // the fewest worth waking for, since a wake costs as much as ten samples
 	// At the budget's limit the collector wakes less often, since on a busy machine each wake finds the caches cold.
 	samplesPerWakeAtLimit = 30
 
-	// Time beyond routineRound in one round is one-off work, such as loading symbols. Its cost is spread over
-	// oneOffWindow, so that it does not suppress the next samples.
-	routineRound = 400 * time.Microsecond
-	oneOffWindow = 20 * time.Second
+	// Time beyond routineRound in one round, and dearestSample interrupts for each sample, is one-off work such as
+	// loading symbols. Its cost is spread over oneOffWindow, so that it does not suppress the next samples.
+	dearestSample = 2
+	routineRound  = 400 * time.Microsecond
+	oneOffWindow  = 20 * time.Second
 
 	costWindow = 20 * time.Second // the time constant of the mean cost that is reported
 
 	// Credit is earned at steadyShare of the limit, and no more than savedShare of a minute's is saved. So no
-	// minute passes the limit, however the spending falls. The one-off work of startUp is not counted.
+	// minute passes the limit, however the spending falls. What is spent in startUp is not counted.
 	steadyShare = 0.93
 	savedShare  = 0.05
 	startUp     = 2 * time.Second
@@ -67,7 +69,8 @@ func (in *Instance) periodFor(perCPU bool, pace profile.Pace) time.Duration {
 		return max(seconds(1/in.spec.Rate), c.costs.shortest)
 	}
 	allowed := a.allowance(pace, in.budget())
-	spare := allowed - a.routine - a.oneOff/oneOffWindow.Seconds()
+	waking := min(allowed*wakeShare, a.perRound/max(pace.Latency, time.Millisecond).Seconds())
+	spare := allowed - waking - a.inLooks - a.oneOff/oneOffWindow.Seconds()
 	cores := in.meter.cores
 	if a.updated == a.began {
 		cores = 1 // nothing has been measured yet

@@ -8,7 +8,7 @@ import (
 	"phased/internal/symbols/runtimes"
 	"phased/internal/symbols/runtimes/cpython"
 	"phased/internal/symbols/runtimes/hotspot"
-	"phased/internal/symbols/runtimes/v8"
+	v8 "phased/internal/symbols/runtimes/v8"
 )
 
 var recognisers = []runtimes.Recogniser{

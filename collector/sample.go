@@ -21,13 +21,17 @@ func (c *Collector) handleSample(s *bpf.Sample, stack []byte) {
 	if p.checkDevices(); s.MapsDevice {
 		p.devices, p.translations = mapsDevice, translations{}
 	}
+	if places := &p.instance.places; s.HasRegisters {
+		places.unconfirmed = append(places.unconfirmed, placedTick{time.Duration(s.Time), s.Place})
+	}
 	c.setTick(s, stack)
 	var branches []isa.Branch
 	if s.Kind == bpf.SampleLBR {
 		branches = p.decodeBranches(unsafe.Slice((*byte)(unsafe.Pointer(&s.Data)), 8*int(s.Length)))
-	} else if c.translator != nil && s.Kind != bpf.SampleKernel {
+	} else if c.translator != nil && s.Kind != bpf.SampleKernel && s.Kind != bpf.SampleUnfollowed {
 		branches = c.translator.follow(p, s)
 	}
+	p.instance.encoder.SkipSites = s.Kind == bpf.SampleUnfollowed
 	p.emit(time.Duration(s.Time), int(s.Tid), s.Kind == bpf.SampleKernel, s.Ip, branches)
 	if member := p.member(); member != s.Member {
 		c.sampler.Update(p.pid, member)

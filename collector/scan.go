@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"phased/internal/proc"
@@ -116,7 +115,7 @@ func (p *process) scan() error {
 		return unix.ESRCH
 	}
 	// Once the first thread has exited, the process's memory shows only through the others.
-	threads := p.threads()
+	threads := proc.Threads(p.pid)
 	p.liveThread = cmp.Or(proc.LiveThread(stat), p.pid)
 	if p.started == 0 && p.space == nil {
 		p.counted.advance(stat) // usage from before the process joined is not the instance's
@@ -175,14 +174,14 @@ func (p *process) setMappings(code []addrspace.Mapping) {
 	}
 }
 
-func (p *process) nameThreads(threads procfs.Procs) {
+func (p *process) nameThreads(threads []proc.Thread) {
 	if clear(p.threadNames); p.watched == nil {
 		return
 	}
 	clear(p.watched)
 	for _, thread := range threads {
 		if stat, err := thread.Stat(); err == nil {
-			p.setThreadName(thread.PID, stat.Comm)
+			p.setThreadName(thread.TID, stat.Comm)
 		}
 	}
 }
@@ -200,10 +199,9 @@ func children(pid int) []int {
 	if stat, err := proc.Stat(pid); err == nil && stat.NumThreads > maxThreadClocks {
 		return searchChildren(pid)
 	}
-	threads, _ := procfs.AllThreads(pid)
 	var found []int
-	for _, thread := range threads {
-		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/children", pid, thread.PID)) // the thread may have exited
+	for _, thread := range proc.Threads(pid) {
+		text, _ := os.ReadFile(thread.Path("children")) // the thread may have exited
 		for field := range strings.FieldsSeq(string(text)) {
 			if child, err := strconv.Atoi(field); err == nil {
 				found = append(found, child)

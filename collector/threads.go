@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"phased/internal/proc"
 )
 
@@ -21,6 +19,7 @@ type thread struct {
 	file      int           // its open schedstat, or 0
 	ranAt     time.Duration // when it was last found to have run; 0 if it has not since sampling began
 	readAt    time.Duration // when a look last read its schedule
+	ran       time.Duration // the CPU time that it had used since the look before
 	isActive  bool
 	place     *place // where it has waited since schedule was read; nil if that is not known
 	stackSize int    // how much of its stack to copy
@@ -87,7 +86,7 @@ func (t *thread) isWatched() bool {
 // readSchedule forgets a thread that has ended.
 func (s *threadSet) readSchedule(t *thread) (schedule proc.Schedule, ok bool) {
 	if t.file == 0 {
-		if fd, err := t.Open("schedstat"); err == nil {
+		if fd, err := t.OpenSchedule(); err == nil {
 			t.file, s.open = fd, s.open+1
 		}
 	}
@@ -105,7 +104,7 @@ func (s *threadSet) readSchedule(t *thread) (schedule proc.Schedule, ok bool) {
 
 func (s *threadSet) closeFile(t *thread) {
 	if t.file != 0 {
-		_ = unix.Close(t.file) // it was only read
+		proc.Close(t.file)
 		t.file, s.open = 0, s.open-1
 	}
 }
@@ -128,11 +127,11 @@ func (in *Instance) searchThreads(now time.Duration) {
 			continue
 		}
 		p.wasSearched, p.cpuAtSearch, listed[p.pid] = true, p.cpu, true
-		for _, found := range p.threads() {
-			if listed[found.PID] = true; !p.watches(found.PID) {
+		for _, found := range proc.Threads(p.pid) {
+			if listed[found.TID] = true; !p.watches(found.TID) {
 				continue
 			}
-			t, isNew := s.get(p, found.PID)
+			t, isNew := s.get(p, found.TID)
 			if t.isActive {
 				continue
 			}

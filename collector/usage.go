@@ -3,8 +3,6 @@ package collector
 import (
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"phased/internal/proc"
 	"phased/word/profile"
 )
@@ -17,7 +15,7 @@ type meter struct {
 
 	read, detailed      reading
 	threadTotals        map[int]resources // at the last reading in detail, if only some threads are watched
-	schedules           map[int]procfs.ProcSchedstat
+	schedules           map[int]proc.Schedule
 	complete            bool         // schedules has every thread, so a thread that it lacks is new
 	active              map[int]bool // the recently sampled threads, if hasManyThreads
 	counters            *counters
@@ -64,7 +62,7 @@ func (in *Instance) report(now time.Duration, pace profile.Pace) {
 	}
 
 	usage := profile.Usage{Time: in.clamp(now), Epoch: m.currentEpoch()}
-	if eager || m.detailed.due(now, time.Second, 3000) && m.cpu-m.cpuAtDetail > time.Millisecond {
+	if eager || m.detailed.due(now, time.Second, int(3000/min(1, pace.Effort))) && m.cpu-m.cpuAtDetail > time.Millisecond {
 		switches, elapsed := m.detail.Switches, now-m.detailed.at
 		m.detailed.measure(now, func() { usage.Detail = new(in.readDetail()) })
 		m.cpuAtDetail, m.switchesPerS = m.cpu, float64(m.detail.Switches-switches)/elapsed.Seconds()

@@ -1,7 +1,6 @@
 package collector
 
 import (
-	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,9 +45,8 @@ func kindOfSyscall(t proc.Thread, call proc.Syscall) profile.WaitKind {
 		return kindOfFile(t, int(int32(call.Args[0])))
 	}
 	// A page fault, or a call such as open or rename, sleeps uninterruptibly while it waits for a disk.
-	var buf [128]byte
-	stat, _ := t.Read("stat", buf[:])
-	return kindIf(bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" D")), profile.OnDisk, profile.OnOther)
+	stat, _ := t.Stat()
+	return kindIf(stat.State == "D", profile.OnDisk, profile.OnOther)
 }
 
 func kindIf(holds bool, kind, otherwise profile.WaitKind) profile.WaitKind {

@@ -79,10 +79,10 @@ func (in *Instance) look(now time.Duration) (visited int, allRunning bool) {
 	return visited, allRunning
 }
 
-// A staleThread is one whose place is not known, with what it has done since the last look.
+// A staleThread is one whose place is not known, with how long it has queued for a CPU since the last look.
 type staleThread struct {
 	*thread
-	ran, queued time.Duration
+	queued time.Duration
 }
 
 // staleThreads returns the active threads that must be read. One that has not run is where it was, and one that
@@ -93,7 +93,7 @@ func (in *Instance) staleThreads(now time.Duration) (stale []staleThread, runnab
 	in.waits.cpu = in.meter.cpu
 	for _, t := range in.threads.active {
 		before, elapsed, wasRead := t.schedule, now-t.readAt, t.readAt != 0
-		t.readAt = now
+		t.readAt, t.ran = now, 0
 		if !noneRan || t.place == nil {
 			schedule, ok := in.threads.readSchedule(t)
 			if !ok {
@@ -102,10 +102,11 @@ func (in *Instance) staleThreads(now time.Duration) (stale []staleThread, runnab
 			if schedule != before {
 				t.schedule, t.ranAt, t.place = schedule, now, nil
 			}
+			t.ran = max(0, schedule.Ran-before.Ran)
 		}
 		if t.place == nil || t.place.Kind == profile.OnCPU || !t.place.isCurrent(in.methods) {
 			t.place = nil
-			s := staleThread{t, t.schedule.Ran - before.Ran, t.schedule.Queued - before.Queued}
+			s := staleThread{t, t.schedule.Queued - before.Queued}
 			if wasRead && float64(s.ran+s.queued) >= alwaysRunning*float64(elapsed) {
 				in.placeRunnable(s)
 				runnable++
@@ -246,17 +247,23 @@ func (r *waitReader) placeFor(methods *word.Table, w profile.Wait) *place {
 func (in *Instance) countPlaces() {
 	in.threads.keepActive(in.pace.RanSince)
 	look, index := &in.waits.look, map[*place]int{}
+	var ran []time.Duration // by place
+	var all time.Duration
 	for _, t := range in.threads.active {
-		if t.place == nil {
+		if all += t.ran; t.place == nil {
 			look.Running++
 			continue
 		}
 		i, known := index[t.place]
 		if !known {
 			i, index[t.place] = len(look.Waiting), len(look.Waiting)
-			look.Waiting = append(look.Waiting, t.place.Wait)
+			look.Waiting, ran = append(look.Waiting, t.place.Wait), append(ran, 0)
 			look.Waiting[i].Thread = profile.Thread{Name: t.process.threadName(t.TID), Process: t.process.threadName(t.PID)}
 		}
 		look.Waiting[i].Threads++
+		ran[i] += t.ran
+	}
+	for i := range ran {
+		look.Waiting[i].Percent = int(100 * ran[i] / max(1, all))
 	}
 }

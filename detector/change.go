@@ -59,7 +59,7 @@ func (a *Auto) weigh(p *point) (best cusum, in kind) {
 			sum := &other.sums[k]
 			if len(features) > 0 {
 				// With this bound, a burst that has ended is soon under the threshold again.
-				sum.evidence = min(sum.evidence+other.model.odds(present.model, features, 0)-allowances[k], threshold+mostPerSample)
+				sum.evidence = min(sum.evidence+other.model.odds(present.model, k, features, 0)-p.allowance(k), threshold+mostPerSample)
 			}
 			if sum.points++; sum.evidence <= 0 {
 				*sum = cusum{}
@@ -122,7 +122,7 @@ func (a *Auto) isEnough(points []point, in kind) bool {
 	for i := range points {
 		count += min(1, len(points[i].features(in, true)))
 	}
-	if count < fewestSamples && (in != waits || count < fewestSamples/2) { // looks are dear, and each says more
+	if count < fewestSamples && (in != waits || count < fewestSamples*2/3) { // looks are dear, and each says more
 		return false
 	}
 	// A short burst with a few strays round it has not lasted long.
@@ -149,7 +149,7 @@ func (a *Auto) locate(suspect int, in kind) (found []point) {
 			self = 1
 		}
 		if features := a.recent[i].features(in, true); len(features) > 0 {
-			if sum += a.latest.odds(present.model, features, self) - allowances[in]; sum > best {
+			if sum += a.latest.odds(present.model, in, features, self) - a.recent[i].allowance(in); sum > best {
 				found, best = a.recent[i:], sum
 			}
 		}
@@ -164,7 +164,7 @@ func (a *Auto) persists(points []point, in kind) bool {
 	present, length := a.phase.resolve(), a.now-points[0].time+1
 	for i := range points {
 		p := &points[i]
-		quarters[(p.time-points[0].time)*4/length] += a.latest.odds(present.model, p.features(in, true), 1)
+		quarters[(p.time-points[0].time)*4/length] += a.latest.odds(present.model, in, p.features(in, true), 1)
 	}
 	return slices.Min(quarters[:]) > 0
 }

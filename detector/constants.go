@@ -1,7 +1,7 @@
 package detector
 
-// These and the allowances are all the tuned constants that decide when a phase changes and which it is.
-// docs/detector.md gives what the corpus loses without each.
+// These are all the tuned constants that decide when a phase changes and which it is. docs/detector.md gives what the
+// corpus loses without each.
 const (
 	// threshold is the evidence, in nats, that a change needs. If a phase's samples were independent, one
 	// sum would reach it by chance at most once in e^threshold samples.
@@ -10,14 +10,15 @@ const (
 	mostPerSample = 3.0
 	// smoothing is the count added to both sides of a ratio, so that what is rare proves little.
 	smoothing = 1.0
-	// shrinkage is how many times its chance variance a squared difference must be to count at all.
-	shrinkage = 2.0
+	// dispersion is by how much the log of a call's odds may move while the work stays the same, because the
+	// machine has made some code faster or slower.
+	dispersion = 0.55
 	// mostWithheld bounds the samples that a phase does not learn while they are suspect, as a share of those that
 	// it has. A young phase that stopped learning would soon know less than the windows, and lose to them.
 	mostWithheld = 0.25
 
 	// fewestSamples is what a phase needs to be known by, so a lightly loaded program gets its phases later.
-	fewestSamples = 16
+	fewestSamples = 12
 	// windowRatio is how many times each window is longer than the one before.
 	windowRatio = 4
 	// patience is how long, in shortest phases, new behaviour may wait for its id.
@@ -26,6 +27,13 @@ const (
 	memory = 8000
 )
 
-// allowances are taken from each sample's evidence, so a lesser difference never adds up. Caches, predictors and
-// load move time about while a program does the same work, and the finer the kind the more they do.
-var allowances = [kinds]float64{calls: 0.04, waits: 0.1, functions: 0.1, lines: 0.5, instructions: 1.2, directions: 0.3}
+// An allowance is taken from each sample's evidence, so a lesser difference never adds up. Caches, predictors and
+// load move time about while a program does the same work, and the finer the evidence the more they do.
+const (
+	callAllowance     = 0.04
+	functionAllowance = 0.1
+	// lineAllowance also serves the kernel's stacks. What a system call costs depends on the rest of the host, such
+	// as whether the thread that it wakes has a CPU of its own.
+	lineAllowance        = 0.35
+	instructionAllowance = 1.2
+)

@@ -4,8 +4,8 @@ import "math"
 
 // A misfit is the evidence of each kind that some points are not of a phase, and how many points gave it.
 type misfit struct {
-	evidence [kinds]float64
-	points   [kinds]int
+	evidence, allowed [kinds]float64
+	points            [kinds]int
 }
 
 // misfit sets points against a phase, by a model that counts them.
@@ -14,7 +14,8 @@ func (l *Library) misfit(points []point, own model, p *phase) (m misfit) {
 	for i := range points {
 		for k := range kinds {
 			if features := points[i].features(k, hasCalls); len(features) > 0 && (k == directions || p.model.at(features[0].context) >= 1) {
-				m.evidence[k] += own.odds(p.model, features, 1)
+				m.evidence[k] += own.odds(p.model, k, features, 1)
+				m.allowed[k] += points[i].allowance(k)
 				m.points[k]++
 			}
 		}
@@ -30,7 +31,7 @@ func (m misfit) excess() float64 {
 	most := math.Inf(-1)
 	for k, evidence := range m.evidence {
 		if m.points[k] > 0 {
-			most = max(most, evidence-float64(m.points[k])*allowances[k])
+			most = max(most, evidence-m.allowed[k])
 		}
 	}
 	return most

@@ -11,7 +11,7 @@ const (
 	// Frames that lead by this share of the best lead, or more, set a phase apart about equally.
 	aboutEqual = 0.6
 	// A lesser lead sets nothing apart, as when phases differ only in the directions of branches.
-	leastLead = 0.01
+	leastLead = 0.002
 
 	// A thread that waits may have nothing to do with the work.
 	waitingWorth = 0.3
@@ -27,7 +27,7 @@ var closure = regexp.MustCompile(`\.func[\d.]+$|[{<$.]lambda|\{closure|<anonymou
 func (n *function) worthAsLabel() float64 {
 	switch {
 	case n.isNameless():
-		return 0.1
+		return 0.02
 	case n.origin == inKernel, closure.MatchString(n.Function):
 		return 0.4
 	}
@@ -76,7 +76,7 @@ func (l *Library) labelByStacks(own *phase, d *description) string {
 			if elsewhere, ok := l.shareElsewhere(f.function, kind(k), own); ok {
 				lead := max(0, f.share-elsewhere-labelErrors*math.Sqrt(f.share*(1-f.share)/float64(len(all))))
 				// A wrapper leads by as much as the job that it calls, but by a smaller part of its share.
-				f.lead = weight * lead * lead / f.share * f.worthAsLabel()
+				f.lead = weight * lead * math.Pow(lead/f.share, 2) * f.worthAsLabel()
 				if slices.ContainsFunc(l.phases, func(p *phase) bool { return p != own && p.revisions == 0 && p.label == f.Function }) {
 					f.lead /= 2 // it is taken
 				}
@@ -87,9 +87,18 @@ func (l *Library) labelByStacks(own *phase, d *description) string {
 	if best < leastLead {
 		return labelAlone(d.stacks[calls].kept.frameShares())
 	}
+	// A stripped program exports its framework and not its jobs. So where a nameless function of its own sets the
+	// phase apart, what that calls says more than what calls it.
+	job := math.Inf(1)
+	for _, f := range shares {
+		if f.isNameless() && f.origin == inProgram && f.lead/f.worthAsLabel() >= aboutEqual*best {
+			job = min(job, f.depth)
+		}
+	}
 	shares = slices.DeleteFunc(shares, func(f frameShare) bool { return f.lead < aboutEqual*best })
 	return slices.MinFunc(shares, func(a, b frameShare) int {
-		return cmp.Or(before(!a.isNameless(), !b.isNameless()), cmp.Compare(a.origin, b.origin), cmp.Compare(b.depth, a.depth))
+		return cmp.Or(before(!a.isNameless(), !b.isNameless()), before(a.depth < job, b.depth < job),
+			cmp.Compare(a.origin, b.origin), cmp.Compare(b.depth, a.depth))
 	}).Function
 }
 

@@ -56,6 +56,18 @@ func (p *point) features(k kind, hasCalls bool) []feature {
 	return p.machine[k-functions:][:1]
 }
 
+func (p *point) allowance(k kind) float64 {
+	switch {
+	case k == calls && p.count > 0:
+		return callAllowance
+	case k == waits, k == functions:
+		return functionAllowance
+	case k == instructions:
+		return instructionAllowance
+	}
+	return lineAllowance
+}
+
 func (n *namer) point(s *Sample) point {
 	p := point{time: s.Time, stack: n.stack(s)}
 	if s.Kernel || s.Waiting {

@@ -20,15 +20,6 @@ func All() []int {
 	return pids
 }
 
-// Stat reads /proc/PID/stat.
-func Stat(pid int) (procfs.ProcStat, error) {
-	p, err := procfs.NewProc(pid)
-	if err != nil {
-		return procfs.ProcStat{}, err
-	}
-	return p.Stat()
-}
-
 // Status reads /proc/PID/status.
 func Status(pid int) (procfs.ProcStatus, error) {
 	p, err := procfs.NewProc(pid)
@@ -40,14 +31,13 @@ func Status(pid int) (procfs.ProcStatus, error) {
 
 // LiveThread returns a thread through which a process's memory can be seen, or 0 if there is none.
 // That is its first thread, unless the first has exited before the others.
-func LiveThread(stat procfs.ProcStat) int {
+func LiveThread(stat Info) int {
 	if stat.VSize > 0 {
 		return stat.PID
 	}
-	threads, _ := procfs.AllThreads(stat.PID)
-	for _, thread := range slices.Backward(threads) {
+	for _, thread := range slices.Backward(Threads(stat.PID)) {
 		if stat, err := thread.Stat(); err == nil && stat.VSize > 0 {
-			return thread.PID
+			return thread.TID
 		}
 	}
 	return 0

@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"strconv"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// A Thread is one thread of a process. Its files are read many times a second, so this is done without procfs,
-// which makes several more system calls for each.
+// A Thread is one thread of a process.
 type Thread struct{ PID, TID int }
 
 // Path returns the path of an entry in the thread's folder.
@@ -19,14 +17,12 @@ func (t Thread) Path(entry string) string {
 	return "/proc/" + strconv.Itoa(t.PID) + "/task/" + strconv.Itoa(t.TID) + "/" + entry
 }
 
-// Open returns a descriptor for one of the thread's files.
-func (t Thread) Open(name string) (int, error) {
-	return unix.Open(t.Path(name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
-}
+// OpenSchedule returns a descriptor for [ReadSchedule], which [Close] closes.
+func (t Thread) OpenSchedule() (int, error) { return rawOpen(t.Path("schedstat")) }
 
 // Read reads one of the thread's files into buf. It can block for as long as the process is in an exec.
 func (t Thread) Read(name string, buf []byte) ([]byte, error) {
-	fd, err := t.Open(name)
+	fd, err := unix.Open(t.Path(name), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -41,12 +37,21 @@ type Schedule struct {
 	Turns       uint64 // how often it was put on a CPU
 }
 
-// ReadSchedule reads an open schedstat file. That never blocks, so the system call is raw, as in [ReadClock].
+// Schedule reads the thread's schedstat file.
+func (t Thread) Schedule() (Schedule, bool) {
+	fd, err := t.OpenSchedule()
+	if err != nil {
+		return Schedule{}, false
+	}
+	defer Close(fd)
+	return ReadSchedule(fd)
+}
+
+// ReadSchedule reads an open schedstat file.
 func ReadSchedule(fd int) (Schedule, bool) {
 	var buf [64]byte
-	n, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, uintptr(fd), uintptr(unsafe.Pointer(&buf)), uintptr(len(buf)), 0, 0, 0)
 	var values [3]uint64
-	if errno != 0 || parseNumbers(buf[:n], values[:]) != len(values) {
+	if text, _ := rawRead(unix.SYS_PREAD64, fd, buf[:]); parseNumbers(text, values[:]) != len(values) {
 		return Schedule{}, false
 	}
 	return Schedule{time.Duration(values[0]), time.Duration(values[1]), values[2]}, true
@@ -75,26 +80,13 @@ func (t Thread) Syscall() (Syscall, error) {
 
 func parseSyscall(text []byte) (Syscall, error) {
 	var values [9]uint64
-	switch rest, isOutside := bytes.CutPrefix(text, []byte("-")); {
+	switch {
 	case bytes.HasPrefix(text, []byte("running")):
 		return Syscall{Running: true}, nil
-	case isOutside && parseNumbers(rest, values[:]) == 3:
+	case bytes.HasPrefix(text, []byte("-")) && parseNumbers(text, values[:]) == 3:
 		return Syscall{Number: NoSyscall, SP: values[1], PC: values[2]}, nil
 	case parseNumbers(text, values[:]) == len(values):
 		return Syscall{Number: int(values[0]), Args: [6]uint64(values[1:7]), SP: values[7], PC: values[8]}, nil
 	}
 	return Syscall{}, fmt.Errorf("cannot parse the system call %q", string(text))
-}
-
-// parseNumbers fills values from the first fields of a line, and returns how many of those were numbers.
-func parseNumbers(text []byte, values []uint64) (n int) {
-	for field := range bytes.FieldsSeq(text) {
-		value, err := strconv.ParseUint(string(field), 0, 64)
-		if err != nil || n == len(values) {
-			break
-		}
-		values[n] = value
-		n++
-	}
-	return n
 }

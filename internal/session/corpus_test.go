@@ -10,7 +10,7 @@ import (
 	"phased/word/profile"
 )
 
-// The traces are of test/workload on a crowded machine: two rounds of its four tasks, and one task for eight seconds.
+// The traces are of test/workload: two rounds of its four tasks, and one task for eight seconds.
 func TestRecordedWorkloads(t *testing.T) {
 	for name, want := range map[string]struct {
 		phases    []int

@@ -53,14 +53,19 @@ func (a autoAdapter) add(s *profile.Sample, changed func(*detector.Change)) {
 	}
 }
 
-// addWaits gives the detector the places that hold the work up: all of them while nothing runs, and otherwise only
-// locks and disks. A place counts once, so that the size of an idle pool does not matter.
+// addWaits gives the detector the places that hold the work up: locks and disks, and while nothing runs, wherever the
+// threads that do the work wait. A place counts once, so that the size of an idle pool does not matter.
 func (a autoAdapter) addWaits(look *profile.Waits, changed func(*detector.Change)) {
-	const mostPlaces = 8
+	const mostPlaces, fullPart = 8, 25 // threads with a lesser percent of the CPU time count at that part of the looks
 	busy := look.Running > 0 || slices.ContainsFunc(look.Waiting, func(w profile.Wait) bool { return w.Kind == profile.OnCPU })
-	for _, w := range look.Waiting[:min(len(look.Waiting), mostPlaces)] {
-		if busy && w.Kind != profile.OnLock && w.Kind != profile.OnDisk {
+	lot := int(look.Time/profile.Resolution) % fullPart // looks come at random times, and a replay must draw the same
+	places := 0
+	for _, w := range look.Waiting {
+		if (busy || w.Percent <= lot) && w.Kind != profile.OnLock && w.Kind != profile.OnDisk {
 			continue
+		}
+		if places++; places > mostPlaces {
+			return
 		}
 		sample := detector.Sample{Time: look.Time, Waiting: true, Frames: w.Frames, Cut: w.StackEnd != profile.Whole, Thread: detector.Thread(w.Thread)}
 		if change := a.Add(sample); change != nil {

@@ -11,10 +11,10 @@ import (
 
 // paces gives, for each degree of the detector's stability, a multiple of the budget, the samples a
 // second at the default shortest phase, and how often samples are read during one shortest phase.
-var paces = [...]struct{ effort, rate, reads float64 }{
-	detector.Stable:          {effort: 0.55, rate: 450, reads: 0.75},
-	detector.RecentlyChanged: {effort: 0.95, rate: 930, reads: 1.25},
-	detector.ChangeSuspected: {effort: 4, rate: 1700, reads: 3},
+var paces = [...]struct{ effort, rate, reads, looks, undirected float64 }{
+	detector.Stable:          {effort: 0.33, rate: 450, reads: 0.5, looks: 40, undirected: 0.67},
+	detector.RecentlyChanged: {effort: 0.95, rate: 930, reads: 1.25, looks: 40, undirected: 0.67},
+	detector.ChangeSuspected: {effort: 4, rate: 1700, reads: 3, looks: 160, undirected: 0.5},
 }
 
 // These lower bounds keep enough samples coming when the shortest phase is very long.
@@ -26,7 +26,7 @@ const (
 // Pace returns how closely the instance should be sampled now.
 func (s *Session) Pace() profile.Pace {
 	level := s.detector.Stability()
-	if s.idleness.idle {
+	if s.idleness.idle || s.phase == nil && s.lastInput-s.sampled > s.settings.MinPhase {
 		level = detector.RecentlyChanged
 	}
 	wanted, minPhase := paces[level], cmp.Or(s.detector.MinPhase(), s.settings.MinPhase)
@@ -40,7 +40,11 @@ func (s *Session) Pace() profile.Pace {
 		Limit:   budgetScale,
 		Idle:    s.idleness.idle,
 		Detail:  s.phase != nil && s.resources.wantsDetail(s.sampled),
-		Looks:   40,
+		Looks:   wanted.looks,
+	}
+	if s.phase != nil && s.Detector() != nil {
+		pace.Began, pace.Confirmed = s.phase.Since, s.detector.Confirmed()
+		pace.WakeOnNovelty, pace.Undirected = level != detector.ChangeSuspected, wanted.undirected
 	}
 	pace.RanSince, pace.Quiet = s.threadsOfInterest()
 	return pace

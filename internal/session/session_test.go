@@ -178,3 +178,19 @@ func TestUncountedSwitchesAreLeftOut(t *testing.T) {
 		t.Errorf("got %v", e)
 	}
 }
+
+func TestWaitsOfABackgroundThreadAreNoEvidence(t *testing.T) {
+	for percent, want := range map[int]int{0: 1, 50: 2} {
+		p, random := begin(Defaults()), rand.New(rand.NewPCG(1, 2))
+		for i := range 200 {
+			p.run(50*time.Millisecond, 1, 0.1, 0)
+			p.Waits(&profile.Waits{Time: p.usage.Time - time.Duration(random.IntN(100))*profile.Resolution, Waiting: []profile.Wait{
+				{Kind: profile.OnEvent, Threads: 1, Percent: 100 - percent, Frames: []uint16{2, 1}, StackEnd: profile.Whole},
+				{Kind: profile.OnEvent, Threads: 1, Percent: percent, Frames: []uint16{3 + uint16(i/100), 1}, StackEnd: profile.Whole},
+			}})
+		}
+		if got := len(p.visits()) + 1; got != want {
+			t.Errorf("a thread with %d%% of the CPU time waits elsewhere, and there are %d visits", percent, got)
+		}
+	}
+}

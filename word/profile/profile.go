@@ -156,6 +156,12 @@ type Pace struct {
 	Idle    bool          // the instance is idle, so read only when a sample arrives
 	Detail  bool          // read the usage in detail
 
+	Undirected float64 // the share of samples that need no look-ahead
+
+	// The samples from Began to Confirmed are of the present phase. Both are zero if there is none.
+	Began, Confirmed time.Duration
+	WakeOnNovelty    bool // read at once when samples fall where those did not
+
 	Looks    float64       // the most looks at the threads that are useful, a second
 	RanSince time.Duration // looks leave out the threads that have not run since then; zero leaves out none
 	Quiet    bool          // the instance has all but stopped running; a look is due as soon as this is set

@@ -14,6 +14,7 @@ type Waits struct {
 type Wait struct {
 	Kind     WaitKind
 	Threads  int
+	Percent  int      // their part of the CPU time that the look's threads have used since the last look
 	Frames   []uint16 // as in a sample, but with none of the kernel's
 	StackEnd StackEnd
 	Thread   Thread // one of them

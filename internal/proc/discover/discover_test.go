@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/prometheus/procfs"
+	"phased/internal/proc"
 )
 
 func TestMatch(t *testing.T) {
@@ -14,7 +14,7 @@ func TestMatch(t *testing.T) {
 		exe:     func() string { return "/opt/pg/postgres-archiver" },
 		args:    func() []string { return []string{"postgres-archiver"} },
 		cgroups: func() []string { return []string{"/", `/system.slice/db\x2da@15.service/payload`} },
-		stat:    func() procfs.ProcStat { return procfs.ProcStat{VSize: 1} },
+		stat:    func() proc.Info { return proc.Info{VSize: 1} },
 	}
 	const none, unit = "no match", `/system.slice/db\x2da@15.service`
 	for s, want := range map[Selector]string{

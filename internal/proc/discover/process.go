@@ -11,8 +11,6 @@ import (
 	"sync"
 
 	"phased/internal/proc"
-
-	"github.com/prometheus/procfs"
 )
 
 // A Process reads from /proc only what a selector needs, and reads each entry once.
@@ -23,7 +21,7 @@ type Process struct {
 	args    func() []string
 	root    func() root
 	cgroups func() []string
-	stat    func() procfs.ProcStat
+	stat    func() proc.Info
 }
 
 // Look returns the process with the given pid. If there is none, it matches nothing.
@@ -54,7 +52,7 @@ func Look(pid int) *Process {
 			}
 			return cgroups
 		}),
-		stat: sync.OnceValue(func() (stat procfs.ProcStat) {
+		stat: sync.OnceValue(func() (stat proc.Info) {
 			stat, _ = proc.Stat(pid)
 			return stat
 		}),

@@ -14,6 +14,9 @@ const maxCached = 1 << 16
 
 // An Encoder encodes the samples of one instance.
 type Encoder struct {
+	// SkipSites gives a sample with no branches its own instruction as its word, which saves reading the code.
+	SkipSites bool
+
 	methods   *word.Table
 	withPaths bool
 	sites     map[word.Word]site // by sampled instruction
@@ -60,7 +63,9 @@ func (e *Encoder) Encode(s *profile.Sample, code *addrspace.Space, inKernel bool
 		}
 	}
 	s.Directed = len(s.Words) > 0
-	if !s.Directed {
+	if !s.Directed && e.SkipSites {
+		s.Words = append(s.Words, s.At)
+	} else if !s.Directed {
 		s.Words = append(s.Words, e.site(code, ip, s.At))
 	}
 }

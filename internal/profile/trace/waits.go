@@ -10,7 +10,7 @@ import (
 )
 
 // A look is a sized record: its time since the previous timed record, the threads that were running, and for each
-// place its kind, its threads and its stack's id.
+// place its kind, its threads, their percent of the CPU time and its stack's id.
 
 // maxLookFrames bounds the frames of one look's stacks. Places beyond it are left out.
 const maxLookFrames = maxNodes / 4
@@ -27,6 +27,7 @@ func (w *Writer) Waits(look *profile.Waits) {
 		}
 		body = append(body, byte(max(0, slices.Index(profile.WaitKinds, wait.Kind))))
 		body = binary.AppendUvarint(body, uint64(wait.Threads))
+		body = append(body, byte(wait.Percent))
 		body = binary.AppendUvarint(body, uint64(w.stack(root{wait.Thread, wait.StackEnd}, wait.Frames)))
 	}
 	w.sized(tagWaits, body)
@@ -43,7 +44,7 @@ func (r *reader) playWaits(c *field.Cursor, f *frameState) error {
 		if kind := int(c.Uint8()); kind < len(profile.WaitKinds) {
 			wait.Kind = profile.WaitKinds[kind]
 		}
-		wait.Threads = int(min(c.Uvarint(), mostThreads))
+		wait.Threads, wait.Percent = int(min(c.Uvarint(), mostThreads)), int(c.Uint8())
 		var top *root
 		if wait.Frames, top = r.stack(c.Uvarint(), nil); top == nil {
 			return nil

@@ -1,6 +1,10 @@
 package unwind
 
-import "phased/word/profile"
+import (
+	"sync"
+
+	"phased/word/profile"
+)
 
 // MaxFrames bounds the frames of a stack. The outer ones of a deeper stack are left out.
 const MaxFrames = 1024
@@ -28,18 +32,23 @@ type Walker struct {
 	Visit func(f *Frame, address uint64) (moved, lost bool)
 }
 
+// frames saves an allocation in each walk. Showing a frame to Visit moves it to the heap.
+var frames = sync.Pool{New: func() any { return new(Frame) }}
+
 // Walk appends an address in each frame's function, innermost first. A caller's lies in its call.
 func (w Walker) Walk(t *Thread, addresses []uint64) ([]uint64, profile.StackEnd) {
-	f := Frame{Thread: *t, arch: w.Arch, interrupted: true}
+	f := frames.Get().(*Frame)
+	defer frames.Put(f)
+	*f = Frame{Thread: *t, arch: w.Arch, interrupted: true}
 	for range MaxFrames {
-		address := w.address(&f)
+		address := w.address(f)
 		rule, mapped := w.Code.Rule(address)
-		if !mapped || !w.isGenuine(&f, rule) {
+		if !mapped || !w.isGenuine(f, rule) {
 			return addresses, profile.NoRule
 		}
 		addresses = append(addresses, address)
 		if w.Visit != nil {
-			if moved, lost := w.Visit(&f, address); lost {
+			if moved, lost := w.Visit(f, address); lost {
 				return addresses, profile.NoRule
 			} else if moved {
 				continue
@@ -48,7 +57,7 @@ func (w Walker) Walk(t *Thread, addresses []uint64) ([]uint64, profile.StackEnd)
 		if rule.IsOutermost() {
 			return addresses, profile.Whole
 		}
-		if end, ok := w.step(&f, rule, confirmations); !ok {
+		if end, ok := w.step(f, rule, confirmations); !ok {
 			return addresses, end
 		}
 	}
