@@ -78,16 +78,20 @@ func (in *Instance) updateAccount(now time.Duration, pace profile.Pace) {
 	a.perRound += ((round - min(round, a.looking)).Seconds() - a.perRound) / 8
 	a.inLooks = smooth(a.inLooks, float64(a.looking)/float64(elapsed), elapsed, 2*time.Second)
 	if now-a.began > startUp {
-		owed := smooth(a.oneOff, 0, elapsed, oneOffWindow)
-		limit, charged := in.budget()*pace.Limit, (cost-a.own+routine).Seconds()+a.oneOff-owed
-		a.credit = min(1, max(-1, a.credit+(steadyShare*limit*elapsed.Seconds()-charged)/(savedShare*limit*time.Minute.Seconds())))
-		a.oneOff = owed + (a.own - routine).Seconds()
+		limit := in.budget() * pace.Limit
+		saved := savedShare * limit * time.Minute.Seconds()
+		owed := min(smooth(a.oneOff, 0, elapsed, oneOffWindow)+(a.own-routine).Seconds(), saved/2)
+		a.credit = min(1, max(-1, a.credit+(steadyShare*limit*elapsed.Seconds()-(cost.Seconds()+a.oneOff-owed))/saved))
+		a.oneOff = owed
 	}
 	earned := seconds(translationShare * max(sampling.Seconds(), elapsed.Seconds()*(in.budget()-a.mean)))
 	if in.spec.Rate > 0 { // a fixed rate has no budget, and every sample should have its path
 		earned = max(earned, 2*sampling)
 	}
-	a.translationTime = min(maxTranslationTime, a.translationTime+earned)
+	if a.translationTime = min(maxTranslationTime, a.translationTime+earned); !in.wantsEverything() {
+		// Stacks say more for their cost, so translation never draws on the lower half of the credit.
+		a.translationTime = min(a.translationTime, seconds(max(0, a.credit-0.5)*savedShare*in.budget()*time.Minute.Seconds()))
+	}
 	a.newThreadsPerS = smooth(a.newThreadsPerS, float64(in.meter.newThreads)/elapsed.Seconds(), elapsed, time.Second)
 	a.updated, a.own, a.handling, a.looking, a.interrupts, a.inBPF, in.meter.newThreads = now, 0, 0, 0, 0, inBPF, 0
 }

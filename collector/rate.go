@@ -34,7 +34,7 @@ const (
 	samplesPerWakeAtLimit = 30
 
 	// Time beyond routineRound in one round, and dearestSample interrupts for each sample, is one-off work such as
-	// loading symbols. Its cost is spread over oneOffWindow, so that it does not suppress the next samples.
+	// loading symbols. Some of its cost is spread over oneOffWindow, so that it does not suppress the next samples.
 	dearestSample = 2
 	routineRound  = 400 * time.Microsecond
 	oneOffWindow  = 20 * time.Second
@@ -43,7 +43,7 @@ const (
 
 	// Credit is earned at steadyShare of the limit, and no more than savedShare of a minute's is saved. So no
 	// minute passes the limit, however the spending falls. What is spent in startUp is not counted.
-	steadyShare = 0.93
+	steadyShare = 0.92
 	savedShare  = 0.05
 	startUp     = 2 * time.Second
 )
