@@ -50,6 +50,10 @@ func (s *Space) frameAt(address uint64) *frame {
 		if f.Frame = file.Frame(address - r.bias()); f.IsGo && s.goProgram == nil {
 			s.goProgram = file.GoProgram()
 		}
+		// Where the file has no call, the process may have patched one in.
+		if f.callRead, f.isCall = f.EndsCall, f.EndsCall; f.Callee != 0 {
+			f.callee = f.Callee + r.bias()
+		}
 	}
 	f.generated = r.generated()
 	if arch := unwind.ArchFor(s.Machine()); arch != nil && !f.generated && (f.Rule == nil || r.backing == vdso) {

@@ -38,6 +38,7 @@ type File struct {
 	goCode              *goTable
 	frames, debugFrames *frameTable
 	names               map[uint32]string
+	described           map[uint64]Frame
 	exports             map[string]Export
 
 	cache   *Cache
@@ -167,7 +168,7 @@ func (f *File) CodeBeside(address, offset uint64) (code []Segment) {
 func (f *File) footprint() int {
 	const perName, perSection = 128, 64
 	return f.symbols.footprint() + f.stubs.footprint() + f.goCode.footprint() + f.frames.footprint() + f.debugFrames.footprint() +
-		len(f.names)*perName + len(f.image.sections)*perSection
+		(len(f.names)+len(f.described))*perName + len(f.image.sections)*perSection
 }
 
 func (f *File) close() {

@@ -8,9 +8,11 @@ import (
 
 // A Frame is what a file's tables say about a frame at one address.
 type Frame struct {
-	Rule    *unwind.Rule // nil if there is none
-	Inlined []string     // the functions that were inlined there, innermost first
-	IsGo    bool
+	EndsCall bool         // the byte there is the last of a call
+	Callee   uint64       // of that call, as an offset; 0 unless it is direct
+	Rule     *unwind.Rule // nil if there is none
+	Inlined  []string     // the functions that were inlined there, innermost first
+	IsGo     bool
 }
 
 // Frame describes a file offset. Call [File.Function] first, which finds the debug file.
@@ -19,6 +21,23 @@ func (f *File) Frame(offset uint64) Frame {
 	if f.Gone() || arch == nil {
 		return Frame{}
 	}
+	// A build runs one compiler again and again, and each run would read the same rules.
+	frame, known := f.described[offset]
+	if !known {
+		frame = f.findFrame(arch, offset)
+		var code [unwind.CallSize]byte
+		if next := offset + 1; next >= unwind.CallSize && f.Read(next-unwind.CallSize, code[:]) == len(code) {
+			frame.Callee, frame.EndsCall = arch.Call(code, next)
+		}
+		if f.described == nil || len(f.described) >= maxNames {
+			f.described = map[uint64]Frame{}
+		}
+		f.described[offset] = frame
+	}
+	return frame
+}
+
+func (f *File) findFrame(arch *unwind.Arch, offset uint64) Frame {
 	f.loadTables()
 	if function, ok := f.goCode.holding(offset); ok {
 		return f.goCode.frame(f.image, arch, function, offset)
