@@ -33,6 +33,8 @@ type Condition struct {
 	Waiting  string // a kind of wait that half a thread or more is in
 	Phase    int
 	Idle     bool // match idleness instead of a phase
+	New      bool // the phase has never been seen before, and the instance is steady
+	Steady   bool
 }
 
 func (r *Rule) appliesTo(e *event.Event, stacks detector.Stacks) bool {
