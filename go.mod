@@ -8,6 +8,7 @@ require (
 	github.com/charmbracelet/x/ansi v0.12.2
 	github.com/cilium/ebpf v0.22.0
 	github.com/coreos/go-systemd/v22 v22.8.0
+	github.com/dustin/go-humanize v1.0.1
 	github.com/elastic/go-perf v0.0.0-20260224073651-af0ee0c731b7
 	github.com/go-viper/mapstructure/v2 v2.4.0
 	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63

@@ -9,6 +9,10 @@
 # Known phases are kept here, so that their ids outlive restarts.
 #state_dir: /var/lib/phased
 
+# Keep each target's latest samples and events in state_dir, up to this size for all together, for
+# `phased explain --target NAME --since -1h`. Off unless set.
+#history: 500MB
+
 # Events go to standard output, and so to the journal, unless a file is named.
 #log: /var/log/phased/events.jsonl
 
@@ -37,7 +41,7 @@ targets:
 
 rules:
 #  - target: cache
-#    when: {function: "rdbSave*"}   # at any depth of the stack; or thread, waiting, label, phase or idle
+#    when: {function: "rdbSave*"}   # at any depth of the stack; or thread, waiting, label, phase, idle, new or steady
 #    hold: 2s                       # the phase must last this long first
 #    run: [tuned-adm, profile, throughput-performance]
 #    undo: [tuned-adm, profile, latency-performance]

@@ -15,6 +15,7 @@ import (
 	"phased/internal/output/rules"
 	"phased/internal/proc"
 	"phased/internal/proc/discover"
+	"phased/internal/profile/history"
 	"phased/internal/session"
 	"phased/word/profile"
 )
@@ -32,6 +33,7 @@ const maxTargets = 1000
 type Config struct {
 	Fixed    `mapstructure:",squash"`
 	Overhead session.Percent `mapstructure:"overhead"` // for all targets together
+	History  history.Size    `mapstructure:"history"`
 	Targets  []TargetConfig  `mapstructure:"targets"`
 	Rules    []rules.Rule    `mapstructure:"rules"`
 
@@ -101,6 +103,7 @@ func (c *Config) check() (fs faults) {
 		_, bad := strconv.ParseUint(port, 10, 16)
 		fs.addIf(errors.Join(err, bad) != nil, "metrics", "%q is not an address: give one such as 127.0.0.1:9477", c.Metrics)
 	}
+	fs.addIf(c.History > 0 && c.StateDir == "", "history", "it is kept in state_dir, which is empty: give a state_dir, or remove history")
 	if len(c.Targets) > maxTargets {
 		return faults{{"targets", fmt.Errorf("there are more than %d: match several with one glob", maxTargets)}}
 	}
@@ -121,8 +124,8 @@ func (c *Config) check() (fs faults) {
 	for i, r := range c.Rules {
 		at := fmt.Sprintf("rules[%d]", i)
 		fs.addIf(r.Target != "" && !slices.Contains(names, r.Target), at+".target", "no target is named %q: use one of %q", r.Target, names)
-		fs.addIf(r.When == rules.Condition{}, at+".when", `it has no condition: give a function, thread, phase, label, waiting or idle; function: "*" is every phase`)
-		fs.addIf(r.When.Idle && r.When != rules.Condition{Idle: true, Waiting: r.When.Waiting}, at+".when", "an idle target is in no phase: give idle alone, or with waiting")
+		fs.addIf(r.When == rules.Condition{}, at+".when", `it has no condition: give a function, thread, phase, label, waiting, idle, new or steady; function: "*" is every phase`)
+		fs.addIf(r.When.Idle && r.When != rules.Condition{Idle: true, Waiting: r.When.Waiting, Steady: r.When.Steady}, at+".when", "an idle target is in no phase: give idle alone, or with waiting or steady")
 		if kind := (*profile.WaitKind)(&c.Rules[i].When.Waiting); *kind != "" {
 			fs.add(at+".when.waiting", session.OneOf(kind, profile.WaitKinds...).Set(string(*kind)))
 		}

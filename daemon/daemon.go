@@ -17,10 +17,11 @@ import (
 	"phased/event"
 	"phased/internal/output/rules"
 	"phased/internal/output/state"
+	"phased/internal/profile/history"
 	"phased/internal/session"
 )
 
-// A daemon's fields may be used only on the goroutine that runs its monitor.
+// A daemon's fields may be changed only on the goroutine that runs its monitor.
 type daemon struct {
 	config  *Config
 	warn    func(error)
@@ -37,6 +38,12 @@ func Run(ctx context.Context, config *Config, reload <-chan os.Signal, load func
 	folder, err := d.openState()
 	if err != nil {
 		return fmt.Errorf("state_dir: %w", err)
+	}
+	if folder != nil && !config.DryRun {
+		d.monitor.History = history.NewStore(config.StateDir, warn)
+	}
+	if err := d.limitHistory(config.History); err != nil {
+		return err
 	}
 	if err := d.monitor.Start(config.Source, folder); err != nil {
 		return err
@@ -74,7 +81,7 @@ func (d *daemon) openState() (*state.Folder, error) {
 	if err == nil {
 		err = d.monitor.Rules.Recover(folder)
 	}
-	if err == nil || d.config.StateDir != DefaultStateDir {
+	if err == nil || d.config.StateDir != DefaultStateDir || d.config.History > 0 {
 		return folder, err
 	}
 	// The default folder belongs to the system's daemon. Another daemon may run without it, unless a crash
@@ -84,6 +91,17 @@ func (d *daemon) openState() (*state.Folder, error) {
 	}
 	d.warn(fmt.Errorf("nothing will be saved: state_dir: %w", err))
 	return nil, nil
+}
+
+// limitHistory sets the size of the history. A dry run keeps none.
+func (d *daemon) limitHistory(size history.Size) error {
+	if d.monitor.History != nil {
+		return d.monitor.History.SetLimit(size)
+	}
+	if size > 0 && !d.config.DryRun {
+		return errors.New("history: phased was started without a state_dir: restart it with one")
+	}
+	return nil
 }
 
 func (d *daemon) reload(ctx context.Context, load func() (*Config, error)) {
@@ -97,9 +115,13 @@ func (d *daemon) reload(ctx context.Context, load func() (*Config, error)) {
 	}
 	applyNew := func() {
 		if config.Fixed != d.config.Fixed {
-			d.warn(errors.New("only overhead, targets and rules can be reloaded: restart phased for the other changes"))
+			d.warn(errors.New("only overhead, history, targets and rules can be reloaded: restart phased for the other changes"))
 		}
 		d.apply(config)
+	}
+	// This may read the disk, so it is kept off the sampling loop.
+	if err := d.limitHistory(config.History); err != nil {
+		d.warn(err)
 	}
 	for warned := false; ctx.Err() == nil && !d.monitor.Ask(applyNew); warned = true {
 		if !warned {

@@ -20,6 +20,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
+	"phased/internal/profile/history"
 	"phased/internal/session"
 	"phased/word/profile"
 )
@@ -29,7 +30,7 @@ const maxConfig = 4 << 20
 // Defaults are the keys that a flag or a PHASED_ variable can override, with their default values.
 var Defaults = map[string]string{
 	"socket": DefaultSocket, "socket_group": "", "state_dir": DefaultStateDir, "log": "", "metrics": "",
-	"source": string(profile.Auto), "overhead": "5%", "dry_run": "false",
+	"source": string(profile.Auto), "overhead": "5%", "dry_run": "false", "history": "off",
 }
 
 // Load reads and checks a configuration. The environment overrides the file, and flags override both.
@@ -128,7 +129,7 @@ var (
 		"targets":       {"name", "match", "min_phase", "overhead", "rate"},
 		"targets.match": {"unit", "cgroup", "name", "exe", "pid", "thread"},
 		"rules":         {"target", "when", "hold", "run", "undo", "timeout"},
-		"rules.when":    {"function", "label", "thread", "waiting", "phase", "idle"},
+		"rules.when":    {"function", "label", "thread", "waiting", "phase", "idle", "new", "steady"},
 	}
 )
 
@@ -171,6 +172,8 @@ func fromText(from, to reflect.Type, value any) (any, error) {
 		var percent session.Percent
 		err := percent.Set(text)
 		return percent, err
+	case history.Size:
+		return history.ParseSize(text)
 	case int:
 		number, err := strconv.Atoi(text)
 		return number, hint(err != nil, text, "a whole number")

@@ -57,13 +57,14 @@ Flags override PHASED_* variables, which override the file.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&path, "config", "c", cmp.Or(os.Getenv("PHASED_CONFIG"), daemon.DefaultConfig), "the configuration `file`")
+	flags.StringVarP(&path, "config", "c", defaultConfig(), "the configuration `file`")
 	flags.BoolVar(&checkOnly, "check", false, "check the configuration, and exit")
 	flags.Bool("dry-run", false, "log the commands of rules, and do not run them")
 	for name, usage := range map[string]string{
 		"socket":       "serve events on a Unix socket at this `path`",
 		"socket-group": "let this `group` use the socket",
 		"state-dir":    "keep known phases in this `folder`",
+		"history":      "keep a history of this `size`, such as 500MB, in the state folder",
 		"log":          "append events to this `file`, and not to standard output",
 		"metrics":      "serve metrics at this `address`, such as 127.0.0.1:9477",
 		"source":       "where branches come from: `auto`, lbr, lookahead or site",
@@ -73,6 +74,8 @@ Flags override PHASED_* variables, which override the file.`,
 	}
 	return cmd
 }
+
+func defaultConfig() string { return cmp.Or(os.Getenv("PHASED_CONFIG"), daemon.DefaultConfig) }
 
 func plural(n int, thing string) string {
 	if n != 1 {

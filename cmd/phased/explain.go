@@ -14,11 +14,12 @@ func newExplain() *cobra.Command {
 		diff   bool
 	)
 	cmd := &cobra.Command{
-		Use:   "explain FILE [--diff A B]",
+		Use:   "explain (FILE | --target NAME) [--diff A B]",
 		Short: "Say what each phase of a profile runs",
 		Long: `Explain gives each phase's share of time, visits, resources, threads, hot functions and call
 tree, and its hot loops as trace trees. With --diff it says how phase B differs from phase A.`,
 		Example: `  phased explain redis.trace
+  sudo phased explain --target cache --since -10m
   phased explain redis.trace --diff 1 3`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var ids []int
@@ -29,10 +30,11 @@ tree, and its hot loops as trace trees. With --diff it says how phase B differs 
 			} else if cmd.Flags().Changed("phase") {
 				ids = []int{phase}
 			}
-			if err := oneFile(cmd, args); err != nil {
+			from, err := flags.reading.path(args)
+			if err != nil {
 				return err
 			}
-			a, err := flags.open(args[0], ids...)
+			a, err := flags.open(from, ids...)
 			if err != nil {
 				return err
 			}
@@ -53,6 +55,7 @@ tree, and its hot loops as trace trees. With --diff it says how phase B differs 
 	cmd.Flags().IntVar(&phase, "phase", 0, "explain only the phase with this `id`")
 	cmd.MarkFlagsMutuallyExclusive("diff", "phase")
 	flags.register(cmd)
+	flags.reading.history.register(cmd)
 	result.register(cmd)
 	return cmd
 }

@@ -16,20 +16,24 @@ func newReport() *cobra.Command {
 		path  string
 	)
 	cmd := &cobra.Command{
-		Use:   "report FILE -o page.html",
+		Use:   "report (FILE | --target NAME) -o page.html",
 		Short: "Show a profile's phases on one web page",
 		Long: `Report writes one page, which needs no network: the timeline of phases, what each runs, and the
 paper's study of the profile.`,
-		Example: "  phased report redis.trace -o redis.html",
-		Args:    oneFile,
+		Example: `  phased report redis.trace -o redis.html
+  sudo phased report --target cache --since 03:00 --until 03:10 -o night.html`,
 		RunE: func(_ *cobra.Command, args []string) error {
+			from, err := flags.reading.path(args)
+			if err != nil {
+				return err
+			}
 			if path == "" {
 				return misusef("where should the page go? Give a file with -o page.html")
 			}
 			if err := grid.Validate(); err != nil {
 				return misuse{err}
 			}
-			a, err := flags.open(args[0])
+			a, err := flags.open(from)
 			if err != nil {
 				return err
 			}
@@ -39,6 +43,7 @@ paper's study of the profile.`,
 	}
 	cmd.Flags().StringVarP(&path, "output", "o", "", "write the page to this `file`")
 	flags.register(cmd)
+	flags.reading.history.register(cmd)
 	grid.register(cmd)
 	return cmd
 }

@@ -119,6 +119,23 @@ func (a *Analysis) Export(files []io.Writer, format, object string, waits bool, 
 	return export.Branches(w, d, d.Sum(phases))
 }
 
+// SaveTrace writes the busiest instance of a profile as a trace.
+func SaveTrace(to session.TraceFile, path string, options input.Options, adjust session.Adjustments) error {
+	options.Paths = true
+	p, err := openBusiest(path, options)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	return to.Copy(p.Recorded, adjust, func(sink profile.Sink) error { return p.Play(context.Background(), sink) })
+}
+
+// openBusiest makes a first pass that only counts the words.
+func openBusiest(path string, options input.Options) (*input.Profile, error) {
+	p, _, err := input.OpenBusiest(context.Background(), path, options, func(trace.Context) (profile.Sink, error) { return profile.Discard{}, nil })
+	return p, err
+}
+
 // sumUp returns the digest of what play plays. With waits, its stacks are those of waiting threads.
 func sumUp(timeline *digest.Timeline, detail digest.Detail, waits bool, play func(profile.Sink) error) (*digest.Digest, error) {
 	if waits {
@@ -148,10 +165,9 @@ func Fold(w io.Writer, path string, waits bool, options input.Options, adjust se
 	return export.Folded(w, d, []int{0})
 }
 
-// Sweep makes the paper's study of a file. It needs no phases, so its first pass only counts the words.
+// Sweep makes the paper's study of a file.
 func Sweep(path string, options input.Options, grid study.Grid) (*study.Study, error) {
-	ctx := context.Background()
-	p, _, err := input.OpenBusiest(ctx, path, options, func(trace.Context) (profile.Sink, error) { return profile.Discard{}, nil })
+	p, err := openBusiest(path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +176,7 @@ func Sweep(path string, options input.Options, grid study.Grid) (*study.Study, e
 	if err != nil {
 		return nil, err
 	}
-	if err := p.Play(ctx, sweep); err != nil {
+	if err := p.Play(context.Background(), sweep); err != nil {
 		return nil, err
 	}
 	return sweep.Study(), nil

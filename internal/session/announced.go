@@ -10,6 +10,7 @@ import (
 
 // announced is the sink for a trace that holds its events. It passes them on as they were, and makes up
 // only for what damage has taken from the stream's contract: an attach first, an end for each start, and a detach last.
+// A trace that was cut from a history may hold several such streams, one after another.
 type announced struct {
 	profile.Discard
 	send     func(*event.Event)
@@ -28,15 +29,15 @@ func (a *announced) Sample(s *profile.Sample) { a.fallback.count(s) }
 // Event takes a stored event.
 func (a *announced) Event(text []byte) {
 	e := new(event.Event)
-	if json.Unmarshal(text, e) != nil || e.Kind == "" || a.detached {
+	if json.Unmarshal(text, e) != nil || e.Kind == "" || a.detached && e.Kind != event.Attach {
 		return
 	}
 	switch e.Kind {
 	case event.Attach:
-		if a.attached {
+		if a.attached && !a.detached {
 			return
 		}
-		a.attached = true
+		a.attached, a.detached, a.fallback.header.PID = true, false, e.PID
 	case event.PhaseEnd:
 		if a.open == nil || a.open.Phase != e.Phase || e.DurationMS < 0 { // its start was lost
 			a.endPhase(e.Time, e.Time)

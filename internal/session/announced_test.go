@@ -48,7 +48,7 @@ func checkContract(t *testing.T, indexes []byte) {
 	events, timeline := replayStored(t, indexes)
 	open := 0
 	for i, e := range events {
-		if (e.Kind == event.Attach) != (i == 0) || (e.Kind == event.Detach) != (i == len(events)-1) ||
+		if (e.Kind == event.Attach) != (i == 0 || events[i-1].Kind == event.Detach) || e.Kind != event.Detach && i == len(events)-1 ||
 			e.Kind == event.PhaseEnd && e.Phase != open || e.Kind != event.PhaseEnd && e.Kind != event.Gap && open != 0 {
 			t.Fatalf("%v gives %v, where event %d is out of place", indexes, events, i)
 		}

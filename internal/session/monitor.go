@@ -14,6 +14,7 @@ import (
 	"phased/internal/output/rules"
 	"phased/internal/output/state"
 	"phased/internal/proc/discover"
+	"phased/internal/profile/history"
 	"phased/word/profile"
 )
 
@@ -24,7 +25,8 @@ type Monitor struct {
 	Outputs              output.Set
 	Rules                *rules.Engine
 	Present              output.Present
-	Targets              []*Target // a process belongs to the first that matches it
+	History              *history.Store // optional
+	Targets              []*Target      // a process belongs to the first that matches it
 
 	warn      func(error)
 	observe   func(*event.Event)
@@ -103,8 +105,22 @@ func (m *Monitor) Run(ctx context.Context, more func() bool) error {
 			m.search(now)
 		}
 		clear(m.appeared)
+		m.saveHistory(now)
 		return more()
 	})
+}
+
+// saveHistory saves what cannot wait for the next round, so that the history needs no wakes of its own.
+func (m *Monitor) saveHistory(now time.Time) {
+	if m.History == nil {
+		return
+	}
+	next := now.Add(m.NextRound())
+	for _, t := range m.Targets {
+		for _, in := range t.instances {
+			in.history.Save(now, next)
+		}
+	}
 }
 
 // ErrStuck is what to report when [Monitor.Ask] fails.
@@ -155,5 +171,5 @@ func (m *Monitor) Close(reason string) (err error) {
 	if m.Collector != nil {
 		err = errors.Join(err, m.Collector.Close())
 	}
-	return errors.Join(err, m.Rules.Close(), m.Outputs.Close())
+	return errors.Join(err, m.Rules.Close(), m.Outputs.Close(), m.History.Close())
 }

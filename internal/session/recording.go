@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"phased/detector"
-	"phased/event"
 	"phased/internal/output"
 	"phased/internal/output/outfile"
 	"phased/internal/proc/launch"
@@ -50,13 +49,12 @@ func (f TraceFile) open(settings Settings, known *detector.Library, cancel conte
 	if f.Path == "" {
 		return nil, nil
 	}
-	stored := trace.Context{Announced: known != nil} // an exact trace is recorded with no detector
-	var err error
-	if stored.Settings, err = json.Marshal(settings); err == nil && known != nil {
-		stored.Known, err = json.Marshal(known)
-	}
-	if err != nil {
-		return nil, err
+	stored := trace.Context{Settings: settings.marshal(), Announced: known != nil} // an exact trace is recorded with no detector
+	if known != nil {
+		var err error
+		if stored.Known, err = json.Marshal(known); err != nil {
+			return nil, err
+		}
 	}
 	file, err := f.create()
 	if err != nil {
@@ -65,6 +63,36 @@ func (f TraceFile) open(settings Settings, known *detector.Library, cancel conte
 	r := &recording{file: file, cancel: cancel, saved: f.Saved}
 	r.Writer = trace.NewWriter(file, stored, r.fail)
 	return r, nil
+}
+
+// Copy saves the profile that play plays, with the events that a replay of it gives. The file is
+// replaced only if all goes well.
+func (f TraceFile) Copy(recorded trace.Context, adjust Adjustments, play func(profile.Sink) error) (err error) {
+	settings, err := adjust.over(recorded)
+	if err != nil {
+		return err
+	}
+	file, err := f.create()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	var failure error
+	w := trace.NewWriter(file, trace.Context{Settings: settings.marshal(), Known: recorded.Known, Announced: true}, func(err error) {
+		failure = fmt.Errorf("cannot write the trace: %w", err)
+	})
+	var sink profile.Sink = w
+	if adjust.Given || !recorded.Announced {
+		session, err := Replay(recorded, adjust, w.Announce)
+		if err != nil {
+			return err
+		}
+		sink = profile.Tee{session, w}
+	}
+	if err := play(sink); err != nil || failure != nil {
+		return errors.Join(err, failure)
+	}
+	return file.Commit()
 }
 
 func (f TraceFile) create() (*outfile.File, error) {
@@ -143,10 +171,4 @@ func (r *recording) close(command *launch.Command) error {
 		r.saved(r.words, r.samples)
 	}
 	return err
-}
-
-// announce stores an event, so that every later release reads the same phases.
-func (r *recording) announce(e *event.Event) {
-	text, _ := json.Marshal(e) // an event holds nothing that JSON cannot
-	r.Event(text)
 }

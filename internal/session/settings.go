@@ -40,28 +40,39 @@ func (s Settings) Validate() error {
 	return err
 }
 
+func (s Settings) marshal() json.RawMessage {
+	text, _ := json.Marshal(s) // valid settings hold nothing that JSON cannot
+	return text
+}
+
 // Adjustments are what the user has asked of the detector in a replay.
 type Adjustments struct {
 	Given bool // any was, so the phases are decided afresh
 	Apply func(Settings) (Settings, error)
 }
 
+// over returns the settings of a recording, with the adjustments.
+func (a Adjustments) over(recorded trace.Context) (Settings, error) {
+	settings := Defaults()
+	if recorded.Settings != nil {
+		if err := json.Unmarshal(recorded.Settings, &settings); err != nil {
+			return settings, fmt.Errorf("its detector's settings are damaged: %w", err)
+		}
+	}
+	return a.Apply(settings)
+}
+
 // Replay returns the sink for a saved profile. That gives the events that a trace holds, unless there are
 // adjustments. Otherwise a session starts with the settings and the known phases of the recording.
 func Replay(recorded trace.Context, adjust Adjustments, send func(*event.Event)) (profile.Sink, error) {
-	settings, known := Defaults(), new(detector.Library)
-	if recorded.Settings != nil {
-		if err := json.Unmarshal(recorded.Settings, &settings); err != nil {
-			return nil, fmt.Errorf("its detector's settings are damaged: %w", err)
-		}
-	}
-	settings, err := adjust.Apply(settings)
+	settings, err := adjust.over(recorded)
 	if err != nil {
 		return nil, err
 	}
 	if recorded.Announced && !adjust.Given {
 		return &announced{send: send, fallback: New(settings, nil, send)}, nil
 	}
+	known := new(detector.Library)
 	if recorded.Known != nil {
 		if err := json.Unmarshal(recorded.Known, known); err != nil {
 			return nil, fmt.Errorf("its known phases are damaged: %w", err)

@@ -15,6 +15,7 @@ import (
 	"phased/internal/output"
 	"phased/internal/output/state"
 	"phased/internal/proc/discover"
+	"phased/internal/profile/history"
 	"phased/word/profile"
 )
 
@@ -46,13 +47,15 @@ type Target struct {
 // retryInterval is the least time before a failed step is tried again.
 const retryInterval = time.Second
 
-// An instance is the sink of one [collector.Instance]. It feeds a session and, optionally, a recording.
+// An instance is the sink of one [collector.Instance]. It feeds a session and, optionally, a recording or the history.
 type instance struct {
 	profile.Tee
-	session *Session
-	sampled *collector.Instance
-	group   string // see match
-	name    output.InstanceKey
+	session   *Session
+	recording *recording        // nil if there is none
+	history   *history.Recorder // nil outside the daemon
+	sampled   *collector.Instance
+	group     string // see match
+	name      output.InstanceKey
 }
 
 // recordingLatency limits what is lost to under a second if phased is killed while it records.
@@ -60,8 +63,10 @@ const recordingLatency = 250 * time.Millisecond
 
 func (in *instance) Pace() profile.Pace {
 	pace := in.session.Pace()
-	if len(in.Tee) > 1 {
+	if in.recording != nil {
 		pace.Latency = min(pace.Latency, recordingLatency)
+	} else if in.history != nil && in.history.IsOn() {
+		pace.Latency = min(pace.Latency, history.MaxUnsaved)
 	}
 	return pace
 }
@@ -172,16 +177,23 @@ func (t *Target) hasAncestorOf(p *discover.Process) bool {
 
 // attach starts a new instance for a process. If trace is not nil, the profile is also written to it.
 func (t *Target) attach(p match, trace *recording) (err error) {
-	in := &instance{group: p.group, name: output.InstanceKey{Target: t.Sampling.Name, PID: p.PID}}
+	in := &instance{recording: trace, group: p.group, name: output.InstanceKey{Target: t.Sampling.Name, PID: p.PID}}
 	in.session = New(t.Settings, t.phases.Library, func(e *event.Event) {
 		t.phases.Touch()
 		if trace != nil {
-			trace.announce(e)
+			trace.Announce(e)
+		}
+		if in.history != nil {
+			in.history.Announce(e)
 		}
 		t.monitor.send(e, in.session.Stacks())
 	})
 	if in.Tee = (profile.Tee{in.session}); trace != nil {
 		in.Tee = append(in.Tee, trace)
+	}
+	if store := t.monitor.History; store != nil {
+		in.history = store.NewRecorder(t.Settings.marshal(), t.Sampling.Rate > 0)
+		in.Tee = append(in.Tee, in.history)
 	}
 	spec := t.Sampling
 	spec.PIDs, spec.Paths = []int{p.PID}, trace != nil

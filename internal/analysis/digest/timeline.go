@@ -11,7 +11,7 @@ import (
 	"phased/word/profile"
 )
 
-// A Timeline is an instance's phases, as its events tell them. Times count from the attach event.
+// A Timeline is an instance's phases, as its events tell them. Times count from the first attach event.
 type Timeline struct {
 	Attach, Detach event.Event
 	Visits         []Visit
@@ -40,7 +40,9 @@ type Phase struct {
 func (t *Timeline) Add(e *event.Event) {
 	switch e.Kind {
 	case event.Attach:
-		t.Attach, t.Phases = *e, map[int]*Phase{}
+		if t.Phases == nil { // in a history, each restart has an attach
+			t.Attach, t.Phases = *e, map[int]*Phase{}
+		}
 	case event.PhaseStart:
 		start := e.Since.Sub(t.Attach.Time.Time)
 		// An event's times are rounded to a millisecond, so close the gap that rounding leaves.

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"phased/internal/profile/cut"
+	"phased/internal/profile/history"
 	"phased/internal/profile/perfdata"
 	"phased/internal/profile/trace"
 	"phased/word/profile"
@@ -32,6 +34,8 @@ type Options struct {
 	perfdata.Options
 	Format   Format
 	Progress Progress
+	Range    cut.Range
+	History  *history.Selection // if it is set, it is read in place of the file
 }
 
 // Progress shows how much of a file has been read.
@@ -41,10 +45,13 @@ type Progress interface {
 }
 
 // An Opener returns the sink for one instance in a file. For a trace, it is given the context of the recording.
-type Opener func(trace.Context) (profile.Sink, error)
+type Opener = trace.Opener
 
 // Play plays the file at path, or standard input for "-", until the file ends or ctx is done.
 func Play(ctx context.Context, path string, options Options, open Opener) error {
+	if options.History != nil {
+		return options.History.PlayEach(open)
+	}
 	file, err := openFile(path)
 	if err != nil {
 		return explain(path, err)
@@ -72,7 +79,7 @@ func playFile(ctx context.Context, path string, file *os.File, options Options, 
 		warn(fmt.Errorf("%s: %w", path, err))
 	}
 	defer options.Progress.Clear()
-	return explain(path, play(ctx, filepath.Base(path), file, options, open))
+	return explain(path, options.Range.Play(open, func(open Opener) error { return play(ctx, filepath.Base(path), file, options, open) }))
 }
 
 func play(ctx context.Context, name string, file *os.File, options Options, open Opener) error {

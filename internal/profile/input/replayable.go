@@ -17,11 +17,37 @@ import (
 type Profile struct {
 	profile.Header // as it was first played
 	Words          int64
+	Recorded       trace.Context
 
-	path    string
-	file    *os.File
-	options Options
+	source
 	ordinal int // the instance's position among those in the file
+}
+
+// A source can be played repeatedly. It gives its warnings only the first time.
+type source struct {
+	play  func(context.Context, Opener) error
+	close func() error
+}
+
+func openSource(path string, options Options) (source, error) {
+	if h := options.History; h != nil {
+		return source{func(_ context.Context, open Opener) error { return h.PlayJoined(open) }, h.Close}, nil
+	}
+	file, err := openSeekable(path)
+	if err != nil {
+		return source{}, explain(path, err)
+	}
+	played := false
+	return source{func(ctx context.Context, open Opener) error {
+		if played {
+			if _, err := file.Seek(0, io.SeekStart); err != nil {
+				return err
+			}
+			options.Warn = func(error) {}
+		}
+		played = true
+		return playFile(ctx, path, file, options, open)
+	}, file.Close}, nil
 }
 
 // A counter is a sink that counts one instance's words and passes them on.
@@ -45,18 +71,18 @@ func (c *counter) Sample(s *profile.Sample) {
 // OpenBusiest plays a file once, and returns the instance with the most words and the sink that open returned for it. A
 // pipe is first copied to a temporary file, so that it can be played again.
 func OpenBusiest(ctx context.Context, path string, options Options, open Opener) (*Profile, profile.Sink, error) {
-	file, err := openSeekable(path)
+	from, err := openSource(path, options)
 	if err != nil {
-		return nil, nil, explain(path, err)
+		return nil, nil, err
 	}
 	var all []*counter
-	err = playFile(ctx, path, file, options, func(recorded trace.Context) (profile.Sink, error) {
+	err = from.play(ctx, func(recorded trace.Context) (profile.Sink, error) {
 		sink, err := open(recorded)
-		all = append(all, &counter{sink, Profile{path: path, file: file, options: options, ordinal: len(all)}})
+		all = append(all, &counter{sink, Profile{Recorded: recorded, source: from, ordinal: len(all)}})
 		return all[len(all)-1], err
 	})
 	if err != nil {
-		return nil, nil, errors.Join(err, file.Close())
+		return nil, nil, errors.Join(err, from.close())
 	}
 	busiest := slices.MaxFunc(all, func(a, b *counter) int { return cmp.Compare(a.Words, b.Words) })
 	if len(all) > 1 {
@@ -97,12 +123,8 @@ func spool(in io.Reader) (*os.File, error) {
 
 // Play plays the profile into a sink.
 func (p *Profile) Play(ctx context.Context, sink profile.Sink) error {
-	if _, err := p.file.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	options, opened := p.options, 0
-	options.Warn = func(error) {} // OpenBusiest has already given the warnings.
-	return playFile(ctx, p.path, p.file, options, func(trace.Context) (profile.Sink, error) {
+	opened := 0
+	return p.play(ctx, func(trace.Context) (profile.Sink, error) {
 		if opened++; opened-1 == p.ordinal {
 			return &truncator{Sink: sink, words: p.Words}, nil
 		}
@@ -117,6 +139,8 @@ type truncator struct {
 	words int64
 }
 
+func (t *truncator) Event(text []byte) { profile.SendEvent(t.Sink, text) }
+
 func (t *truncator) Sample(s *profile.Sample) {
 	if t.words -= int64(len(s.Words)); t.words >= 0 {
 		t.Sink.Sample(s)
@@ -124,4 +148,4 @@ func (t *truncator) Sample(s *profile.Sample) {
 }
 
 // Close closes the file.
-func (p *Profile) Close() error { return p.file.Close() }
+func (p *Profile) Close() error { return p.close() }

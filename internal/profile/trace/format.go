@@ -56,6 +56,7 @@ const (
 	tagGap
 	tagHeader
 	tagSummary
+	tagWords // a sample with its words, and no path
 
 	// From here on a record has nothing in the time column, and begins with its length, so a reader can skip one that it does not know.
 	firstSizedTag = 16
@@ -73,6 +74,10 @@ type Context struct {
 	Settings  json.RawMessage `json:"settings,omitempty"`
 	Known     json.RawMessage `json:"known,omitempty"`     // the phases known at the start
 	Announced bool            `json:"announced,omitempty"` // the trace holds the events
+
+	// Segment says that the trace is one file of a history. To save room, it defines everything only once.
+	Segment bool              `json:"segment,omitempty"`
+	Present []json.RawMessage `json:"present,omitempty"` // the earlier events that were in force at the start
 }
 
 type header struct {

@@ -21,13 +21,22 @@ const maxPath = 1 << 16
 
 var errMalformed = errors.New("a frame is malformed")
 
+// ErrCutShort is in the warning for a trace that has no end, and in the error for one that has not even a frame.
+var ErrCutShort = errors.New("the trace is cut short")
+
+// Truncated is the reason with which such a trace ends.
+const Truncated = "truncated"
+
+// An Opener returns the sink for one instance's profile, given the context of its recording.
+type Opener = func(Context) (profile.Sink, error)
+
 // A reader plays a trace into a sink.
 type reader struct {
-	open func(Context) (profile.Sink, error)
+	open Opener
 	warn func(error)
 	sink profile.Sink // nil until the header has been read
 
-	methods    word.Table
+	methods    *word.Table
 	steps      []knownStep
 	nodes      []knownNode
 	version    byte
@@ -38,6 +47,8 @@ type reader struct {
 	samples    uint64
 	unreadable uint64 // samples whose steps were defined in frames that are lost
 	ended      bool
+	segment    bool
+	namesLost  bool // a segment is damaged, and will not define again what was lost
 }
 
 type knownStep struct {
@@ -47,7 +58,12 @@ type knownStep struct {
 
 // Read plays a trace into the sink that open returns. If the file is damaged or truncated, it plays the intact
 // frames and calls warn.
-func Read(in io.Reader, open func(Context) (profile.Sink, error), warn func(error)) error {
+func Read(in io.Reader, open Opener, warn func(error)) error {
+	return ReadWith(new(word.Table), in, open, warn)
+}
+
+// ReadWith is like [Read], but defines the methods in the given table, so that one sink can take several traces.
+func ReadWith(methods *word.Table, in io.Reader, open Opener, warn func(error)) error {
 	buffered := bufio.NewReaderSize(in, 64<<10)
 	var start [len(Magic) + 1]byte
 	if _, err := io.ReadFull(buffered, start[:]); err != nil || string(start[:len(Magic)]) != Magic {
@@ -61,7 +77,7 @@ func Read(in io.Reader, open func(Context) (profile.Sink, error), warn func(erro
 		return err
 	}
 	defer decompressor.Close()
-	r := &reader{open: open, warn: warn, version: start[len(Magic)]}
+	r := &reader{open: open, warn: warn, methods: methods, version: start[len(Magic)]}
 	return r.play(&frameReader{in: buffered, decompressor: decompressor})
 }
 
@@ -91,6 +107,7 @@ func (r *reader) damaged(cause error) {
 	r.warn(fmt.Errorf("%w: going on with what is whole", cause))
 	if r.sink != nil {
 		r.unreadable++
+		r.namesLost = r.segment
 	}
 }
 
@@ -103,11 +120,11 @@ func (r *reader) reportDamage() {
 
 func (r *reader) endEarly() error {
 	if r.sink == nil {
-		return errors.New("the trace is cut short before its first whole frame: record it again")
+		return fmt.Errorf("%w before its first whole frame: record it again", ErrCutShort)
 	}
-	r.warn(errors.New("the trace is cut short, as when the recorder is killed or the disk fills: all that is whole was read"))
+	r.warn(fmt.Errorf("%w, as when the recorder is killed or the disk fills: all that is whole was read", ErrCutShort))
 	r.reportDamage()
-	r.sink.End(profile.Summary{Time: r.now, Reason: "truncated", Samples: r.samples})
+	r.sink.End(profile.Summary{Time: r.now, Reason: Truncated, Samples: r.samples})
 	return nil
 }
 
@@ -183,7 +200,7 @@ func (r *reader) playTimed(tag uint64, tape *field.Cursor, f *frameState) error 
 		}
 	}
 	switch tag {
-	case tagDirected, tagSite, tagKernel:
+	case tagDirected, tagWords, tagSite, tagKernel:
 		return r.playSample(tag, f)
 	case tagUsage:
 		f.cpu += time.Duration(f.column[timeColumn].Varint()) * profile.Resolution
@@ -212,10 +229,11 @@ func (r *reader) begin(tag uint64, tape *field.Cursor) (err error) {
 	if r.sink != nil {
 		return nil
 	}
+	r.segment = h.Segment
 	if r.sink, err = r.open(h.Context); err == nil {
 		r.sink.Begin(profile.Header{
 			Time: r.now, Epoch: r.epoch, Target: string(h.Target), PID: h.PID, Container: h.Container, Pod: h.Pod,
-			Source: h.Source, Transport: h.Transport, Runtimes: h.Runtimes, Methods: &r.methods,
+			Source: h.Source, Transport: h.Transport, Runtimes: h.Runtimes, Methods: r.methods,
 		})
 	}
 	return err

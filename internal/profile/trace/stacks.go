@@ -38,7 +38,7 @@ func (w *Writer) stack(top root, frames []uint16) uint32 {
 		d = w.newNode()
 		w.roots[top] = d
 	}
-	if d.due(w.frame) {
+	if w.due(d) {
 		body := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(d.id)), uint64(top.end))
 		w.sized(tagRoot, appendText(appendText(body, top.Name), top.Process))
 	}
@@ -49,7 +49,7 @@ func (w *Writer) stack(top root, frames []uint16) uint32 {
 			d = w.newNode()
 			w.nodes[n] = d
 		}
-		if d.due(w.frame) {
+		if w.due(d) {
 			w.varint(nodeColumn, int64(d.id)-int64(w.lastNode))
 			w.column[nodeColumn] = binary.AppendUvarint(binary.AppendUvarint(w.column[nodeColumn], uint64(d.id-n.parent)), uint64(method))
 			w.lastNode = d.id
@@ -116,7 +116,7 @@ func (r *reader) readStack(c *field.Cursor) bool {
 
 // stack appends the frames of the stack that has an id. It returns no root if any of its nodes is unknown.
 func (r *reader) stack(id uint64, frames []uint16) ([]uint16, *root) {
-	for id < uint64(len(r.nodes)) && r.nodes[id].known && len(frames) <= maxDepth {
+	for !r.namesLost && id < uint64(len(r.nodes)) && r.nodes[id].known && len(frames) <= maxDepth {
 		n := &r.nodes[id]
 		if n.root != nil {
 			return frames, n.root

@@ -40,7 +40,7 @@ func (w *Writer) define(step profile.Step) uint32 {
 		d = &definition{id: uint32(len(w.steps))}
 		w.steps[step] = d
 	}
-	if d.due(w.frame) {
+	if w.due(d) {
 		last := &w.lastDefined
 		w.varint(defineColumn, int64(d.id)-int64(last.id))
 		w.varint(defineColumn, int64(step.Kind)<<1|int64(step.From&1))
@@ -69,7 +69,7 @@ func (w *Writer) defineMethod(at word.Word) {
 	if version := w.methods.Version(number); d.id != version {
 		*d = definition{id: version}
 	}
-	if d.due(w.frame) {
+	if w.due(d) {
 		m := w.methods.Method(number)
 		w.tape(tagMethod, uint64(number), m.Start, uint64(m.Part)|uint64(m.Origin)<<32)
 		for _, text := range [...]string{m.Function, m.Object, m.Path, m.BuildID} {
@@ -98,7 +98,7 @@ func moved(from word.Word, distance int64) word.Word { return word.Word(int64(fr
 
 func (r *reader) playSample(tag uint64, f *frameState) error {
 	s := &r.sample
-	*s = profile.Sample{Time: r.now, Period: s.Period, Kernel: tag == tagKernel, Directed: tag == tagDirected, Words: s.Words[:0], Path: s.Path[:0], Frames: s.Frames[:0]}
+	*s = profile.Sample{Time: r.now, Period: s.Period, Kernel: tag == tagKernel, Directed: tag == tagDirected || tag == tagWords, Words: s.Words[:0], Path: s.Path[:0], Frames: s.Frames[:0]}
 	hasStack := r.readStack(&f.column[stackColumn])
 	if s.Kernel && !hasStack {
 		r.unreadable++
@@ -116,6 +116,8 @@ func (r *reader) playSample(tag uint64, f *frameState) error {
 		}
 		if s.At = moved(s.Path[0].From, -before); !s.Directed {
 			s.Words, s.Path = append(s.Words[:0], s.Path[0].From), s.Path[:0]
+		} else if tag == tagWords {
+			s.Path = s.Path[:0]
 		}
 		r.samples++
 	}

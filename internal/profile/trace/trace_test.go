@@ -231,7 +231,7 @@ func FuzzColumns(f *testing.F) {
 	f.Fuzz(func(t *testing.T, tape, times, steps, places, definitions, stacks, nodes []byte) {
 		out := bytes.NewBuffer(append([]byte(Magic), version))
 		w.w, w.column = out, [columns][]byte{tape, times, steps, places, definitions, stacks, nodes}
-		w.flush()
+		w.Flush()
 		checkEnds(t, out.Bytes())
 	})
 }

@@ -5,22 +5,23 @@ import (
 	"encoding/json"
 	"hash/crc32"
 	"io"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
 
+	"phased/event"
 	"phased/word"
 	"phased/word/profile"
 )
 
-// A Writer is a [profile.Sink] that writes a trace. Its samples must have their paths.
+// A Writer is a [profile.Sink] that writes a trace.
 type Writer struct {
-	w          io.Writer
-	context    Context
-	failed     func(error)
-	compressor *zstd.Encoder
-	broken     bool
-	clock      func() time.Time // wall-clock time; the profile's own clock may run far slower
+	w       io.Writer
+	context Context
+	failed  func(error)
+	broken  bool
+	clock   func() time.Time // wall-clock time; the profile's own clock may run far slower
 
 	methods *word.Table
 	steps   map[profile.Step]*definition
@@ -32,6 +33,7 @@ type Writer struct {
 	frame, generation uint32
 	column            [columns][]byte
 	out               []byte
+	wordSteps         []profile.Step
 	flushed           time.Time
 	// These are reset in each frame, so that a frame can be read without the previous one.
 	time, period, cpu time.Duration
@@ -50,11 +52,11 @@ type definition struct {
 const redefineAfter = 64 // frames
 
 // due reports whether the definition must be written in this frame, and if so counts it as written.
-func (d *definition) due(frame uint32) bool {
-	if d.written > 0 && (d.frame == frame || d.written > 1 && frame-d.frame < redefineAfter) {
+func (w *Writer) due(d *definition) bool {
+	if d.written > 0 && (w.context.Segment || d.frame == w.frame || d.written > 1 && w.frame-d.frame < redefineAfter) {
 		return false
 	}
-	d.frame = frame
+	d.frame = w.frame
 	d.written++
 	return true
 }
@@ -64,12 +66,17 @@ type definedStep struct {
 	profile.Step
 }
 
+// compressor is shared, since its tables are large and a daemon has a writer for each instance.
+var compressor = sync.OnceValue(func() *zstd.Encoder {
+	// The options are valid, so there is no error.
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true),
+		zstd.WithWindowSize(frameSize), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true), zstd.WithZeroFrames(false))
+	return encoder
+})
+
 // NewWriter returns a writer. At the first error it calls failed, and writes no more.
 func NewWriter(w io.Writer, context Context, failed func(error)) *Writer {
-	// The options are valid, so there is no error.
-	compressor, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true),
-		zstd.WithWindowSize(frameSize), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
-	return &Writer{w: w, context: context, failed: failed, compressor: compressor, clock: time.Now, steps: map[profile.Step]*definition{},
+	return &Writer{w: w, context: context, failed: failed, clock: time.Now, steps: map[profile.Step]*definition{},
 		roots: map[root]*definition{}, nodes: map[node]*definition{}}
 }
 
@@ -81,11 +88,20 @@ func (w *Writer) Begin(h profile.Header) {
 		w.setEpoch(h.Epoch)
 		w.record(tagHeader, h.Time)
 		w.json(header{[]byte(h.Target), h.PID, h.Container, h.Pod, h.Source, h.Transport, h.Runtimes, w.context})
-		w.flush()
+		w.Flush()
 	}
 	for _, text := range w.early {
 		w.Event(text)
 	}
+}
+
+// Announce stores an event, so that every later release reads the same phases.
+func (w *Writer) Announce(e *event.Event) { w.Event(Marshal(e)) }
+
+// Marshal returns an event as a trace holds it.
+func Marshal(e *event.Event) []byte {
+	text, _ := json.Marshal(e) // an event holds nothing that JSON cannot
+	return text
 }
 
 // Event adds an event that was announced, as JSON.
@@ -100,7 +116,7 @@ func (w *Writer) Event(text []byte) {
 // makeRoom begins a new generation of ids if so many more steps or nodes would not fit.
 func (w *Writer) makeRoom(steps, nodes int) {
 	if len(w.steps)+steps > maxSteps || len(w.roots)+len(w.nodes)+nodes > maxNodes {
-		w.flush()
+		w.Flush()
 		clear(w.steps)
 		clear(w.roots)
 		clear(w.nodes)
@@ -110,7 +126,7 @@ func (w *Writer) makeRoom(steps, nodes int) {
 
 // Sample adds a sample.
 func (w *Writer) Sample(s *profile.Sample) {
-	w.makeRoom(len(s.Path)+1, maxDepth+1)
+	w.makeRoom(len(s.Path)+len(s.Words), maxDepth+1)
 	if s.Period != w.period {
 		w.period = s.Period
 		w.tape(tagPeriod, uint64(s.Period))
@@ -119,6 +135,12 @@ func (w *Writer) Sample(s *profile.Sample) {
 	switch {
 	case s.Kernel:
 		w.record(tagKernel, s.Time)
+	case s.Directed && len(s.Path) == 0:
+		w.wordSteps = w.wordSteps[:0]
+		for _, each := range s.Words {
+			w.wordSteps = append(w.wordSteps, profile.Step{From: each, To: each, Kind: word.Conditional})
+		}
+		w.path(tagWords, s, w.wordSteps)
 	case s.Directed:
 		w.path(tagDirected, s, s.Path)
 	default:
@@ -161,7 +183,7 @@ func (w *Writer) End(s profile.Summary) {
 	}
 	w.record(tagSummary, s.Time)
 	w.json(stored)
-	w.flush()
+	w.Flush()
 }
 
 func (w *Writer) record(tag byte, at time.Duration) {
@@ -198,17 +220,21 @@ func (w *Writer) varint(column int, value int64) {
 }
 
 func (w *Writer) flushIfDue() {
-	if w.clock().Sub(w.flushed) >= frameAge || len(w.column[stepColumn])+len(w.column[tapeColumn])+len(w.column[nodeColumn]) >= frameSize {
-		w.flush()
+	if !w.context.Segment && w.clock().Sub(w.flushed) >= frameAge || len(w.column[stepColumn])+len(w.column[tapeColumn])+len(w.column[nodeColumn]) >= frameSize {
+		w.Flush()
 	}
 }
 
-func (w *Writer) flush() {
+// Flush writes what has been added, as one frame. Only a segment needs the call: other traces are flushed as they age.
+func (w *Writer) Flush() {
+	if len(w.column[tapeColumn]) == 0 {
+		return
+	}
 	start := len(w.out)
 	w.out = append(append(w.out, frameMark...), make([]byte, 8)...)
 	w.out = binary.AppendUvarint(w.out, uint64(w.generation))
 	for i, column := range w.column {
-		packed := w.compressor.EncodeAll(column, nil)
+		packed := compressor().EncodeAll(column, nil)
 		w.out = append(binary.AppendUvarint(w.out, uint64(len(packed))), packed...)
 		w.column[i] = column[:0]
 	}
