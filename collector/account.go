@@ -9,15 +9,17 @@ import (
 
 // An account tracks what sampling an instance costs.
 type account struct {
-	began, updated    time.Duration
-	spent             time.Duration // the total cost up to updated
-	own               time.Duration // this process's CPU time since updated
-	handling, looking time.Duration // the parts of that which went on samples and on looks
-	interrupts        int           // the interrupts of the instance since updated
-	inBPF             uint64        // the total nanoseconds in BPF up to updated
+	began, updated time.Duration
+	spent          time.Duration // the total cost up to updated
+	bySecond       [60]time.Duration
+	own            time.Duration // this process's CPU time since updated
+	looking        time.Duration // the part of that which went on looks
+	interrupts     int           // the interrupts of the instance since updated
+	inBPF          uint64        // the total nanoseconds in BPF up to updated
 
 	perSample       float64       // the cost of a sample, in seconds
 	perRound        float64       // the cost of waking to read the samples, in seconds
+	leastEffort     float64       // the multiple of the budget that buys the pace's LeastRate
 	inLooks         float64       // the recent cost of looks, in cores
 	oneOff          float64       // one-off work that is still to be charged, in seconds
 	mean            float64       // the recent cost, in cores
@@ -39,8 +41,9 @@ func (a *account) start(now time.Duration, costs costs) {
 // the limit once there is none.
 func (a *account) allowance(pace profile.Pace, budget float64) float64 {
 	room := min(1, max(0, 4*a.credit))
-	floor := min(pace.Effort, 0.8*pace.Limit)
-	return budget * (floor + room*(pace.Effort-floor))
+	effort := max(pace.Effort, min(0.8*pace.Limit, a.leastEffort))
+	floor := min(effort, 0.8*pace.Limit)
+	return budget * (floor + room*(effort-floor))
 }
 
 // latency returns how long to leave samples unread. That is pace.Latency, unless waking so often would take over
@@ -69,7 +72,7 @@ func (in *Instance) updateAccount(now time.Duration, pace profile.Pace) {
 	cost := sampling + a.own + seconds(elapsed.Seconds()*in.clockCost(in.clocks == nil, in.period))
 	a.spent += cost
 	a.mean = smooth(a.mean, float64(cost)/float64(elapsed), elapsed, costWindow)
-	handling := min(a.handling, time.Duration(a.interrupts)*dearestSample*costs.interrupt)
+	handling := min(a.own, time.Duration(a.interrupts)*costs.interrupt/2)
 	if a.interrupts > 0 {
 		a.perSample = smooth(a.perSample, (sampling+handling).Seconds()/float64(a.interrupts), elapsed, time.Second)
 	}
@@ -77,12 +80,18 @@ func (in *Instance) updateAccount(now time.Duration, pace profile.Pace) {
 	routine := handling + round
 	a.perRound += ((round - min(round, a.looking)).Seconds() - a.perRound) / 8
 	a.inLooks = smooth(a.inLooks, float64(a.looking)/float64(elapsed), elapsed, 2*time.Second)
+	tick := a.perSample
+	if in.clocks == nil {
+		tick += in.clockCost(true, time.Second) / max(1, in.meter.cores)
+	}
+	a.leastEffort = (pace.LeastRate*tick + a.inLooks) / (1 - wakeShare) / max(in.budget(), leastBudget)
 	if now-a.began > startUp {
 		limit := in.budget() * pace.Limit
 		saved := savedShare * limit * time.Minute.Seconds()
-		owed := min(smooth(a.oneOff, 0, elapsed, oneOffWindow)+(a.own-routine).Seconds(), saved/2)
+		owed := min(smooth(a.oneOff, 0, elapsed, oneOffWindow)+(a.own-routine).Seconds(), 2*saved)
 		a.credit = min(1, max(-1, a.credit+(steadyShare*limit*elapsed.Seconds()-(cost.Seconds()+a.oneOff-owed))/saved))
 		a.oneOff = owed
+		a.credit = min(a.credit, max(-1, (limit*time.Minute.Seconds()-a.lastMinute(now, cost).Seconds())/saved-0.5))
 	}
 	earned := seconds(translationShare * max(sampling.Seconds(), elapsed.Seconds()*(in.budget()-a.mean)))
 	if in.spec.Rate > 0 { // a fixed rate has no budget, and every sample should have its path
@@ -93,7 +102,19 @@ func (in *Instance) updateAccount(now time.Duration, pace profile.Pace) {
 		a.translationTime = min(a.translationTime, seconds(max(0, a.credit-0.5)*savedShare*in.budget()*time.Minute.Seconds()))
 	}
 	a.newThreadsPerS = smooth(a.newThreadsPerS, float64(in.meter.newThreads)/elapsed.Seconds(), elapsed, time.Second)
-	a.updated, a.own, a.handling, a.looking, a.interrupts, a.inBPF, in.meter.newThreads = now, 0, 0, 0, 0, inBPF, 0
+	a.updated, a.own, a.looking, a.interrupts, a.inBPF, in.meter.newThreads = now, 0, 0, 0, inBPF, 0
+}
+
+// lastMinute adds a cost to the present second's, and returns what the last minute has cost.
+func (a *account) lastMinute(now, cost time.Duration) (sum time.Duration) {
+	for second := max(a.updated, now-time.Minute)/time.Second + 1; second <= now/time.Second; second++ {
+		a.bySecond[second%60] = 0
+	}
+	a.bySecond[now/time.Second%60] += cost
+	for _, cost := range a.bySecond {
+		sum += cost
+	}
+	return sum
 }
 
 // clockCost returns what a kind of clock costs, in cores, apart from the instance's own samples.
@@ -105,9 +126,8 @@ func (in *Instance) clockCost(perCPU bool, period time.Duration) float64 {
 	return max(0, float64(len(c.cpus))-in.meter.cores) * float64(c.costs.interrupt) / float64(max(1, period))
 }
 
-// chargeOwnTime divides this process's CPU time among the instances, in proportion to their samples. Its CPU time was
-// at the given mark when it began to handle them.
-func (c *Collector) chargeOwnTime(mark time.Duration) {
+// chargeOwnTime divides this process's CPU time among the instances, in proportion to their samples.
+func (c *Collector) chargeOwnTime() {
 	now, total := ownTime(), 0
 	used := now - c.costs.own
 	c.costs.own = now
@@ -116,7 +136,6 @@ func (c *Collector) chargeOwnTime(mark time.Duration) {
 	}
 	for _, in := range c.instances {
 		in.account.own += used * time.Duration(in.newSamples+1) / time.Duration(total)
-		in.account.handling += (now - mark) * time.Duration(in.newSamples) / time.Duration(total)
 		in.newSamples = 0
 	}
 }

@@ -177,11 +177,11 @@ func (c *Collector) armExecWake() {
 // poll delivers the samples and records so far, and updates the instances that are due.
 func (c *Collector) poll() error {
 	c.armExecWake() // before the rings are read, so that no new process is missed in between
-	now, mark := monotonic(), ownTime()
+	now := monotonic()
 	if err := c.deliver(now); err != nil {
 		return fmt.Errorf("read samples: %w", err)
 	}
-	c.chargeOwnTime(mark)
+	c.chargeOwnTime()
 	c.followMachine(now)
 	for _, in := range slices.Clone(c.instances) {
 		in.update(now)

@@ -242,7 +242,7 @@ func (in *Instance) Detach(reason string) {
 	if err := c.deliver(monotonic()); err != nil {
 		c.options.Warn(err)
 	}
-	c.chargeOwnTime(ownTime())
+	c.chargeOwnTime()
 	in.end(reason)
 	c.setCPUClocks()
 }

@@ -31,19 +31,19 @@ const (
 	wakeShare      = 0.25 // of the allowance
 	samplesPerWake = 10   // the fewest worth waking for, since a wake costs as much as ten samples
 	// At the budget's limit the collector wakes less often, since on a busy machine each wake finds the caches cold.
-	samplesPerWakeAtLimit = 30
+	samplesPerWakeAtLimit = 20
 
-	// Time beyond routineRound in one round, and dearestSample interrupts for each sample, is one-off work such as
-	// loading symbols. Some of its cost is spread over oneOffWindow, so that it does not suppress the next samples.
-	dearestSample = 2
-	routineRound  = 400 * time.Microsecond
-	oneOffWindow  = 20 * time.Second
+	// A round finds the caches cold, so most of its time is the same however many samples it has. Time beyond
+	// routineRound, and half an interrupt for each sample, is one-off work such as loading symbols. Some of that is
+	// spread over oneOffWindow, so that it does not suppress the next samples.
+	routineRound = 800 * time.Microsecond
+	oneOffWindow = 20 * time.Second
 
 	costWindow = 20 * time.Second // the time constant of the mean cost that is reported
 
-	// Credit is earned at steadyShare of the limit, and no more than savedShare of a minute's is saved. So no
-	// minute passes the limit, however the spending falls. What is spent in startUp is not counted.
-	steadyShare = 0.92
+	// Credit is earned at steadyShare of the limit, and no more than savedShare of a minute's is saved. It also runs
+	// out as the last minute's cost nears the limit. What is spent in startUp is not counted.
+	steadyShare = 0.95
 	savedShare  = 0.05
 	startUp     = 2 * time.Second
 )

@@ -13,14 +13,15 @@ import (
 // second at the default shortest phase, and how often samples are read during one shortest phase.
 var paces = [...]struct{ effort, rate, reads, looks, undirected float64 }{
 	detector.Stable:          {effort: 0.33, rate: 450, reads: 0.5, looks: 40, undirected: 0.67},
-	detector.RecentlyChanged: {effort: 0.9, rate: 930, reads: 1.25, looks: 40, undirected: 0.67},
+	detector.RecentlyChanged: {effort: 0.95, rate: 930, reads: 1.25, looks: 40, undirected: 0.67},
 	detector.ChangeSuspected: {effort: 4, rate: 1700, reads: 3, looks: 160, undirected: 0.5},
 }
 
-// These lower bounds keep enough samples coming when the shortest phase is very long.
+// These lower bounds keep enough samples coming where they are dear, or the shortest phase is very long.
 const (
-	slowestRate    = 5
-	minBudgetScale = 0.3
+	leastUsefulRate = 60 // at the default
+	slowestRate     = 5
+	minBudgetScale  = 0.3
 )
 
 // Pace returns how closely the instance should be sampled now.
@@ -34,13 +35,14 @@ func (s *Session) Pace() profile.Pace {
 	slower := math.Sqrt(float64(detector.DefaultMinPhase) / float64(minPhase))
 	budgetScale := min(1, max(minBudgetScale, math.Sqrt(slower)))
 	pace := profile.Pace{
-		Rate:    max(slowestRate, wanted.rate*slower),
-		Latency: cmp.Or(s.detector.TimeToDecision(), time.Duration(float64(minPhase)/wanted.reads)),
-		Effort:  budgetScale * wanted.effort,
-		Limit:   budgetScale,
-		Idle:    s.idleness.idle,
-		Detail:  s.phase != nil && s.resources.wantsDetail(s.sampled),
-		Looks:   wanted.looks,
+		Rate:      max(slowestRate, wanted.rate*slower),
+		LeastRate: leastUsefulRate * slower,
+		Latency:   cmp.Or(s.detector.TimeToDecision(), time.Duration(float64(minPhase)/wanted.reads)),
+		Effort:    budgetScale * wanted.effort,
+		Limit:     budgetScale,
+		Idle:      s.idleness.idle,
+		Detail:    s.phase != nil && s.resources.wantsDetail(s.sampled),
+		Looks:     wanted.looks,
 	}
 	if s.phase != nil && s.Detector() != nil {
 		pace.Began, pace.Confirmed = s.phase.Since, s.detector.Confirmed()

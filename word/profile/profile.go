@@ -149,12 +149,13 @@ type Blacklisted struct {
 
 // Pace is how fast and how closely the reader of a live profile wants it sampled.
 type Pace struct {
-	Rate    float64       // the highest useful rate, in samples a second
-	Latency time.Duration // how long a sample may wait to be read
-	Effort  float64       // the multiple of the overhead budget that may be spent now
-	Limit   float64       // the multiple of the budget that the mean overhead may reach
-	Idle    bool          // the instance is idle, so read only when a sample arrives
-	Detail  bool          // read the usage in detail
+	Rate      float64       // the highest useful rate, in samples a second
+	LeastRate float64       // a lower rate is worth more than Effort, up to most of Limit
+	Latency   time.Duration // how long a sample may wait to be read
+	Effort    float64       // the multiple of the overhead budget that may be spent now
+	Limit     float64       // the multiple of the budget that the mean overhead may reach
+	Idle      bool          // the instance is idle, so read only when a sample arrives
+	Detail    bool          // read the usage in detail
 
 	Undirected float64 // the share of samples that need no look-ahead
 
