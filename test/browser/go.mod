@@ -1,16 +1,16 @@
 module phased/test/browser
 
-go 1.26.0
+go 1.27.0
 
 require (
-	github.com/chromedp/cdproto v0.160.1
-	github.com/chromedp/chromedp v0.24.0
+	github.com/chromedp/cdproto v0.162.10
+	github.com/chromedp/chromedp v0.25.2
 	phased v0.0.0
 )
 
 require (
-	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
-	golang.org/x/sys v0.50.0 // indirect
+	github.com/go-json-experiment/json v1.27.2 // indirect
+	golang.org/x/sys v0.51.0 // indirect
 )
 
 replace phased => ../..
