@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"net"
+	"strings"
 	"time"
 
 	"phased/event"
@@ -37,8 +38,11 @@ func (c *Client) Next() (e event.Event, err error) {
 }
 
 // AskStatus asks for an [event.Status] event, which comes among the others.
-func (c *Client) AskStatus() error {
-	_, err := io.WriteString(c.conn, event.StatusRequest)
+func (c *Client) AskStatus() error { return c.AskStatusOf("") }
+
+// AskStatusOf is like AskStatus. The answer also says which instances run a function that matches a glob.
+func (c *Client) AskStatusOf(function string) error {
+	_, err := io.WriteString(c.conn, strings.TrimSpace(strings.TrimSpace(event.StatusRequest)+" "+function)+"\n")
 	return err
 }
 

@@ -151,3 +151,6 @@ func (in *Instance) Progress() (samples uint64, cost float64) {
 	// The running mean starts from zero, so it is scaled up while the instance is young.
 	return in.summary.Samples, a.mean / max(0.01, 1-smooth(1, 0, a.updated-a.began, costWindow))
 }
+
+// Cores returns the CPU time that the instance has lately used, over the time elapsed.
+func (in *Instance) Cores() float64 { return in.meter.cores }

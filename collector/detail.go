@@ -50,7 +50,7 @@ func (in *Instance) readSchedules() (ran time.Duration) {
 // readDetail brings the running totals up to date, and returns them.
 func (in *Instance) readDetail() profile.Detail {
 	m := &in.meter
-	m.threads = 0
+	m.threads, m.detail.Resident = 0, 0
 	m.counters.addTo(&m.detail)
 	if in.spec.Thread != "" {
 		in.readThreadDetail()
@@ -59,7 +59,7 @@ func (in *Instance) readDetail() profile.Detail {
 	var used time.Duration
 	for pid, p := range in.processes {
 		if stat, err := proc.Stat(pid); err == nil {
-			m.threads += stat.NumThreads
+			m.threads, m.detail.Resident = m.threads+stat.NumThreads, m.detail.Resident+stat.Resident
 			more := p.counted.advance(stat)
 			more.addTo(&m.detail)
 			used += more.user + more.kernel

@@ -128,6 +128,9 @@ const primitiveDepth = 24
 
 // refineKind tells by its stack what a wait on a futex is for. In doubt it is an event, never a lock.
 func refineKind(kind profile.WaitKind, call proc.Syscall, frames []uint16, methods *word.Table) profile.WaitKind {
+	if kind == profile.OnTimer && len(frames) > 0 && methods.Method(frames[0]).Function == "runtime.usleep" {
+		return profile.OnEvent // Go's monitor thread, which every Go program has
+	}
 	if kind != onFutex {
 		return kind
 	}

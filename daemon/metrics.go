@@ -30,7 +30,7 @@ func (m metric) is(value float64, labels ...string) prometheus.Metric {
 // An exporter reads the daemon's figures at each scrape.
 type exporter struct {
 	*daemon
-	seconds, changes, samples, lost, phase, instances, overhead, failure, commands metric
+	seconds, changes, samples, lost, phase, instances, steady, overhead, failure, commands metric
 }
 
 func (d *daemon) serveMetrics() error {
@@ -44,6 +44,7 @@ func (d *daemon) serveMetrics() error {
 		lost:      describe(counter, "lost_samples_total", "Samples lost to a full ring or to throttling.", "target"),
 		phase:     describe(gauge, "phase", "The id of the oldest instance's present phase; 0 for none.", "target"),
 		instances: describe(gauge, "instances", "The process trees or cgroups being sampled.", "target"),
+		steady:    describe(gauge, "steady", "1 if the target has instances, and all of them are past their warm-up.", "target"),
 		overhead:  describe(gauge, "overhead_cores", "What sampling has cost of late.", "target"),
 		failure:   describe(gauge, "target_error", "1 while a target cannot start, or a process of it cannot be sampled.", "target", "reason"),
 		commands:  describe(counter, "rule_commands_total", "Commands run by rules.", "result"),
@@ -87,13 +88,17 @@ func (e exporter) Collect(out chan<- prometheus.Metric) {
 func (e exporter) ofTarget(t *session.Target) []prometheus.Metric {
 	name, status := t.Sampling.Name, t.Status()
 	totals := e.totals.catchUp(name, e.monitor.Present)
-	samples, percent := totals.endedSamples, 0.0
+	samples, percent, steady := totals.endedSamples, 0.0, 1.0
 	for _, instance := range status {
 		samples, percent = samples+instance.Samples, percent+instance.Overhead
+		if !instance.Steady {
+			steady = 0
+		}
 	}
 	all := []prometheus.Metric{
 		e.changes.is(float64(totals.changes), name), e.samples.is(float64(samples), name), e.lost.is(float64(totals.lost), name),
 		e.phase.is(float64(status[0].Phase), name), e.instances.is(float64(t.Instances()), name), e.overhead.is(percent/100, name),
+		e.steady.is(steady, name),
 	}
 	if reason := status[0].Error; reason != "" {
 		all = append(all, e.failure.is(1, name, strings.ToValidUTF8(reason, "?")))

@@ -59,7 +59,7 @@ func (ts totals) catchUp(target string, present output.Present) *targetTotals {
 	for instance, state := range present {
 		if e := state.Current; e != nil && instance.Target == target {
 			function := idleFunction
-			if e.Kind == event.PhaseStart {
+			if e.Kind == event.PhaseStart && len(e.Top) > 0 {
 				function = t.label(e.Top[0].Function)
 			}
 			t.seconds[function] += now.Sub(t.counted).Seconds()

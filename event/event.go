@@ -18,6 +18,7 @@ const (
 	PhaseStart Kind = "phase_start" // a phase has been recognised
 	PhaseEnd   Kind = "phase_end"   // it is over
 	Idle       Kind = "idle"        // the target has stopped using the CPU
+	Steady     Kind = "steady"      // its warm-up is over
 	Gap        Kind = "gap"         // samples or events were lost
 	Status     Kind = "status"      // the answer to a client that has asked
 	Detach     Kind = "detach"      // sampling has ended
@@ -40,7 +41,7 @@ type Common struct {
 	Seq       uint64 `json:"seq"` // counts from 1 within a stream
 	Kind      Kind   `json:"event"`
 	Time      Time   `json:"time"`
-	Since     Time   `json:"since,omitzero"` // when the phase, the idleness or the gap began
+	Since     Time   `json:"since,omitzero"` // when the phase, the idleness, the steadiness or the gap began
 	Target    string `json:"target,omitempty"`
 	PID       int    `json:"pid,omitempty"`
 	Container string `json:"container,omitempty"`
@@ -146,6 +147,9 @@ type TargetStatus struct {
 	Phase     int     `json:"phase,omitempty"`
 	Label     string  `json:"label,omitempty"`
 	Since     Time    `json:"since,omitzero"`
+	Steady    bool    `json:"steady"`
+	Matches   bool    `json:"matches,omitempty"` // its phase runs the function that the request named
+	Cores     float64 `json:"cores"`             // its recent CPU use
 	Samples   uint64  `json:"samples"`
 	Overhead  float64 `json:"overhead"`        // the recent cost, in percent of a core
 	Error     string  `json:"error,omitempty"` // why it cannot start, or a process was not sampled

@@ -25,6 +25,8 @@ func (e Event) String() string {
 		detail = e.describeGap()
 	case Detach:
 		detail = e.describeDetach()
+	case Steady:
+		detail = "warm since " + e.Since.Local().Format(time.TimeOnly)
 	case Idle:
 		detail = "since " + e.Since.Local().Format(time.TimeOnly)
 		if len(e.Waits) > 0 {

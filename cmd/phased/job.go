@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/google/shlex"
@@ -32,6 +34,7 @@ func (f *jobFlags) register(cmd *cobra.Command) {
 func (f *jobFlags) registerOutputs(cmd *cobra.Command, standard *os.File) {
 	registerDestination(cmd, &f.Events, standard)
 	registerSocket(cmd, &f.Events)
+	f.Events.Summary = true
 	f.registerTrace(cmd, "record", "")
 	cmd.Flags().StringVar(&f.StateDir, "state-dir", "", "keep known phases in this `folder`, so that ids last from run to run")
 	cmd.Flags().StringVar(&f.exec, "exec", "", "run this `command` at the start of each phase, with no shell")
@@ -75,6 +78,32 @@ func (f *jobFlags) attach(selector *selectorFlags) error {
 	ctx, stop := untilSignal()
 	defer stop()
 	return f.Attach(ctx)
+}
+
+// serve runs the job as a daemon of one target, on a socket of its own, for as long as its client runs.
+func (f *jobFlags) serve(ctx context.Context, selector *selectorFlags, client func(socket string) error) error {
+	dir, err := os.MkdirTemp("", "phased-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var done chan error
+	f.Target.Selector, f.Events.Socket = selector.Selector, filepath.Join(dir, "socket")
+	f.Started = func() error {
+		done = make(chan error)
+		go func() {
+			err := client(f.Events.Socket)
+			cancel(session.Ended("stopped"))
+			done <- err
+		}()
+		return nil
+	}
+	if err = f.Attach(ctx); done != nil {
+		err = cmp.Or(err, <-done)
+	}
+	return err
 }
 
 // endAs returns err or, if that is nil, an error that makes phased end as its command did.

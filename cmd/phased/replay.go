@@ -55,6 +55,7 @@ With --target it gives the events that the daemon announced, from its history.`,
 	r.detection.register(cmd)
 	registerDestination(cmd, &r.events, os.Stdout)
 	registerSocket(cmd, &r.events)
+	r.events.Summary = true
 	return cmd
 }
 

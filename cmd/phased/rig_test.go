@@ -222,7 +222,7 @@ func checkOrder(t testing.TB, events []event.Event) {
 			fault = "ends a phase that is not open"
 		case e.Kind == event.PhaseEnd:
 			open[target] = 0
-		case e.Kind != event.Gap && e.Kind != event.Status && open[target] != 0:
+		case e.Kind != event.Gap && e.Kind != event.Status && e.Kind != event.Steady && open[target] != 0:
 			fault = "comes inside a phase"
 		case e.Kind == event.PhaseStart:
 			open[target] = e.Phase

@@ -1,14 +1,12 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"phased/internal/output"
-	"phased/internal/session"
 	"phased/internal/ui/top"
 )
 
@@ -35,17 +33,7 @@ func newTop() *cobra.Command {
 			if err := errors.Join(selector.check(), job.prepare(cmd)); err != nil {
 				return err
 			}
-			job.Target.Selector = selector.Selector
-			ctx, cancel := context.WithCancelCause(ctx)
-			defer cancel(nil)
-			return top.ShowJob(ctx, func(socket string, started func(title string)) error {
-				job.Events.Socket = socket
-				job.Started = func() error {
-					started(job.Target.Selector.String())
-					return nil
-				}
-				return job.Attach(ctx)
-			}, func() { cancel(session.Ended("stopped")) })
+			return job.serve(ctx, &selector, func(socket string) error { return top.ShowJob(ctx, socket, job.Target.Selector.String()) })
 		},
 	}
 	registerDaemonSocket(cmd, &socket)

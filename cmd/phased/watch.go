@@ -36,7 +36,7 @@ func newWatch() *cobra.Command {
 		printing output.Destination
 		duration time.Duration
 	)
-	kinds := []string{"attach", "phase_start", "phase_end", "idle", "gap", "detach"}
+	kinds := []string{"attach", "phase_start", "phase_end", "idle", "steady", "gap", "detach"}
 	cmd := &cobra.Command{
 		Use:   "watch",
 		Short: "Print the daemon's events",

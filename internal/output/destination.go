@@ -22,6 +22,7 @@ type Destination struct {
 	Format   Format // if empty, it depends on the file
 	File     string
 	Socket   string
+	Summary  bool     // close text with a table of the phases
 	Standard *os.File // used if there is neither a file nor a socket
 }
 
@@ -30,10 +31,10 @@ func (d Destination) FormatFor(w io.Writer) Format { return cmp.Or(d.Format, For
 
 // Open adds the destination to set. If a write fails later, cancel is called with the error. A non-nil
 // status means that the events are live, so they are queued. Otherwise Send waits for the reader.
-func (d Destination) Open(set *Set, status func() event.Report, cancel context.CancelCauseFunc) (err error) {
+func (d Destination) Open(set *Set, status StatusFunc, cancel context.CancelCauseFunc) (err error) {
 	live := status != nil
 	if !live {
-		status = func() event.Report { return event.Report{Targets: []event.TargetStatus{}} }
+		status = func(string) event.Report { return event.Report{Targets: []event.TargetStatus{}} }
 	}
 	if d.Socket != "" {
 		if set.Socket, err = Listen(d.Socket, status); err != nil {
@@ -51,9 +52,14 @@ func (d Destination) Open(set *Set, status func() event.Report, cancel context.C
 		cancel(fmt.Errorf("cannot write events: %w", err))
 		return false
 	}
-	if stream := NewStream(w, d.FormatFor(w)); live {
+	stream := NewStream(w, d.FormatFor(w))
+	if d.Summary {
+		stream.summarise()
+	}
+	if live {
 		set.Queue = NewQueue(stream, failed)
 	} else {
+		set.direct = stream
 		set.Direct = func(e *event.Event) {
 			if err := stream.Write(*e); err != nil {
 				failed(err)
@@ -112,6 +118,8 @@ type Set struct {
 	Direct func(*event.Event) // used instead of Queue when Send should wait for the reader
 	Log    *Log               // the file that Queue or Direct writes to
 	Socket *Socket
+
+	direct *Stream // that Direct writes to
 }
 
 // Send sends an event to every output.
@@ -132,6 +140,9 @@ func (s *Set) Close() error {
 	deadline := time.Now().Add(flushTime)
 	if s.Queue != nil {
 		s.Queue.Close(deadline)
+	}
+	if s.direct != nil {
+		s.direct.end()
 	}
 	if s.Socket != nil {
 		s.Socket.Close(deadline)

@@ -14,6 +14,10 @@ type InstanceKey struct {
 	PID    int
 }
 
+func (k InstanceKey) compare(other InstanceKey) int {
+	return cmp.Or(cmp.Compare(k.Target, other.Target), cmp.Compare(k.PID, other.PID))
+}
+
 // KeyOf returns the key of an event's instance.
 func KeyOf(e *event.Event) InstanceKey { return InstanceKey{e.Target, e.PID} }
 
@@ -21,6 +25,7 @@ func KeyOf(e *event.Event) InstanceKey { return InstanceKey{e.Target, e.PID} }
 type State struct {
 	Attach  *event.Event
 	Current *event.Event // the phase_start or idle that is in force, or nil
+	Steady  *event.Event // nil during warm-up
 	Since   event.Time   // when Current began, or ceased to be in force
 }
 
@@ -30,23 +35,29 @@ type Present map[InstanceKey]State
 // Note updates the state with the next event.
 func (p Present) Note(e *event.Event) {
 	instance := KeyOf(e)
-	switch attach := p[instance].Attach; e.Kind {
+	state := p[instance]
+	switch e.Kind {
 	case event.Attach:
-		p[instance] = State{Attach: e, Since: e.Time}
+		state = State{Attach: e, Since: e.Time}
 	case event.PhaseStart, event.Idle:
-		p[instance] = State{attach, e, e.Since}
+		state.Current, state.Since = e, e.Since
 	case event.PhaseEnd:
-		p[instance] = State{Attach: attach, Since: e.Time}
+		state.Current, state.Since = nil, e.Time
+	case event.Steady:
+		state.Steady = e
 	case event.Detach:
 		delete(p, instance)
+		return
+	default:
+		return
 	}
+	p[instance] = state
 }
 
 // Events returns the events that tell a new reader the present state.
 func (p Present) Events() (events []*event.Event) {
-	byName := func(a, b InstanceKey) int { return cmp.Or(cmp.Compare(a.Target, b.Target), cmp.Compare(a.PID, b.PID)) }
-	for _, instance := range slices.SortedFunc(maps.Keys(p), byName) {
-		for _, e := range []*event.Event{p[instance].Attach, p[instance].Current} {
+	for _, instance := range slices.SortedFunc(maps.Keys(p), InstanceKey.compare) {
+		for _, e := range []*event.Event{p[instance].Attach, p[instance].Steady, p[instance].Current} {
 			if e != nil {
 				replayed := *e
 				replayed.Replayed = true
@@ -61,7 +72,7 @@ func (p Present) Events() (events []*event.Event) {
 func (s State) Status() event.TargetStatus {
 	a := s.Attach
 	status := event.TargetStatus{Target: a.Target, PID: a.PID, Container: a.Container, Pod: a.Pod, Source: a.Source, State: event.Starting, Since: s.Since}
-	switch {
+	switch status.Steady = s.Steady != nil; {
 	case s.Current == nil:
 	case s.Current.Kind == event.Idle:
 		status.State = event.Idling

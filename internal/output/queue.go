@@ -71,6 +71,7 @@ func (q *Queue) run() {
 		q.miss(next, "write failed")
 		q.mu.Unlock()
 	}
+	q.stream.end()
 }
 
 // take waits for the next event, and returns it with the gap before it. Next is nil once the queue is

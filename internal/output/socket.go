@@ -21,10 +21,13 @@ import (
 
 const maxClients = 1024
 
+// A StatusFunc answers a client. Function is the glob that it has asked about, or empty.
+type StatusFunc func(function string) event.Report
+
 // A Socket sends events to each client of a Unix socket, starting with the present state.
 type Socket struct {
 	listener *net.UnixListener
-	status   func() event.Report
+	status   StatusFunc
 
 	mu      sync.Mutex
 	clients map[*net.UnixConn]*Queue
@@ -34,7 +37,7 @@ type Socket struct {
 
 // Listen makes a socket that only its owner can connect to, replacing one that nobody listens on. It
 // answers clients' requests by calling status, from other goroutines.
-func Listen(path string, status func() event.Report) (*Socket, error) {
+func Listen(path string, status StatusFunc) (*Socket, error) {
 	if err := preparePath(path); err != nil {
 		return nil, err
 	}
@@ -114,10 +117,10 @@ func (s *Socket) admit(conn *net.UnixConn) bool {
 func (s *Socket) answer(conn *net.UnixConn, queue *Queue) {
 	const minInterval = 50 * time.Millisecond // so that no client can keep the sampling loop busy
 	lines := bufio.NewScanner(conn)
-	lines.Buffer(make([]byte, 64), 64)
+	lines.Buffer(make([]byte, 64), 1024)
 	for lines.Scan() {
-		if strings.EqualFold(strings.TrimSpace(lines.Text())+"\n", event.StatusRequest) {
-			queue.Send(&event.Event{Common: event.Common{Kind: event.Status, Time: event.Time{Time: time.Now()}}, Report: s.status()})
+		if request, function, _ := strings.Cut(strings.TrimSpace(lines.Text()), " "); strings.EqualFold(request+"\n", event.StatusRequest) {
+			queue.Send(&event.Event{Common: event.Common{Kind: event.Status, Time: event.Time{Time: time.Now()}}, Report: s.status(function)})
 			time.Sleep(minInterval)
 		}
 	}

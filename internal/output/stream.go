@@ -36,9 +36,10 @@ func FormatFor(w io.Writer) Format {
 
 // A Stream numbers events and writes each as one line, with one write.
 type Stream struct {
-	w      io.Writer
-	format Format
-	seq    uint64
+	w       io.Writer
+	format  Format
+	seq     uint64
+	summary *summary // nil if the stream closes with none
 }
 
 // NewStream returns a stream that writes to w.
@@ -47,6 +48,9 @@ func NewStream(w io.Writer, format Format) *Stream { return &Stream{w: w, format
 // Write writes one event.
 func (s *Stream) Write(e event.Event) (err error) {
 	e.V, e.Seq = event.Version, s.seq+1
+	if s.summary != nil {
+		s.summary.add(&e)
+	}
 	if s.format == Text {
 		_, err = io.WriteString(s.w, e.String()+"\n")
 	} else {
@@ -59,4 +63,18 @@ func (s *Stream) Write(e event.Event) (err error) {
 		s.seq++
 	}
 	return err
+}
+
+// summarise makes a text stream close with a summary.
+func (s *Stream) summarise() {
+	if s.format == Text {
+		s.summary = &summary{attached: map[InstanceKey]*event.Event{}, targets: map[InstanceKey]*targetSummary{}}
+	}
+}
+
+// end writes the summary, if there is to be one.
+func (s *Stream) end() {
+	if s.summary != nil {
+		_, _ = io.WriteString(s.w, s.summary.String()) // a failure would have shown at the last event
+	}
 }

@@ -149,12 +149,15 @@ func (m *Monitor) Ask(f func()) bool {
 	}
 }
 
-// Status returns the status of every target.
-func (m *Monitor) Status() event.Report {
+// Status returns the status of every target. If function is not empty, that says which instances are running it.
+func (m *Monitor) Status(function string) event.Report {
 	report := event.Report{Targets: []event.TargetStatus{}}
 	answered := m.Ask(func() {
 		for _, t := range m.Targets {
 			report.Targets = append(report.Targets, t.Status()...)
+		}
+		for i, t := range report.Targets {
+			report.Targets[i].Matches = function != "" && m.Rules.Runs(output.InstanceKey{Target: t.Target, PID: t.PID}, function)
 		}
 	})
 	if !answered {

@@ -24,11 +24,17 @@ const (
 	minBudgetScale  = 0.3
 )
 
+// eagerWarmup is for how long an instance that is not steady gets the samples of one that has just changed.
+const eagerWarmup = 5 * time.Minute
+
 // Pace returns how closely the instance should be sampled now.
 func (s *Session) Pace() profile.Pace {
 	level := s.detector.Stability()
 	if s.idleness.idle || s.phase == nil && s.lastInput-s.sampled > s.settings.MinPhase {
 		level = detector.RecentlyChanged
+	}
+	if s.warmup != nil && s.warmup.age < eagerWarmup {
+		level = max(level, detector.RecentlyChanged)
 	}
 	wanted, minPhase := paces[level], cmp.Or(s.detector.MinPhase(), s.settings.MinPhase)
 	// A longer shortest phase lowers the rate and the budget, but by so little that each phase gets more samples.

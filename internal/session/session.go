@@ -6,11 +6,13 @@
 package session
 
 import (
+	"cmp"
 	"math"
 	"time"
 
 	"phased/detector"
 	"phased/event"
+	"phased/word"
 	"phased/word/profile"
 )
 
@@ -36,6 +38,7 @@ type Session struct {
 	idleness  idleTracker
 	resources resourceMeter
 	waits     waitLog
+	warmup    *warmup // nil once it is over
 	counts    event.Detached
 }
 
@@ -52,6 +55,7 @@ func New(settings Settings, known *detector.Library, send func(*event.Event)) *S
 func (s *Session) Begin(h profile.Header) {
 	s.header, s.sampled, s.lastInput = h, h.Time, h.Time
 	s.detector, _ = s.settings.open(h.Methods, s.known)
+	s.warmup = &warmup{methods: cmp.Or(h.Methods, new(word.Table))}
 	e := s.event(event.Attach, h.Time)
 	e.Attached = event.Attached{Source: string(h.Source), Transport: h.Transport, Detector: s.settings.Detector, Runtimes: h.Runtimes}
 	s.send(e)
@@ -62,7 +66,26 @@ func (s *Session) Sample(sample *profile.Sample) {
 	s.noteInput(sample.Time, sample.Period)
 	s.noteUnsampled(sample.Time)
 	s.count(sample)
+	if s.warmup != nil {
+		s.warmup.add(sample)
+	}
 	s.detector.add(sample, s.changed)
+	s.followWarmup()
+}
+
+// followWarmup sends the steady event when it is due.
+func (s *Session) followWarmup() {
+	switch w := s.warmup; {
+	case w == nil:
+	case s.phase == nil: // a phase that is yet to be recognised may have begun this long ago
+		w.settle(0, s.sampled-10*s.settings.MinPhase)
+	case !w.isOver():
+		w.settle(s.phase.Phase, s.detector.Confirmed())
+	default:
+		e := s.event(event.Steady, s.sampled)
+		e.Since, s.warmup = s.date(w.calmSince), nil
+		s.send(e)
+	}
 }
 
 func (s *Session) count(sample *profile.Sample) {
@@ -140,6 +163,9 @@ func (s *Session) endPhase(now, end time.Duration) {
 		return
 	}
 	end = max(end, s.phase.Since)
+	if s.warmup != nil {
+		s.warmup.settle(s.phase.Phase, end-1)
+	}
 	s.waits.endVisit(s.phase.Phase, s.phase.Since, end)
 	e := s.event(event.PhaseEnd, now)
 	e.Phase, e.Label = s.phase.Phase, s.phase.Label
@@ -152,7 +178,9 @@ func (s *Session) endPhase(now, end time.Duration) {
 func (s *Session) Usage(u profile.Usage) {
 	s.noteInput(u.Time, 0)
 	s.header.Epoch = u.Epoch
-	s.resources.add(u)
+	if s.resources.add(u); s.warmup != nil && u.Detail != nil {
+		s.warmup.resident = u.Detail.Resident
+	}
 	since, idle := s.idleness.add(u, s.sampled)
 	if !idle {
 		if s.phase != nil {

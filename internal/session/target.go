@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"os"
 	"slices"
 	"time"
@@ -234,7 +233,7 @@ func (t *Target) Status() (all []event.TargetStatus) {
 		}
 		samples, cost := in.sampled.Progress()
 		status := t.monitor.Present[in.name].Status()
-		status.Samples, status.Overhead = samples, math.Round(cost*1e4)/100
+		status.Samples, status.Overhead, status.Cores = samples, round(100*cost, 2), round(in.sampled.Cores(), 2)
 		all = append(all, status)
 	}
 	failure := t.failure

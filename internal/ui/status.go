@@ -15,15 +15,15 @@ import (
 // PrintStatus writes a status event as a table.
 func PrintStatus(w io.Writer, status event.Event) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "TARGET\tPID\tSOURCE\tSTATE\tFOR\tCOST\tLABEL")
+	fmt.Fprintln(table, "TARGET\tPID\tSOURCE\tSTATE\tFOR\tCOST\tSTEADY\tLABEL")
 	for _, t := range status.Targets {
 		pid, state, age, cost := Columns(t, status.Time.Sub(t.Since.Time).Round(time.Second).String())
 		label := t.Label
 		if t.Error != "" {
 			label = strings.TrimSpace(label + " (" + t.Error + ")")
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", event.Printable(t.Target), pid, event.Printable(cmp.Or(t.Source, "-")),
-			event.Printable(state), age, cost, event.Printable(label))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", event.Printable(t.Target), pid, event.Printable(cmp.Or(t.Source, "-")),
+			event.Printable(state), age, cost, map[bool]string{true: "yes", false: "no"}[t.Steady], event.Printable(label))
 	}
 	return table.Flush()
 }

@@ -108,6 +108,7 @@ type Usage struct {
 type Detail struct {
 	User, Kernel         time.Duration
 	Faults, Switches     uint64
+	Resident             uint64 // the pages in memory now, or 0 if that is not known
 	Instructions, Cycles uint64 // 0 without hardware counters
 }
 

@@ -22,6 +22,8 @@ type Explanation struct {
 	Phases      []Phase      `json:"phases"`
 	IdleWaits   []event.Wait `json:"idle_waits,omitempty"` // in the time that is in no phase
 	Blacklisted []Site       `json:"blacklisted"`
+
+	timeline *digest.Timeline
 }
 
 // A Phase is one phase, over all its visits.
@@ -68,7 +70,7 @@ const (
 // Explain describes the given phases.
 func (x Explainer) Explain(ids []int) *Explanation {
 	timeline := x.Timeline
-	e := &Explanation{Target: timeline.Attach.Target, Source: timeline.Attach.Source, Seconds: timeline.Length.Seconds(), Phases: []Phase{}, Blacklisted: []Site{}}
+	e := &Explanation{Target: timeline.Attach.Target, Source: timeline.Attach.Source, Seconds: timeline.Length.Seconds(), Phases: []Phase{}, Blacklisted: []Site{}, timeline: timeline}
 	for _, id := range ids {
 		p, tally := timeline.Phases[id], x.Tally(id)
 		phase := Phase{

@@ -50,6 +50,7 @@ func where(object, line string) string {
 func (e *Explanation) Print(w io.Writer) error {
 	var p page
 	p.line(0, "%s: %.1fs, source %s, phases: %d", e.Target, e.Seconds, e.Source, len(e.Phases))
+	p.summary(e)
 	for _, phase := range e.Phases[:min(len(e.Phases), shownPhases)] {
 		p.line(0, "")
 		p.line(0, "phase %d  %s", phase.Phase, phase.Label)

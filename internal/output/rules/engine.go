@@ -46,6 +46,14 @@ type activation struct {
 	run      *task         // nil until the phase has held for long enough
 }
 
+// hasHeld takes how long the phase has. Steadiness never ends, so a clock will do for that.
+func (a *activation) hasHeld(held time.Duration) bool {
+	if a.rule.lastsWhileSteady() {
+		held = max(0, time.Since(a.start.Since.Time))
+	}
+	return a.matched+a.rule.Hold <= held
+}
+
 // A task is one command to run: a rule's run or its undo. Until an undo has run, its exported fields are kept on disk.
 type task struct {
 	Command []string      `json:"command"`
@@ -98,10 +106,8 @@ func (e *Engine) SetRules(rules []Rule) {
 		e.rules = append(e.rules, kept)
 	}
 	e.release(func(a *activation) bool { return slices.Contains(gone, a.rule) }, nil)
-	for _, state := range e.present {
-		if state.Current != nil {
-			e.activate(added, state.Current)
-		}
+	for instance := range e.present {
+		e.activate(added, instance)
 	}
 }
 
@@ -114,21 +120,41 @@ func (e *Engine) Send(ev *event.Event, stacks detector.Stacks) {
 	defer e.mu.Unlock()
 	e.present.Note(ev)
 	instance := output.KeyOf(ev)
-	e.release(func(a *activation) bool { return a.instance == instance }, ev)
-	if delete(e.stacks, instance); e.present[instance].Current != nil {
-		e.stacks[instance] = stacks
-		e.activate(e.rules, ev)
+	if ev.Kind != event.Steady {
+		e.release(func(a *activation) bool {
+			return a.instance == instance && (ev.Kind == event.Detach || !a.rule.lastsWhileSteady())
+		}, ev)
+		if delete(e.stacks, instance); e.present[instance].Current != nil {
+			e.stacks[instance] = stacks
+		}
 	}
+	e.activate(e.rules, instance)
 }
 
-func (e *Engine) activate(rules []*Rule, start *event.Event) {
-	instance := output.KeyOf(start)
+// activate brings into force those of the rules that have come to apply to an instance.
+func (e *Engine) activate(rules []*Rule, instance output.InstanceKey) {
+	state := e.present[instance]
 	for _, rule := range rules {
-		if rule.appliesTo(start, e.stacks[instance]) {
+		start := state.Current
+		switch {
+		case rule.lastsWhileSteady() && state.Steady != nil && (rule.Target == "" || rule.Target == instance.Target):
+			start = state.Steady
+		case start == nil || !rule.appliesTo(start, state.Steady, e.stacks[instance]):
+			continue
+		}
+		if !slices.ContainsFunc(e.active, func(a *activation) bool { return a.rule == rule && a.instance == instance }) {
 			e.active = append(e.active, &activation{rule: rule, instance: instance, start: start})
 		}
 	}
 	e.advance(instance, 0)
+}
+
+// Runs reports whether an instance's present phase meets a rule's condition on a function.
+func (e *Engine) Runs(instance output.InstanceKey, function string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	start := e.present[instance].Current
+	return start != nil && (&Rule{When: Condition{Function: function}}).appliesTo(start, nil, e.stacks[instance])
 }
 
 // Advance tells the engine how long an instance has certainly been in its present phase, or idle. The
@@ -141,7 +167,7 @@ func (e *Engine) Advance(target string, pid int, held time.Duration) {
 
 func (e *Engine) advance(instance output.InstanceKey, held time.Duration) {
 	for _, a := range e.active {
-		if a.run == nil && a.instance == instance && a.matched+a.rule.Hold <= held {
+		if a.run == nil && a.instance == instance && a.hasHeld(held) {
 			a.run = &task{Command: a.rule.Run, Timeout: a.rule.Timeout, Event: *a.start, undo: a.rule.Undo}
 			e.enqueue(a.run)
 		}

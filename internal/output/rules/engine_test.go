@@ -134,7 +134,7 @@ func TestConditions(t *testing.T) {
 		{Function: "*find[int]"}: true, {Function: "h?t"}: true, {Function: "cool"}: false, {Function: "ho"}: false,
 		{Label: "hot"}: false, {Phase: 3, Label: "compress*"}: true, {Phase: 4, Label: "compress*"}: false, {Idle: true}: false,
 	} {
-		if got := (&Rule{When: when}).appliesTo(start, nil); got != want {
+		if got := (&Rule{When: when}).appliesTo(start, nil, nil); got != want {
 			t.Errorf("%+v gives %v", when, got)
 		}
 	}
@@ -149,4 +149,26 @@ func TestNameMatchesItsOverloads(t *testing.T) {
 			t.Errorf("%s: want %v", name, want)
 		}
 	}
+}
+
+func TestSteadyAndNew(t *testing.T) {
+	b := newBench(t)
+	rule := func(name string, when Condition) Rule {
+		return Rule{When: when, Run: b.say(name), Undo: b.say("un" + name)}
+	}
+	rules := []Rule{rule("warm", Condition{Steady: true}), rule("a", Condition{Steady: true, Label: "a"}), rule("new", Condition{New: true})}
+	b.SetRules(rules[:2])
+	start := func(label string, seen int) {
+		b.Send(&event.Event{Common: event.Common{Kind: event.PhaseStart, Label: label, Time: event.Time{Time: time.Now()}}, Started: event.Started{Seen: seen}}, nil)
+	}
+	start("a", 1)
+	b.send(event.Steady, "", "")
+	b.SetRules(rules) // the phase in which warm-up ended is not new
+	b.await("warm a ")
+	start("b", 1)
+	b.await("warm a una new ")
+	start("a", 2)
+	b.await("warm a una new unnew a ")
+	b.send(event.Detach, "", "")
+	b.finish("warm a una new unnew a una unwarm ")
 }

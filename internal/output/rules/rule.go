@@ -37,7 +37,11 @@ type Condition struct {
 	Steady   bool
 }
 
-func (r *Rule) appliesTo(e *event.Event, stacks detector.Stacks) bool {
+// lastsWhileSteady reports whether the rule asks nothing of the phase, so that changes of phase leave it in force.
+func (r *Rule) lastsWhileSteady() bool { return r.When == Condition{Steady: true} }
+
+// appliesTo takes a phase_start or an idle event, and the instance's steady event if it has had one.
+func (r *Rule) appliesTo(e, steady *event.Event, stacks detector.Stacks) bool {
 	const hot = 0.1
 	when, isFunction := r.When, glob(r.When.Function)
 	isHot := func(f event.Function) bool { return f.Share >= hot && isFunction(f.Function) }
@@ -46,6 +50,8 @@ func (r *Rule) appliesTo(e *event.Event, stacks detector.Stacks) bool {
 		return isWhole(name) || proc.TooLong(when.Thread) && proc.MatchName(when.Thread, name)
 	}
 	return (r.Target == "" || r.Target == e.Target) && when.Idle == (e.Kind == event.Idle) &&
+		(!when.Steady || steady != nil) &&
+		(!when.New || steady != nil && e.Seen == 1 && !e.Time.Before(steady.Time.Time)) &&
 		(when.Phase == 0 || when.Phase == e.Phase) &&
 		(when.Waiting == "" || threadsWaiting(e.Waits, when.Waiting) >= waitingAbove) &&
 		(when.Label == "" || glob(when.Label)(e.Label)) &&

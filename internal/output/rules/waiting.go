@@ -40,7 +40,7 @@ func (e *Engine) ReviewWaits(instance output.InstanceKey, held time.Duration, pr
 		case rule.When.Waiting == "":
 		case threads < waitingBelow:
 			e.release(isThis, nil)
-		case threads >= waitingAbove && !slices.ContainsFunc(e.active, isThis) && rule.appliesTo(&now, e.stacks[instance]):
+		case threads >= waitingAbove && !slices.ContainsFunc(e.active, isThis) && rule.appliesTo(&now, e.present[instance].Steady, e.stacks[instance]):
 			start := now
 			start.Waits = event.ChiefWaits(now.Waits, event.MaxWaits)
 			e.active = append(e.active, &activation{rule: rule, instance: instance, start: &start, matched: held})

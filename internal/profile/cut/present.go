@@ -17,7 +17,7 @@ func (p *Present) Note(e *event.Event) {
 	switch e.Kind {
 	case event.Attach:
 		*p = Present{attach: e}
-	case "steady":
+	case event.Steady:
 		p.steady = e
 	case event.PhaseStart, event.Idle:
 		p.current = e

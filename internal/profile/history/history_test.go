@@ -30,7 +30,9 @@ func check(t testing.TB, err error) {
 // origin is when the made-up instances begin. It is in the past, as the times of their files are not.
 var origin = time.Now().Add(-48 * time.Hour).Truncate(time.Second)
 
-func second(n float64) time.Time { return origin.Add(time.Duration(n * float64(time.Second)).Round(time.Millisecond)) }
+func second(n float64) time.Time {
+	return origin.Add(time.Duration(n * float64(time.Second)).Round(time.Millisecond))
+}
 
 // An instance is a made-up program that changes phase every ten seconds, and runs the function that its phase is named after.
 type instance struct {

@@ -63,6 +63,7 @@ const (
 	tagRoot       = 16
 	tagEvent      = 17
 	tagWaits      = 18
+	tagResident   = 19 // of the detail before it
 )
 
 // maxSteps bounds the table of steps. When it is full, a new generation of ids begins.

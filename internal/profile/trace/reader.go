@@ -166,6 +166,10 @@ func (r *reader) playRecord(tag uint64, tape *field.Cursor, f *frameState) error
 		}
 	case tagWaits:
 		return r.playWaits(&field.Cursor{Rest: tape.Sized()}, f)
+	case tagResident:
+		if c := (field.Cursor{Rest: tape.Sized()}); f.detail != nil {
+			f.detail.Resident = c.Uvarint()
+		}
 	case tagPeriod:
 		r.sample.Period = time.Duration(tape.Uvarint())
 	case tagEpoch:

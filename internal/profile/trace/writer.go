@@ -154,6 +154,7 @@ func (w *Writer) Usage(u profile.Usage) {
 	w.setEpoch(u.Epoch)
 	if d := u.Detail; d != nil {
 		w.tape(tagDetail, uint64(d.User), uint64(d.Kernel), d.Faults, d.Switches, d.Instructions, d.Cycles)
+		w.sized(tagResident, binary.AppendUvarint(nil, d.Resident))
 	}
 	w.record(tagUsage, u.Time)
 	w.varint(timeColumn, int64((u.CPU-w.cpu)/profile.Resolution))

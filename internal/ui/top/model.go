@@ -2,6 +2,7 @@ package top
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -38,6 +39,7 @@ type row struct {
 	start   event.Event  // of the present phase
 	waits   []event.Wait // of that, or of the present idleness
 	changes []change
+	labels  map[int]string // by phase, of those among the changes
 }
 
 // A change is the start of a phase. The phase may also be 0, for none, or idle.
@@ -102,12 +104,19 @@ func (m *model) take(e event.Event) {
 		}
 	case event.Attach:
 		r := m.find(e.Target, e.PID)
-		r.Source = e.Source
+		r.Source, r.Steady = e.Source, false
 		r.enter(event.Starting, 0, e.Time.Time)
 	case event.PhaseStart:
 		r := m.find(e.Target, e.PID)
 		r.enter(event.InPhase, e.Phase, e.Since.Time)
-		r.start, r.waits = e, e.Waits
+		r.start, r.waits, r.labels[e.Phase] = e, e.Waits, e.Label
+		if len(r.labels) > keptChanges {
+			maps.DeleteFunc(r.labels, func(phase int, _ string) bool {
+				return !slices.ContainsFunc(r.changes, func(c change) bool { return c.phase == phase })
+			})
+		}
+	case event.Steady:
+		m.find(e.Target, e.PID).Steady = true
 	case event.Idle:
 		r := m.find(e.Target, e.PID)
 		r.enter(event.Idling, idle, e.Since.Time)
@@ -117,14 +126,14 @@ func (m *model) take(e event.Event) {
 	}
 }
 
-// takeStatus learns the costs, and which targets wait for a process. Events report everything else sooner.
+// takeStatus learns the costs and the CPU use, and which targets wait for a process. Events report everything else sooner.
 func (m *model) takeStatus(all []event.TargetStatus) {
 	for _, s := range all {
 		if i := slices.IndexFunc(m.rows, func(r *row) bool { return r.Target == s.Target }); s.State == event.Waiting && i >= 0 {
 			m.rows[i].Error = s.Error
 		} else {
 			r := m.find(s.Target, s.PID)
-			r.Overhead, r.Error, r.State = s.Overhead, s.Error, cmp.Or(r.State, s.State)
+			r.Overhead, r.Cores, r.Error, r.State = s.Overhead, s.Cores, s.Error, cmp.Or(r.State, s.State)
 		}
 	}
 	m.rows = slices.DeleteFunc(m.rows, func(r *row) bool {
@@ -141,7 +150,7 @@ func (m *model) find(name string, pid int) *row {
 	}
 	if i < 0 {
 		i, _ = slices.BinarySearchFunc(m.rows, name, func(r *row, name string) int { return cmp.Compare(r.Target, name) })
-		m.rows = slices.Insert(m.rows, i, new(row))
+		m.rows = slices.Insert(m.rows, i, &row{labels: map[int]string{}})
 	}
 	m.rows[i].Target, m.rows[i].PID = name, pid
 	return m.rows[i]

@@ -3,9 +3,6 @@ package top
 
 import (
 	"context"
-	"errors"
-	"os"
-	"path/filepath"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -23,28 +20,9 @@ func ShowDaemon(ctx context.Context, socket string) error {
 	return show(ctx, socket, socket, "The daemon has gone: waiting for it.")
 }
 
-// ShowJob shows a target that this process samples. The job must serve its events on the given socket,
-// as a daemon would, and call started once it does. When the user quits, ShowJob calls stop to end the job.
-func ShowJob(ctx context.Context, job func(socket string, started func(title string)) error, stop func()) error {
-	dir, err := os.MkdirTemp("", "phased-top-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	socket := filepath.Join(dir, "socket")
-	var shown chan error
-	err = job(socket, func(title string) {
-		shown = make(chan error)
-		go func() {
-			err := show(ctx, socket, title, "Sampling has ended.")
-			stop()
-			shown <- err
-		}()
-	})
-	if shown != nil {
-		err = errors.Join(err, <-shown)
-	}
-	return err
+// ShowJob shows a target that this process samples, and serves at a socket as a daemon would.
+func ShowJob(ctx context.Context, socket, title string) error {
+	return show(ctx, socket, title, "Sampling has ended.")
 }
 
 func show(ctx context.Context, socket, title string, lost disconnected) error {

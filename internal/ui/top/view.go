@@ -1,7 +1,9 @@
 package top
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +17,7 @@ import (
 	"phased/internal/ui"
 )
 
-const detailLines = 15
+const detailLines = 16
 
 var (
 	bold  = lipgloss.NewStyle().Bold(true)
@@ -38,7 +40,7 @@ func (m *model) View() tea.View {
 	if m.gone != "" {
 		lines[0] = bold.Render("phased top  " + event.Printable(string(m.gone)))
 	}
-	lines = append(lines, bold.Render(fmt.Sprintf("  %-16s %7s %-9s %6s %6s  %s", "TARGET", "PID", "STATE", "AGE", "COST", "TIMELINE")))
+	lines = append(lines, bold.Render(fmt.Sprintf("  %-16s %7s %-9s %6s %6s %6s  %s", "TARGET", "PID", "STATE", "AGE", "CPU", "COST", "TIMELINE")))
 	visible := max(1, m.height-len(lines)-detailLines-1)
 	first := max(0, m.selected-visible+1)
 	for i := first; i < min(first+visible, len(m.rows)); i++ {
@@ -64,7 +66,11 @@ func (m *model) drawRow(i int) string {
 		mark = ">"
 	}
 	pid, state, age, cost := ui.Columns(r.TargetStatus, brief(m.now.Sub(r.Since.Time)))
-	text := fmt.Sprintf("%s %s %7s %s %6s %6s  ", mark, fit(r.Target, 16), pid, fit(state, 9), age, cost)
+	cpu := fmt.Sprintf("%.0f%%", 100*r.Cores)
+	if r.State == event.Waiting {
+		cpu = "-"
+	}
+	text := fmt.Sprintf("%s %s %7s %s %6s %6s %6s  ", mark, fit(r.Target, 16), pid, fit(state, 9), age, cpu, cost)
 	if r.Error != "" {
 		return text + event.Printable(r.Error)
 	}
@@ -74,8 +80,7 @@ func (m *model) drawRow(i int) string {
 // timeline shows each phase by the last digit of its id as well as by colour, for terminals with none.
 func (m *model) timeline(r *row, width int) string {
 	var line strings.Builder
-	end := m.now.Truncate(m.cell)
-	at := func(cell int) int { return r.phaseAt(end.Add(-time.Duration(width-1-cell) * m.cell)) }
+	at := func(cell int) int { return m.phaseBefore(r, width-1-cell) }
 	for cell := 0; cell < width; {
 		phase, run := at(cell), 0
 		for ; cell < width && at(cell) == phase; cell++ {
@@ -93,9 +98,30 @@ func (m *model) timeline(r *row, width int) string {
 	return line.String()
 }
 
+// phaseBefore returns the phase so many cells ago.
+func (m *model) phaseBefore(r *row, cells int) int {
+	return r.phaseAt(m.now.Truncate(m.cell).Add(-time.Duration(cells) * m.cell))
+}
+
+// legend names the phases of the wide timeline, those with most of it first.
+func (m *model) legend(r *row) string {
+	const labelWidth = 28
+	cells := map[int]int{}
+	for cell := range m.width {
+		if phase := m.phaseBefore(r, cell); phase > 0 {
+			cells[phase]++
+		}
+	}
+	var entries []string
+	for _, phase := range slices.SortedFunc(maps.Keys(cells), func(a, b int) int { return cmp.Or(cells[b]-cells[a], a-b) }) {
+		entries = append(entries, chip(phase, fmt.Sprintf(" %d ", phase))+" "+ansi.Truncate(event.Printable(r.labels[phase]), labelWidth, "…"))
+	}
+	return ansi.Truncate(strings.Join(entries, "  "), m.width, "…")
+}
+
 func (m *model) detail(r *row) []string {
 	ago := brief(time.Duration(m.width)*m.cell) + " ago"
-	lines := []string{m.timeline(r, m.width), faint.Render(ago + fmt.Sprintf("%*s", max(0, m.width-len(ago)), "now")), ""}
+	lines := []string{m.timeline(r, m.width), faint.Render(ago + fmt.Sprintf("%*s", max(0, m.width-len(ago)), "now")), m.legend(r), ""}
 	var waiting []string
 	if len(r.waits) > 0 && (r.State == event.InPhase || r.State == event.Idling) {
 		waiting = []string{"waiting: " + event.Printable(event.WaitsText(r.waits))}
@@ -106,7 +132,7 @@ func (m *model) detail(r *row) []string {
 	}
 	start := r.start
 	lines = append(lines, fmt.Sprintf("%s %s  %s", chip(r.Phase, fmt.Sprintf(" phase %d ", r.Phase)), bold.Render(event.Printable(start.Label)),
-		faint.Render(fmt.Sprintf("visit %d, source %s", start.Seen, event.Printable(r.Source)))))
+		faint.Render(fmt.Sprintf("visit %d, source %s, %s", start.Seen, event.Printable(r.Source), map[bool]string{true: "steady", false: "warming up"}[r.Steady]))))
 	if len(start.Path) > 0 {
 		const heading = "path: "
 		lines = append(lines, heading+event.Printable(start.PathText(m.width-len(heading))))

@@ -67,12 +67,12 @@ func readLayout(constant func(symbol string) (int, bool)) (*layout, error) {
 	}
 	var pointerSize int
 	for name, value := range map[string]*int{
-		"TaggedSize":                                         &pointerSize,
-		"off_fp_context":                                     &l.frameContext,
-		"off_fp_function":                                    &l.frameFunction,
-		"off_fp_bytecode_array":                              &l.frameBytecode,
-		"frametype_IrregexpFrame":                            &l.regExpFrame,
-		"frametype_WasmFrame":                                &l.wasmFrame,
+		"TaggedSize":              &pointerSize,
+		"off_fp_context":          &l.frameContext,
+		"off_fp_function":         &l.frameFunction,
+		"off_fp_bytecode_array":   &l.frameBytecode,
+		"frametype_IrregexpFrame": &l.regExpFrame,
+		"frametype_WasmFrame":     &l.wasmFrame,
 		"class_JSFunction__shared__SharedFunctionInfo":       &l.functionShared,
 		"class_JSFunction__context__Context":                 &l.functionContext,
 		"scopeinfo_idx_ncontextlocals":                       &l.scopeLocalCount,
