@@ -39,7 +39,7 @@ begins, what it runs, whether it has been seen before and what comes next.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newAttach(), newRun(), newWait(), newRecord(), newReplay(), newSweep(), newReport(), newExplain(), newExport(), newDaemon(), newWatch(), newStatus(), newTop(), newDoctor())
+	root.AddCommand(newAttach(), newRun(), newWait(), newRecord(), newReplay(), newSweep(), newReport(), newExplain(), newDiff(), newExport(), newDaemon(), newWatch(), newStatus(), newTop(), newDoctor())
 	return root
 }
 

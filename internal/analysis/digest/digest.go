@@ -47,7 +47,8 @@ type Blacklisted struct {
 
 // A Tally is what was seen in some samples.
 type Tally struct {
-	Samples map[Place]Weight
+	Samples map[Place]Weight // in user space
+	Kernel  Weight           // the other samples
 	Moves   map[Move]int64
 	Stacks  map[Stack]Weight // of the kernel's samples too
 	Waits   map[Stack]Weight // the threads found there by all looks, and the time that they waited
@@ -96,7 +97,9 @@ func (d *Digest) Begin(h profile.Header) {
 func (d *Digest) Sample(s *profile.Sample) {
 	t, weight := d.Tally(d.cursor.PhaseAt(s.Time-d.start)), Weight{1, cmp.Or(s.Period, nominalPeriod)}
 	at := Nowhere
-	if !s.Kernel {
+	if s.Kernel {
+		t.Kernel = t.Kernel.plus(weight)
+	} else {
 		at = d.Running(s)
 		t.Samples[at] = t.Samples[at].plus(weight)
 	}

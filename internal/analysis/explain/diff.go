@@ -1,8 +1,10 @@
 package explain
 
 import (
+	"io"
 	"math"
 
+	"phased/internal/analysis/diff"
 	"phased/internal/analysis/digest"
 )
 
@@ -13,6 +15,12 @@ type Diff struct {
 	Rose    []Shift `json:"rose"`
 	Fell    []Shift `json:"fell"`
 	Flipped []Flip  `json:"flipped"`
+}
+
+// A StackDiff adds the frames at any depth and the waits to a Diff.
+type StackDiff struct {
+	Diff
+	diff.Causes
 }
 
 // A Shift is a function's share of each phase's time.
@@ -39,7 +47,7 @@ const (
 )
 
 // Diff compares two phases.
-func (x Explainer) Diff(a, b int) *Diff {
+func (x Explainer) Diff(a, b int) *StackDiff {
 	inA, inB := x.Tally(a).Shares(), x.Tally(b).Shares()
 	risen := func(from, to map[int]float64) []Shift {
 		gains, shifts := map[int]float64{}, []Shift{}
@@ -53,7 +61,7 @@ func (x Explainer) Diff(a, b int) *Diff {
 		}
 		return shifts
 	}
-	d := &Diff{A: a, B: b, Rose: risen(inA, inB), Fell: risen(inB, inA), Flipped: []Flip{}}
+	d := Diff{A: a, B: b, Rose: risen(inA, inB), Fell: risen(inB, inA), Flipped: []Flip{}}
 
 	before, after, weights := x.Tally(a).Branches(), x.Tally(b).Branches(), map[digest.Place]int64{}
 	for place, was := range before {
@@ -66,5 +74,32 @@ func (x Explainer) Diff(a, b int) *Diff {
 	for _, place := range digest.Largest(weights, 2*shownInDiff) {
 		d.Flipped = append(d.Flipped, Flip{x.site(place), round(before[place].Bias()), round(after[place].Bias())})
 	}
-	return d
+	causes := diff.Phases(x.Digest, a, b)
+	if !x.HasStacks {
+		causes.Frames = []diff.Frame{} // they would only repeat the functions
+	}
+	return &StackDiff{d, causes}
+}
+
+// Print writes the difference for a terminal.
+func (d *StackDiff) Print(w io.Writer) error {
+	var p page
+	if len(d.Frames) > 0 {
+		p.line(0, "")
+		p.line(0, "Frames at any depth, by their share of the stacks")
+	}
+	for _, f := range d.Frames {
+		p.line(1, "%5s -> %5s  %v", percent(f.A), percent(f.B), f)
+	}
+	if len(d.Waits) > 0 {
+		p.line(0, "")
+		p.line(0, "Waits, by the mean number of threads")
+	}
+	for _, wait := range d.Waits {
+		p.line(1, "%5.2f -> %5.2f  %v", wait.A, wait.B, wait)
+	}
+	if err := d.Diff.Print(w); err != nil {
+		return err
+	}
+	return p.print(w)
 }
