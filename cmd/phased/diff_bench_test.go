@@ -72,7 +72,7 @@ func findsSlowdown(b *testing.B, before, after, change string) (planted, wrong b
 		case "call":
 			right = g.Verdict != diff.Same && strings.Contains(fmt.Sprint(g.Frames), "check")
 		case "wait":
-			right = g.Verdict == diff.Grew && slices.Contains(g.A.Phases, 0)
+			right = g.Verdict == diff.Grew && slices.ContainsFunc(g.Waits, func(w diff.Wait) bool { return w.B > w.A })
 		}
 		planted, wrong = planted || right, wrong || !right && g.Verdict != diff.Same
 	}

@@ -19,6 +19,7 @@ const (
 // least. It takes the one whose time changed most for its size, sets that one's stacks aside, and looks again.
 func (n *names) frames(p pair, scale, least float64, most int) []Frame {
 	found, stacks := []Frame{}, [2][]stack{slices.Clone(p[0].stacks), slices.Clone(p[1].stacks)}
+	all := [2]map[int]weight{inclusive(stacks[0]), inclusive(stacks[1])}
 	for len(found) < most {
 		weights := [2]map[int]weight{inclusive(stacks[0]), inclusive(stacks[1])}
 		scores, sizes := map[int]float64{}, map[int]float64{}
@@ -41,8 +42,11 @@ func (n *names) frames(p pair, scale, least float64, most int) []Frame {
 		path := commonestPath(stacks[side], best)
 		equals := slices.DeleteFunc(slices.Clone(path), func(f int) bool { return scores[f]/scores[best] < aboutEqual })
 		// The outermost frame names work that came or went, and the innermost says where old work has changed.
-		if weights[1-side][best].time < (1-aboutEqual)*weights[side][best].time {
-			slices.Reverse(equals)
+		if fresh := slices.DeleteFunc(slices.Clone(equals), func(f int) bool {
+			return n.isShared(f) && (p[1-side].stacks == nil || all[1-side][f].time > (1-aboutEqual)*all[side][f].time)
+		}); len(fresh) > 0 {
+			slices.Reverse(fresh)
+			equals = fresh
 		}
 		chosen := n.likeliest(equals)
 		m := n.functions[chosen]

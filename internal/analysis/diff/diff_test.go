@@ -152,9 +152,13 @@ func TestFindings(t *testing.T) {
 		"other code":    {job, []step{parse, {2, 3, "sort;compare sort;rotate", ""}, pack}, "sort changed (swap rotate|rotate swap)"},
 		"a new step":    {job, []step{parse, sort, {4, 1, "audit;pack;deflate audit;pack;memcpy", ""}, pack}, "audit came audit"},
 		"replaced":      {job, []step{parse, {2, 1, "hash", ""}, pack}, "sort went sort; hash came hash"},
-		"one phase":     {[]step{sort}, []step{{1, 6, "sort;bubble", ""}}, "sort grew bubble (compare swap|swap compare)"},
+		"one phase":     {[]step{sort}, []step{{1, 6, "sort;bubble", ""}}, "sort grew bubble( compare| swap){2}"},
 		"a longer wait": {pooled(2), pooled(2.2), "idle grew network:fetch"},
-		"only waits":    {[]step{{idle, 1, "", "sleep:nap"}}, []step{{idle, 2, "", "sleep:nap"}}, "idle grew sleep:nap"},
+		"a wait that was part of a phase": {
+			[]step{parse, {2, 1, sorting, ""}, {2, 0.5, "", "sleep:nap"}, pack}, []step{parse, {2, 1, sorting, ""}, {idle, 2, "", "sleep:nap"}, pack},
+			"idle, sort grew sleep:nap",
+		},
+		"only waits": {[]step{{idle, 1, "", "sleep:nap"}}, []step{{idle, 2, "", "sleep:nap"}}, "idle grew sleep:nap"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := findings(t, recording{seed: 1}.of(c.a...), recording{seed: 2, object: "-2"}.of(c.b...))
@@ -229,7 +233,7 @@ func TestTextIsAScreenfulAndPrintable(t *testing.T) {
 	}
 	var text strings.Builder
 	if err := d.Print(&text); err != nil || strings.Count(text.String(), "\n") > 32 || strings.Contains(text.String(), "\x1b") ||
-		!strings.Contains(text.String(), "and 49 more, of which 9 differ") {
+		!strings.Contains(text.String(), "and 50 more, of which 9 differ") {
 		t.Errorf("%v:\n%s", err, &text)
 	}
 }

@@ -33,6 +33,9 @@ func (n *names) match(phases [2][]*part) []*group {
 	n.findPaths(phases)
 	sets := partition{}
 	sets.join(phases[0][idle], phases[1][idle])
+	if len(phases[0]) == 2 && len(phases[1]) == 2 { // One phase each, and the programs are related.
+		sets.join(phases[0][1], phases[1][1])
+	}
 	best := n.likest([2][]*part{phases[0][1:], phases[1][1:]})
 	for p, like := range best {
 		if !n.isNovel(p, best[like]) {
@@ -47,10 +50,37 @@ func (n *names) match(phases [2][]*part) []*group {
 				joined = true
 			}
 		}
+		for _, g := range groups {
+			for _, other := range groups {
+				if g != other && n.waitMoved(g, other, groups) {
+					sets.join(g.any(), other.any())
+					joined = true
+				}
+			}
+		}
 		if !joined {
 			return groups
 		}
 	}
+}
+
+// waitMoved reports whether run A has a wait in one group that run B has in the other. The detector takes a short
+// wait for a part of the phase before or after it, and a longer one for idle time.
+func (n *names) waitMoved(from, to *group, groups []*group) bool {
+	moved := min(from.whole[0].offCPU()-from.whole[1].offCPU(), to.whole[1].offCPU()-to.whole[0].offCPU())
+	if moved < 2*edgeNoise {
+		return false
+	}
+	if !n.hasWaits {
+		return (from.isIdle() || to.isIdle()) && moved >= mostMisplaced*min(from.whole[0].wall, to.whole[1].wall)
+	}
+	for at, w := range from.whole[0].waited {
+		lost, gained := w.time-from.whole[1].waited[at].time, to.whole[1].waited[at].time-to.whole[0].waited[at].time
+		if min(lost, gained) >= moved/2 && !(isBystander(at, from, groups) && isBystander(at, to, groups)) {
+			return true
+		}
+	}
+	return false
 }
 
 // sharedFrames returns a stack's functions, outermost first, without those that only one run has: a wrapper that
@@ -96,6 +126,9 @@ func (n *names) likest(phases [2][]*part) map[*part]*part {
 			vector[c] *= max(leastWorth, 1-min(inA[c], inB[c]))
 			squares += vector[c] * vector[c]
 		}
+		if n.unshared(p) != nil {
+			squares *= 1.2 // so that a step is matched with itself before a new one that calls the same code
+		}
 		for c := range vector {
 			vector[c] /= math.Sqrt(squares)
 		}
@@ -118,16 +151,21 @@ func (n *names) likest(phases [2][]*part) map[*part]*part {
 	return best
 }
 
+// unshared returns the functions that most of a phase runs under, and that the other run lacks.
+func (n *names) unshared(p *part) (functions []int) {
+	for f, w := range inclusive(p.stacks) {
+		if !n.isShared(f) && w.time >= mostOfPhase*p.cpu {
+			functions = append(functions, f)
+		}
+	}
+	return functions
+}
+
 // isNovel reports whether a phase runs under a function that neither the other run nor its sibling has. It is then a
 // step of its own, even if it calls the same library as the sibling.
 func (n *names) isNovel(p, sibling *part) bool {
 	beside := inclusive(sibling.stacks)
-	for f, w := range inclusive(p.stacks) {
-		if !n.isShared(f) && w.time >= mostOfPhase*p.cpu && beside[f].time < (1-mostOfPhase)*sibling.cpu {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(n.unshared(p), func(f int) bool { return beside[f].time < (1-mostOfPhase)*sibling.cpu })
 }
 
 // findPaths gives each stack a number for its calls, from the outermost down to the first that is rare.

@@ -17,10 +17,11 @@ const (
 	// A function's time moves by up to this factor against the rest of its group, since not all code slows alike.
 	mixNoise = 1.5
 
-	edgeNoise  = 0.04 // seconds, for each visit
-	waitNoise  = 0.02 // of the time off the CPU
-	queueNoise = 0.5  // of the time lost in waiting for a CPU
-	leastCPU   = 0.15 // seconds that a group needs to say how fast the machine was
+	edgeNoise      = 0.04 // seconds, for each visit
+	waitNoise      = 0.02 // of the time off the CPU
+	queueNoise     = 0.5  // of the time lost in waiting for a CPU
+	misplacedNoise = 0.2  // of the time that the runs have in different groups
+	leastCPU       = 0.15 // seconds that a group needs to say how fast the machine was
 
 	// Standard errors of sampling: to decide that a group has changed, and to name a cause once it has.
 	verdictErrors, causeErrors = 4, 2.5
@@ -79,13 +80,16 @@ func bandOf(g *group, groups []*group) band {
 	return band{min(1, factor) / (1 + noise), factor, max(1, factor) * (1 + noise)}
 }
 
-// crowding returns the most time that another busy group spent off the CPU, for each second on it. Without waits,
-// that is the only sign of a machine with too few CPUs.
-func crowding(g *group, groups []*group) (most float64) {
+// crowding returns the most time that another busy group lost in waiting for a CPU, for each second on one. Without
+// waits, all its time off the CPU may be that.
+func (n *names) crowding(g *group, groups []*group) (most float64) {
 	for _, other := range groups {
 		for _, p := range other.whole {
-			if other != g && !other.isIdle() && p.cpu >= leastCPU {
-				most = max(most, p.wall/p.cpu-1)
+			if lost := p.queued; other != g && !other.isIdle() && p.cpu >= leastCPU {
+				if !n.hasWaits {
+					lost += p.offCPU()
+				}
+				most = max(most, lost/p.cpu)
 			}
 		}
 	}
@@ -113,15 +117,17 @@ func (n *names) judge(g *group, groups []*group) Group {
 	result.Change = round(result.B.Seconds - result.A.Seconds)
 
 	speed, edges := bandOf(g, groups), edgeNoise*math.Sqrt(float64(max(1, a.visits, b.visits)))
-	running := min(a.cpu, a.wall-a.queued)
-	margin := edges + waitNoise*(a.wall-a.queued-running) + queueNoise*(a.queued+b.queued)
-	if !n.hasWaits {
-		margin += running * crowding(g, groups)
+	misplaced := misplacedNoise * (g.whole[0].cpu - a.cpu + g.whole[1].cpu - b.cpu)
+	running, netA, netB := min(a.cpu, a.wall-a.queued), a.wall-a.queued, b.wall-b.queued
+	// The time lost in waiting for a CPU is known exactly only if CPU time is all the rest.
+	offCPU := waitNoise*a.offCPU() + min(math.Abs(netA-a.cpu)+math.Abs(netB-b.cpu), queueNoise*(a.queued+b.queued+running*n.crowding(g, groups)))
+	timeNoise, timeChange, cpuChange := speed.span(running, edges+misplaced+offCPU), netB-netA, b.cpu-a.cpu
+	inTime, inCPU := timeNoise.beyond(timeChange), speed.span(a.cpu, g.cpuMargin(edges)+misplaced).beyond(cpuChange)
+	inMix := g.trimmed.mixChange(edges + 2*misplaced)
+	// A wait does not depend on the machine's speed.
+	if waited := b.offCPU() - a.offCPU(); inTime == 0 && math.Abs(waited) > edges+offCPU && waited*timeChange > 0 {
+		inTime = cmp.Compare(waited, 0)
 	}
-	timeNoise, timeChange := speed.span(running, margin), (b.wall-b.queued)-(a.wall-a.queued)
-	cpuChange := b.cpu - a.cpu
-	inTime, inCPU := timeNoise.beyond(timeChange), speed.span(a.cpu, g.cpuMargin(edges)).beyond(cpuChange)
-	inMix := g.trimmed.mixChange(edges)
 
 	if set := result.Change - timeChange; result.Change >= 0 {
 		result.Noise = round(timeNoise.high + max(0, set))
@@ -191,4 +197,3 @@ func (p pair) mixChange(least float64) (most float64) {
 	}
 	return most
 }
-

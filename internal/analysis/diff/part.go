@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"phased/internal/analysis/digest"
 	"phased/internal/symbols/kernel"
@@ -44,12 +45,14 @@ type place struct {
 type weight struct{ time, variance float64 }
 
 func weigh(w digest.Weight) weight {
-	time := w.Time.Seconds()
-	return weight{time, time * time / float64(max(1, w.Count))}
+	seconds := w.Time.Seconds()
+	return weight{seconds, seconds * seconds / float64(max(1, w.Count))}
 }
 
-func (w weight) plus(other weight) weight { return weight{w.time + other.time, w.variance + other.variance} }
-func (w weight) times(k float64) weight   { return weight{k * w.time, k * k * w.variance} }
+func (w weight) plus(other weight) weight {
+	return weight{w.time + other.time, w.variance + other.variance}
+}
+func (w weight) times(k float64) weight { return weight{k * w.time, k * k * w.variance} }
 
 // parts returns a part for each phase of one side, after one for its idle time.
 func (n *names) parts(side int) []*part {
@@ -66,15 +69,16 @@ func (n *names) part(side, id int) *part {
 	inKernel := n.addStacks(p, side, tally)
 	if phase := d.Timeline.Phases[id]; phase != nil {
 		p.visits, p.wall = phase.Visits, phase.Duration.Seconds()
-		if phase.Resources != nil && !seesKernel(d) {
-			inKernel.time = max(inKernel.time, phase.Resources.Cores*p.wall-p.cpu)
-		}
 	} else {
 		p.visits, p.wall = idleTime(d.Timeline)
+	}
+	if !seesKernel(d) {
+		inKernel.time = max(0, tally.CPU.Seconds()-p.cpu)
 	}
 	if inKernel.time > 0 {
 		p.add(stack{frames: []int{n.number(word.Method{Function: kernel.Object, Object: kernel.Object})}, weight: inKernel})
 	}
+	p.scaleTo(max(tally.CPU, time.Nanosecond).Seconds())
 	for _, s := range p.stacks {
 		for _, f := range s.frames {
 			n.seen[f][side] = true
@@ -97,6 +101,17 @@ func idleTime(t *digest.Timeline) (stretches int, seconds float64) {
 }
 
 func (p *part) add(s stack) { p.stacks, p.cpu = append(p.stacks, s), p.cpu+s.time }
+
+// scaleTo makes the stacks add up to a CPU time.
+func (p *part) scaleTo(cpu float64) {
+	for i, s := range p.stacks {
+		p.stacks[i].weight = s.times(cpu / p.cpu)
+	}
+	p.cpu = cpu
+}
+
+// offCPU returns the time in which the part neither ran nor waited for a CPU, as far as its totals show.
+func (p *part) offCPU() float64 { return max(0, p.wall-p.queued-p.cpu) }
 
 // addStacks adds a tally's samples, and returns those in the kernel whose stacks cannot be compared.
 func (n *names) addStacks(p *part, side int, tally *digest.Tally) weight {
@@ -137,7 +152,7 @@ func (n *names) addStacks(p *part, side int, tally *digest.Tally) weight {
 }
 
 func (n *names) addWaits(p *part, d *digest.Digest, tally *digest.Tally) {
-	runnable := 0.0
+	var runnable, blocked float64
 	for s, w := range tally.Waits {
 		// Looks are few, so they give the mean number of threads, and the phase gives the time.
 		waited := weigh(w).times(p.wall / max(tally.Looks.Time, profile.Resolution).Seconds())
@@ -145,6 +160,7 @@ func (n *names) addWaits(p *part, d *digest.Digest, tally *digest.Tally) {
 			runnable += waited.time
 			continue
 		}
+		blocked += waited.time
 		var frames []word.Method
 		for _, index := range d.FramesOf(s) {
 			if d.Frames[index].Function != digest.CutShort {
@@ -157,6 +173,10 @@ func (n *names) addWaits(p *part, d *digest.Digest, tally *digest.Tally) {
 	}
 	if runnable > 0 {
 		p.queued = runnable / max(1, (p.cpu+runnable)/p.wall) // threads that queue together lose the time once
+	}
+	// That is a rough figure. Where one thread is busy, what is neither CPU time nor a wait is a better one.
+	if rest := p.wall - p.cpu; tally.Looks.Count > 0 && rest > -edgeNoise && p.cpu > p.wall/4 && runnable < p.wall {
+		p.queued = max(0, min(rest, max(p.queued, rest-blocked)))
 	}
 }
 
@@ -176,13 +196,11 @@ func sum(parts []*part) *part {
 
 // perSecond turns a part's stacks into shares of its CPU time, and its waits into numbers of threads.
 func (p *part) perSecond() *part {
-	for i, s := range p.stacks {
-		p.stacks[i].weight = s.times(1 / p.cpu)
-	}
+	p.scaleTo(1)
 	for at, w := range p.waited {
 		p.waited[at] = w.times(1 / p.wall)
 	}
-	p.cpu, p.wall = 1, 1
+	p.wall = 1
 	return p
 }
 

@@ -26,6 +26,10 @@ type Digest struct {
 	cursor *Cursor
 	detail Detail
 	looked time.Duration // the time of the latest look
+
+	hasUsage bool
+	used     time.Duration            // the CPU time at the latest reading
+	unbilled map[*Tally]time.Duration // the periods of the samples since then
 }
 
 // Detail says what a digest counts besides the samples at each place. Counting it is most of the work.
@@ -53,6 +57,9 @@ type Tally struct {
 	Stacks  map[Stack]Weight // of the kernel's samples too
 	Waits   map[Stack]Weight // the threads found there by all looks, and the time that they waited
 	Looks   Weight           // how many there were, and the time that they stand for
+	// CPU is the time that the readings of usage give. The samples' periods only come near it: some samples are
+	// lost, and those taken just as the rate changes have the wrong period.
+	CPU time.Duration
 }
 
 // Weight is how many samples fell somewhere, and the CPU time that they stand for.
@@ -78,7 +85,7 @@ const nominalPeriod = time.Millisecond
 
 // New returns an empty digest, which sums up samples by the timeline's phases and keeps the given detail.
 func New(timeline *Timeline, detail Detail) *Digest {
-	return &Digest{Timeline: timeline, Tallies: map[int]*Tally{}, cursor: timeline.Cursor(), detail: detail}
+	return &Digest{Timeline: timeline, Tallies: map[int]*Tally{}, cursor: timeline.Cursor(), detail: detail, unbilled: map[*Tally]time.Duration{}}
 }
 
 func newTally() *Tally {
@@ -96,6 +103,7 @@ func (d *Digest) Begin(h profile.Header) {
 // Sample counts a sample.
 func (d *Digest) Sample(s *profile.Sample) {
 	t, weight := d.Tally(d.cursor.PhaseAt(s.Time-d.start)), Weight{1, cmp.Or(s.Period, nominalPeriod)}
+	t.CPU, d.unbilled[t] = t.CPU+weight.Time, d.unbilled[t]+weight.Time
 	at := Nowhere
 	if s.Kernel {
 		t.Kernel = t.Kernel.plus(weight)
@@ -113,6 +121,26 @@ func (d *Digest) Sample(s *profile.Sample) {
 	if d.detail&WithMoves != 0 && s.Directed {
 		d.countMoves(t, s)
 	}
+}
+
+// Usage shares out the CPU time since the previous reading among the samples since then, in place of their periods.
+func (d *Digest) Usage(u profile.Usage) {
+	var periods time.Duration
+	for _, sampled := range d.unbilled {
+		periods += sampled
+	}
+	used := max(0, u.CPU-d.used)
+	if !d.hasUsage { // the first reading of a cut may count all that went before
+		used, d.hasUsage = periods, true
+	}
+	for t, sampled := range d.unbilled {
+		t.CPU += time.Duration(float64(used)*float64(sampled)/float64(periods)) - sampled
+	}
+	if periods == 0 && used > 0 {
+		d.Tally(d.cursor.PhaseAt(u.Time - d.start)).CPU += used
+	}
+	d.used = u.CPU
+	clear(d.unbilled)
 }
 
 // Waits counts a look, which stands for the time since the previous one.
