@@ -26,7 +26,9 @@ func (n *names) frames(p pair, scale, least float64, most int) []Frame {
 		for _, side := range weights {
 			for f := range side {
 				a, b := weights[0][f].times(scale), weights[1][f]
-				if change := b.time - a.time; math.Abs(change) >= least && beyondSampling(a, b, p) {
+				// What is left of a caller can shrink while the caller grows, and naming it would mislead.
+				change, inAll := b.time-a.time, all[1][f].time-scale*all[0][f].time
+				if math.Abs(change) >= least && inAll/change >= 0.5 && beyondSampling(a, b, p) {
 					scores[f] = change / math.Sqrt(a.time+b.time)
 					sizes[f] = round(math.Abs(scores[f]))
 				}

@@ -123,7 +123,7 @@ func (n *names) judge(g *group, groups []*group) Group {
 	offCPU := waitNoise*a.offCPU() + min(math.Abs(netA-a.cpu)+math.Abs(netB-b.cpu), queueNoise*(a.queued+b.queued+running*n.crowding(g, groups)))
 	timeNoise, timeChange, cpuChange := speed.span(running, edges+misplaced+offCPU), netB-netA, b.cpu-a.cpu
 	inTime, inCPU := timeNoise.beyond(timeChange), speed.span(a.cpu, g.cpuMargin(edges)+misplaced).beyond(cpuChange)
-	inMix := g.trimmed.mixChange(edges + 2*misplaced)
+	inMix := n.mixChange(g.trimmed, edges, 2*misplaced)
 	// A wait does not depend on the machine's speed.
 	if waited := b.offCPU() - a.offCPU(); inTime == 0 && math.Abs(waited) > edges+offCPU && waited*timeChange > 0 {
 		inTime = cmp.Compare(waited, 0)
@@ -174,7 +174,7 @@ func (g *group) cpuMargin(edges float64) float64 {
 }
 
 // mixChange returns the most seconds by which a function's time has moved against the rest of the pair's, beyond noise.
-func (p pair) mixChange(least float64) (most float64) {
+func (n *names) mixChange(p pair, edges, misplaced float64) (most float64) {
 	if p[0].cpu <= 0 || p[1].cpu <= 0 {
 		return 0
 	}
@@ -188,7 +188,10 @@ func (p pair) mixChange(least float64) (most float64) {
 	for _, side := range weights {
 		for f := range side {
 			a, b := weights[0][f].time/p[0].cpu, weights[1][f].time/p[1].cpu
-			low, high := min(a, b), max(a, b)
+			low, high, least := min(a, b), max(a, b), edges+misplaced
+			if n.isShared(f) { // It may be the work of the phases before and after.
+				least += edges
+			}
 			allowed, mean := low*mixNoise/(1+low*(mixNoise-1)), (a+b)/2
 			if seconds := (high - low) * min(p[0].cpu, p[1].cpu); seconds >= least && high-allowed > verdictErrors*math.Sqrt(spread*mean*max(0, 1-mean)) {
 				most = max(most, seconds)
