@@ -20,10 +20,13 @@ import (
 func BenchmarkDiff(b *testing.B) {
 	needs.Root(b)
 	dir := cmp.Or(os.Getenv("PHASED_DIFF_RUNS"), b.TempDir())
-	c := filepath.Join(bin, "job-c")
-	check(b, exec.Command(needs.Program(b, "cc"), "-O2", "-o", c, "testdata/job.c", "-lm").Run())
+	c := func(scale string) string {
+		path := filepath.Join(bin, "job-c"+scale)
+		check(b, exec.Command(needs.Program(b, "cc"), "-O2", "-DSCALE="+scale, "-o", path, "testdata/job.c", "-lm").Run())
+		return path
+	}
 	for _, job := range []struct{ name, command string }{
-		{"C", c + " 1"}, {"Go", goJob(b) + " 1"}, {"Python", interpreter(b) + " testdata/job.py 1"}, {"C-5-rounds", c + " 5"},
+		{"C", c("1") + " 1"}, {"Go", goJob(b) + " 1"}, {"Python", interpreter(b) + " testdata/job.py 1"}, {"LongC", c("4") + " 1"},
 	} {
 		b.Run(job.name, func(b *testing.B) {
 			changes, runs := []string{"none 0", "more 10", "call 10", "wait 10", "more 30"}, map[string][]string{}

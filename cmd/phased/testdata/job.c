@@ -8,7 +8,10 @@
 #include <unistd.h>
 
 #define STEP __attribute__((noinline))
-enum { N = 2000, UNITS = 3000 };
+#ifndef SCALE
+#define SCALE 1
+#endif
+enum { N = 2000, UNITS = 3000 * SCALE, WAIT_MS = 800 * SCALE };
 
 static int numbers[N], sorted[N];
 static char text[N * 12];
@@ -60,7 +63,7 @@ STEP void audit(int units) {
 }
 
 int main(int argc, char **argv) {
-	int rounds = atoi(argv[1]), units = UNITS / rounds, ms = 800 / rounds;
+	int rounds = atoi(argv[1]), units = UNITS / rounds, ms = WAIT_MS / rounds;
 #define EXTRA(change, amount) (strcmp(argv[2], change) ? 0 : amount * atoi(argv[3]) / 100)
 	for (int i = 0; i < N; i++) numbers[i] = rand();
 	while (rounds--) {

@@ -17,6 +17,8 @@ const (
 	mostOfPhase = 0.8
 	// Calls with less than this share of the two runs have too few samples to be followed further.
 	rarePath = 0.02
+	// This breaks the tie between a step and a new one that calls the same code.
+	newStepPenalty = 1.2
 )
 
 // A group holds the phases of both runs that do the same work.
@@ -127,7 +129,7 @@ func (n *names) likest(phases [2][]*part) map[*part]*part {
 			squares += vector[c] * vector[c]
 		}
 		if n.unshared(p) != nil {
-			squares *= 1.2 // so that a step is matched with itself before a new one that calls the same code
+			squares *= newStepPenalty
 		}
 		for c := range vector {
 			vector[c] /= math.Sqrt(squares)

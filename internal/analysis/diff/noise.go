@@ -6,12 +6,12 @@ import (
 	"slices"
 )
 
-// docs/diff.md has the measurements behind these.
+// docs/diff.md says what these find and miss, as BenchmarkDiff measures it.
 const (
 	// The CPU time of the same work differs between runs by up to these shares: set against the other groups, and alone.
 	stepNoise, loneNoise = 0.06, 0.15
-	// A group's noise is at least this many times the scatter of the other groups.
-	scatters = 2
+	// A group's noise is at least this many times the scatter of the other groups, up to what a shared core can cost.
+	scatters, mostNoise = 3, 0.75
 	// A factor that all groups have in common is put down to the machine, up to this.
 	mostDrift = 1.3
 	// A function's time moves by up to this factor against the rest of its group, since not all code slows alike.
@@ -70,14 +70,22 @@ type band struct{ low, usual, high float64 }
 func bandOf(g *group, groups []*group) band {
 	others, noise := ratios(groups, g), loneNoise
 	usual := median(others)
-	if len(others) > 0 {
-		for i := range others {
-			others[i].log = math.Abs(others[i].log - usual)
-		}
-		noise = max(stepNoise, scatters*median(others))
+	if len(others) > 1 {
+		noise = min(max(stepNoise, scatters*scatter(others, usual)), mostNoise)
 	}
 	factor := min(max(math.Exp(usual), 1/mostDrift), mostDrift)
 	return band{min(1, factor) / (1 + noise), factor, max(1, factor) * (1 + noise)}
+}
+
+// scatter returns how far the ratios lie from the usual one. It takes the distance after the median, since the median
+// of a few is too often near zero by chance.
+func scatter(all []ratio, usual float64) float64 {
+	var distances []float64
+	for _, r := range all {
+		distances = append(distances, math.Abs(r.log-usual))
+	}
+	slices.Sort(distances)
+	return distances[min(len(all)/2+1, len(all)-1)]
 }
 
 // crowding returns the most time that another busy group lost in waiting for a CPU, for each second on one. Without
@@ -188,9 +196,9 @@ func (n *names) mixChange(p pair, edges, misplaced float64) (most float64) {
 	for _, side := range weights {
 		for f := range side {
 			a, b := weights[0][f].time/p[0].cpu, weights[1][f].time/p[1].cpu
-			low, high, least := min(a, b), max(a, b), edges+misplaced
+			low, high, least := min(a, b), max(a, b), edges/2
 			if n.isShared(f) { // It may be the work of the phases before and after.
-				least += edges
+				least = 2*edges + misplaced
 			}
 			allowed, mean := low*mixNoise/(1+low*(mixNoise-1)), (a+b)/2
 			if seconds := (high - low) * min(p[0].cpu, p[1].cpu); seconds >= least && high-allowed > verdictErrors*math.Sqrt(spread*mean*max(0, 1-mean)) {

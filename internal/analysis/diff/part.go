@@ -175,7 +175,7 @@ func (n *names) addWaits(p *part, d *digest.Digest, tally *digest.Tally) {
 		p.queued = runnable / max(1, (p.cpu+runnable)/p.wall) // threads that queue together lose the time once
 	}
 	// That is a rough figure. Where one thread is busy, what is neither CPU time nor a wait is a better one.
-	if rest := p.wall - p.cpu; tally.Looks.Count > 0 && rest > -edgeNoise && p.cpu > p.wall/4 && runnable < p.wall {
+	if rest := p.wall - p.cpu; tally.Looks.Count > 0 && rest > -edgeNoise && p.cpu+runnable > p.wall/4 && runnable < p.wall {
 		p.queued = max(0, min(rest, max(p.queued, rest-blocked)))
 	}
 }
