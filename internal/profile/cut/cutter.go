@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"phased/event"
+	"phased/internal/profile/present"
 	"phased/internal/profile/trace"
 	"phased/word/profile"
 )
@@ -24,7 +25,7 @@ type cutter struct {
 	since, until time.Time
 	sink         profile.Sink // nil before the range
 	ended        bool
-	present      Present
+	present      present.State
 	detached     bool // the profile is between two runs
 	counts       event.Detached
 	first, last  *profile.Usage // the readings in the open phase
@@ -96,7 +97,7 @@ func (c *cutter) send(e event.Event) {
 	if e.Kind == event.PhaseStart || e.Kind == event.Idle {
 		e.Since.Time = later(e.Since.Time, c.since)
 	}
-	if start := c.present.phase(); e.Kind == event.PhaseEnd && start != nil && start.Since.Before(c.since) {
+	if start := c.present.Phase(); e.Kind == event.PhaseEnd && start != nil && start.Since.Before(c.since) {
 		e.DurationMS = max(0, e.DurationMS-c.since.Sub(start.Since.Time).Milliseconds())
 	}
 	profile.SendEvent(c.sink, trace.Marshal(&e))
@@ -169,7 +170,7 @@ func (c *cutter) end(s profile.Summary) {
 	}
 	c.ended, s.Samples = true, c.counts.Samples
 	now := event.Time{Time: c.date(s.Time + profile.Resolution)} // not before a time that was truncated
-	if start := c.present.phase(); start != nil {
+	if start := c.present.Phase(); start != nil {
 		e := event.Event{Common: start.Common}
 		e.Kind, e.Time, e.Since, e.Replayed = event.PhaseEnd, now, event.Time{}, false
 		e.DurationMS = max(1, now.Sub(start.Since.Time).Milliseconds())
@@ -178,7 +179,7 @@ func (c *cutter) end(s profile.Summary) {
 		}
 		c.send(e)
 	}
-	if attach := c.present.attach; attach != nil {
+	if attach := c.present.Attach; attach != nil {
 		e := event.Event{Common: attach.Common, Detached: c.counts}
 		e.Kind, e.Time, e.Reason, e.Replayed = event.Detach, now, s.Reason, false
 		c.send(e)

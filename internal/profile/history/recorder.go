@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"phased/event"
-	"phased/internal/profile/cut"
+	"phased/internal/profile/present"
 	"phased/internal/profile/trace"
 	"phased/word/profile"
 )
@@ -25,7 +25,7 @@ type Recorder struct {
 	thinner  *thinner // nil to keep everything
 
 	header  profile.Header // with the latest time and epoch
-	present cut.Present
+	present present.State
 	number  int // of the next segment
 
 	writer       *trace.Writer // nil between segments
