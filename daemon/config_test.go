@@ -70,6 +70,7 @@ func TestFaultsAreNamedWithTheirPlace(t *testing.T) {
 		"sokcet: x":                             "f:1: sokcet: there is no such key: use one of dry_run",
 		"log: a\nLog: b":                        "line 2: log is given twice",
 		"log: a\n---\nlog: b":                   "second document",
+		"log:\u00a0a\n# b\nsocket: c":           "plain spaces",
 		"- a":                                   "must be keys and values",
 		"log:\n\ta: b":                          "line 2",
 		"\nsource: magic":                       "f:2: source: choose one of",

@@ -29,12 +29,18 @@ func (y *yamlDecoder) Decoder(string) (viper.Decoder, error) { return y, nil }
 func (y *yamlDecoder) Decode(text []byte, into map[string]any) error {
 	var root, extra yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(text))
-	if err := documents.Decode(&root); errors.Is(err, io.EOF) {
+	err := documents.Decode(&root)
+	if errors.Is(err, io.EOF) {
 		return errors.New("it is empty: start from the example, configs/phased.yaml")
-	} else if err != nil {
-		return fmt.Errorf("%w: indent with plain spaces, and quote values that begin with *, or hold a colon or a #", err)
 	}
-	if err := documents.Decode(&extra); !errors.Is(err, io.EOF) && (err != nil || extra.Content[0].Tag != "!!null") {
+	if err == nil { // a fault may end the first document early, and show only in what follows
+		err = documents.Decode(&extra)
+	}
+	switch {
+	case errors.Is(err, io.EOF):
+	case err != nil:
+		return fmt.Errorf("%w: indent with plain spaces, and quote values that begin with *, or hold a colon or a #", err)
+	case extra.Content[0].Tag != "!!null":
 		return errors.New("it holds a second document: remove the ---")
 	}
 	value, err := y.plain(root.Content[0], "")

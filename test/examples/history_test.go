@@ -1,16 +1,38 @@
 package examples
 
 import (
+	"bufio"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"phased/test/needs"
 	"phased/test/testbed"
 )
+
+// startTasks starts a workload that repeats one task until it is turned to another.
+func startTasks(t *testing.T, bed *testbed.Bed, first string) (turnTo func(task any)) {
+	cmd := exec.Command(bed.Path("workload"), "-serve")
+	requests, err := cmd.StdinPipe()
+	check(t, err)
+	replies, err := cmd.StdoutPipe()
+	check(t, err)
+	check(t, bed.Start(cmd))
+	var task atomic.Value
+	task.Store(first)
+	go func() {
+		for done := bufio.NewScanner(replies); ; {
+			if _, err := fmt.Fprintln(requests, task.Load()); err != nil || !done.Scan() {
+				return
+			}
+		}
+	}()
+	return task.Store
+}
 
 // The workload does one thing until it is steady, and then another.
 func TestNewBehaviour(t *testing.T) {
@@ -32,14 +54,15 @@ func TestNewBehaviour(t *testing.T) {
 	}
 
 	launch(t, bed, exec.Command(bed.Path("phased"), "daemon", "--config", bed.Path("phased.yaml"), "--state-dir", bed.Path("state"), "--socket", ""))
-	check(t, bed.Start(exec.Command(bed.Path("workload"), "-tasks", "sort=20s,match=1m")))
-	awaitText(t, bed.Path("output"), `"label":"[^"]*(match|regexp)`)
+	turnTo := startTasks(t, bed, "sort")
+	awaitText(t, bed.Path("output"), `"event":"steady"`)
+	turnTo("match")
 	check(t, testbed.Await(func() error {
 		pages, _ := filepath.Glob(reports + "/*.html")
 		if len(pages) != 2 || strings.Contains(pages[0], "20200101") {
 			return fmt.Errorf("the reports are %q", pages)
 		}
-		if page, _ := os.ReadFile(pages[1]); !strings.Contains(string(page), "main.sort") || !strings.Contains(string(page), "main.match") {
+		if page, _ := os.ReadFile(pages[1]); !strings.Contains(string(page), "slices.partitionOrdered") || !strings.Contains(string(page), "regexp.(*Regexp)") {
 			return fmt.Errorf("%s lacks the new phase or the one before", pages[1])
 		}
 		return nil

@@ -3,7 +3,7 @@ package history
 import "time"
 
 // The detector needs hundreds of samples a second to decide quickly. What it decided is in the events, and far fewer
-// samples say what ran. These rates, a second, bring a day of a busy server to under 100 MB.
+// samples say what ran. These rates, a second, hold a day of a busy server to about 100 MB.
 const (
 	keptSamples = 50
 	keptLooks   = 5
