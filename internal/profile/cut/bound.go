@@ -44,7 +44,8 @@ func (b Bound) resolve(start, fallback time.Time) time.Time {
 var errNoTime = errors.New(`give a time such as -10m, "2 hours ago", 14:30, "yesterday 23:00", "2026-03-01 14:30:05", or +30s from the start`)
 
 func parseBound(text string, now time.Time) (Bound, error) {
-	b, ok := Bound{text: text}, false
+	b := Bound{text: text}
+	var ok bool
 	switch text = strings.ToLower(strings.Join(strings.Fields(text), " ")); {
 	case text == "now":
 		b.date, ok = now, true
