@@ -70,7 +70,7 @@ const (
 	Shrank  Verdict = "shrank"
 	Came    Verdict = "came"
 	Went    Verdict = "went"
-	Changed Verdict = "changed" // it takes about as long, but runs other code or uses more or less CPU time
+	Changed Verdict = "changed" // it runs other code or uses more or less CPU time, but its length does not show it
 )
 
 // Causes are the frames and waits that account for a difference, the largest first.

@@ -71,8 +71,12 @@ func bandOf(g *group, groups []*group) band {
 	others, noise := ratios(groups, g), loneNoise
 	usual := median(others)
 	if len(others) > 1 {
-		noise = min(max(stepNoise, scatters*scatter(others, usual)), mostNoise)
+		noise = max(stepNoise, scatters*scatter(others, usual))
 	}
+	for _, p := range g.whole { // Code that queues for a core also shares its caches, and runs slower.
+		noise = max(noise, p.queued/max(p.cpu, leastCPU))
+	}
+	noise = min(noise, mostNoise)
 	factor := min(max(math.Exp(usual), 1/mostDrift), mostDrift)
 	return band{min(1, factor) / (1 + noise), factor, max(1, factor) * (1 + noise)}
 }
@@ -148,6 +152,9 @@ func (n *names) judge(g *group, groups []*group) Group {
 	if direction == 0 && (inCPU != 0 || math.Abs(work) >= inMix/2) && timeChange/work >= 0.25/cores {
 		direction = cmp.Compare(work, 0)
 	}
+	if float64(direction)*result.Change < 0 { // The wait for a CPU outweighs it.
+		direction = 0
+	}
 	switch {
 	case inTime == 0 && inCPU == 0 && inMix == 0:
 		return result
@@ -166,6 +173,10 @@ func (n *names) judge(g *group, groups []*group) Group {
 	}
 	if inTime != 0 {
 		result.Waits = g.whole.waits(least, mostInGroup, func(at place) bool { return !isBystander(at, g, groups) })
+	}
+	// Time off the CPU that no wait accounts for was spent queueing for one, between the looks.
+	if n.hasWaits && !g.isIdle() && inCPU == 0 && inMix == 0 && len(result.Frames)+len(result.Waits) == 0 && min(len(a.phases), len(b.phases)) > 0 {
+		result.Verdict, result.Noise = Same, max(result.Noise, math.Abs(result.Change))
 	}
 	return result
 }
