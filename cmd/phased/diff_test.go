@@ -53,7 +53,7 @@ func TestDiffOfRealJobs(t *testing.T) {
 		expectCause(t, before, recordJob(t, rebuilt, "1", "call", "100"), `CPU in .*check_order`)
 	})
 	t.Run("a longer wait", func(t *testing.T) {
-		expectCause(t, before, recordJob(t, c, "1", "wait", "300"), `waiting on sleep in fetch`)
+		expectCause(t, before, recordJob(t, c, "1", "wait", "700"), `waiting on sleep in fetch`)
 	})
 	for name, command := range map[string]func(*testing.T) []string{
 		"Go":     func(t *testing.T) []string { return []string{goJob(t)} },

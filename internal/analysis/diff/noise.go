@@ -175,7 +175,8 @@ func (n *names) judge(g *group, groups []*group) Group {
 		result.Waits = g.whole.waits(least, mostInGroup, func(at place) bool { return !isBystander(at, g, groups) })
 	}
 	// Time off the CPU that no wait accounts for was spent queueing for one, between the looks.
-	if n.hasWaits && !g.isIdle() && inCPU == 0 && inMix == 0 && len(result.Frames)+len(result.Waits) == 0 && min(len(a.phases), len(b.phases)) > 0 {
+	explained := len(result.Frames)+len(result.Waits) > 0 || g.isIdle() && len(g.whole.waits(least, 1, nil)) > 0
+	if n.hasWaits && inCPU == 0 && inMix == 0 && !explained {
 		result.Verdict, result.Noise = Same, max(result.Noise, math.Abs(result.Change))
 	}
 	return result
@@ -199,15 +200,18 @@ func (n *names) mixChange(p pair, edges, misplaced float64) (most float64) {
 	}
 	weights := [2]map[int]weight{inclusive(p[0].stacks), inclusive(p[1].stacks)}
 	var spread float64 // the variance of a difference of shares, over share × (1 - share)
-	for _, side := range p {
+	var cut [2]float64 // the share of stacks that may lack any function
+	for i, side := range p {
 		for _, s := range side.stacks {
-			spread += s.variance / (side.cpu * side.cpu)
+			if spread += s.variance / (side.cpu * side.cpu); s.cut {
+				cut[i] += s.time / side.cpu
+			}
 		}
 	}
 	for _, side := range weights {
 		for f := range side {
 			a, b := weights[0][f].time/p[0].cpu, weights[1][f].time/p[1].cpu
-			low, high, least := min(a, b), max(a, b), edges/2
+			low, high, least := min(a+cut[0], b+cut[1]), max(a, b), edges/2
 			if n.isShared(f) { // It may be the work of the phases before and after.
 				least = 2*edges + misplaced
 			}

@@ -33,6 +33,7 @@ type pair [2]*part
 type stack struct {
 	frames []int // innermost first, each function once
 	path   int   // see [names.findPaths]
+	cut    bool  // its outer frames are unknown
 	weight
 }
 
@@ -134,9 +135,11 @@ func (n *names) addStacks(p *part, side int, tally *digest.Tally) weight {
 			continue
 		}
 		var frames []int
+		cut := false
 		for _, index := range slices.Backward(indexes) {
 			// Whether a stack could be finished says nothing about the program.
 			if d.Frames[index].Function == digest.CutShort {
+				cut = true
 				continue
 			}
 			if f := n.cached(&d.Frames[index]); !slices.Contains(frames, f) {
@@ -144,7 +147,7 @@ func (n *names) addStacks(p *part, side int, tally *digest.Tally) weight {
 			}
 		}
 		if slices.Reverse(frames); len(frames) > 0 {
-			p.add(stack{frames: frames, weight: weigh(w)})
+			p.add(stack{frames: frames, cut: cut, weight: weigh(w)})
 			rest.Count, rest.Time = rest.Count-w.Count, rest.Time-w.Time
 		}
 	}
