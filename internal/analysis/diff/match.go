@@ -78,7 +78,7 @@ func (n *names) waitMoved(from, to *group, groups []*group) bool {
 	}
 	for at, w := range from.whole[0].waited {
 		lost, gained := w.time-from.whole[1].waited[at].time, to.whole[1].waited[at].time-to.whole[0].waited[at].time
-		if min(lost, gained) >= moved/2 && !(isBystander(at, from, groups) && isBystander(at, to, groups)) {
+		if min(lost, gained) >= moved/2 && (!isBystander(at, from, groups) || !isBystander(at, to, groups)) {
 			return true
 		}
 	}
