@@ -55,7 +55,7 @@ linters:
         analysis:
           files: ["**/internal/analysis/**", "!$test"]
           <<: *layer
-          allow: [phased/word, phased/event, phased/internal/analysis, phased/detector, phased/internal/isa, phased/internal/proc, phased/internal/profile, phased/internal/session, phased/internal/symbols]
+          allow: [phased/word, phased/event, phased/internal/analysis, phased/detector, phased/internal/output, phased/internal/isa, phased/internal/proc, phased/internal/profile, phased/internal/session, phased/internal/symbols]
         doctor:
           files: ["**/internal/doctor/**", "!$test"]
           <<: *layer
@@ -63,7 +63,7 @@ linters:
         ui:
           files: ["**/internal/ui/**", "!$test"]
           <<: *layer
-          allow: [phased/word, phased/event, phased/internal/ui, phased/client, phased/internal/analysis]
+          allow: [phased/word, phased/event, phased/internal/ui, phased/client, phased/internal/analysis, phased/internal/output]
   exclusions:
     presets: [std-error-handling]
 formatters:

@@ -113,7 +113,7 @@ func (s *summary) add(e *event.Event) {
 		p.Phase, p.Label, p.Visits, p.Duration, t.inPhases = e.Phase, e.Label, p.Visits+1, p.Duration+length, t.inPhases+length
 		if e.Resources != nil && length > 0 {
 			p.cpu, p.measured = p.cpu+e.Cores*length.Seconds(), p.measured+length.Seconds()
-			p.SummaryRow.Cores = new(p.cpu / p.measured)
+			p.Cores = new(p.cpu / p.measured)
 		}
 	}
 }

@@ -39,7 +39,7 @@ type bytecode struct {
 }
 
 // functionOf finds the function of a frame. By now another closure may lie where the frame's did, so a closure counts
-// only if it has the frame's bytecode, or is old and has its context.
+// only if it has the frame's bytecode or, in an innermost frame that has none yet, is old and has its context.
 func (h *heap) functionOf(f frame, hasBytecode bool) (*named, finding) {
 	if hasBytecode {
 		if b := h.knownBytecode(f.bytecode); b != nil && (b.seen.first <= h.tick || h.mayRun(f, b.function)) {
@@ -61,7 +61,8 @@ func (h *heap) functionOf(f frame, hasBytecode bool) (*named, finding) {
 	if h.objectOf(h.shared(shared).Uint64(h.sharedScript), 8, h.oddballType) != nil { // undefined
 		return nil, isBuiltin
 	}
-	if function := h.function(shared); function != nil && !h.isYoung(f.function) {
+	// Bytecode that is not the closure's has been moved by a full collection, which moves old closures too.
+	if function := h.function(shared); function != nil && !h.isYoung(f.function) && (!hasBytecode || f.bytecode == 0) && !f.isCaller {
 		return function, byContext
 	}
 	return nil, notFound

@@ -236,9 +236,7 @@ func (n *node) appendFunctions(frames []uint16, f frame, s *site, address uint64
 	if function == nil {
 		return frames, how == isBuiltin
 	}
-	frames, ok := n.appendNamed(frames, function)
-	// If optimised code has gone, so has the record of what was inlined in it.
-	return frames, ok && (how == byBytecode || s.kind != generated || !f.isCaller)
+	return n.appendNamed(frames, function)
 }
 
 // appendNamed appends functions, and reports whether all could be trusted at the tick.
