@@ -178,6 +178,13 @@ func (t *goTable) findFunctionData(im *image) extent {
 		module.extent = module.from(t.findModule(im, module.extent))
 	}
 	address := im.pointerIn(module.extent, place*im.wordSize)
+	// Later releases add fields before it. There it is the first from that place on to point into the table.
+	for later := place; ok && later < place+16; later++ {
+		if candidate := im.pointerIn(module.extent, later*im.wordSize); candidate-t.address < t.size {
+			address = candidate
+			break
+		}
+	}
 	for _, s := range im.segments {
 		if s.kind == elf.PT_LOAD && address != 0 && address-s.address < s.size {
 			return s.from(address - s.address)
