@@ -61,6 +61,7 @@ lint:
 	GOARCH=arm64 go vet ./...
 	GOOS=windows go vet ./detector ./word/... ./event ./client
 	for module in . test/kubernetes test/browser; do (cd $$module && golangci-lint run) || exit; done
+	cd internal/ui/report/page && npm ci --silent --ignore-scripts --prefer-offline && npm run --silent lint
 
 # Needs clang, libbpf's headers and npm.
 generate:

@@ -67,3 +67,5 @@ require (
 )
 
 tool github.com/cilium/ebpf/cmd/bpf2go
+
+ignore node_modules

@@ -39,7 +39,7 @@ go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end
 	while read -r module dir; do
 		printf '\n==> %s <==\n\n' "$module"
 		find "$dir" -maxdepth 1 -type f -iregex '.*/\(licen[cs]e\|copying\|notice\)[^/]*' -exec cat {} +
-	done | cat - <(printf '\n==> uPlot <==\n\n') internal/ui/report/uplot/LICENSE | gzip -9n >"$root/usr/share/doc/phased/libraries.txt.gz"
+	done | cat - internal/ui/report/bundle/LICENSES | gzip -9n >"$root/usr/share/doc/phased/libraries.txt.gz"
 
 completion() { go run -trimpath ./cmd/phased completion "$1" | put /dev/stdin "usr/share/$2"; }
 completion bash bash-completion/completions/phased

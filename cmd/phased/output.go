@@ -10,8 +10,8 @@ import (
 	"phased/internal/output"
 )
 
-func registerFormat(cmd *cobra.Command, d *output.Destination) {
-	choice(cmd, &d.Format, "format", "by default, text on a terminal and json elsewhere", output.Text, output.JSON)
+func registerFormat(cmd *cobra.Command, d *output.Destination, others ...output.Format) {
+	choice(cmd, &d.Format, "format", "by default, text on a terminal and json elsewhere", append([]output.Format{output.Text, output.JSON}, others...)...)
 }
 
 func registerDestination(cmd *cobra.Command, d *output.Destination, standard *os.File) {
@@ -27,8 +27,8 @@ func registerSocket(cmd *cobra.Command, d *output.Destination) {
 // resultFlags say where the result of studying a profile goes, and in what form.
 type resultFlags struct{ output.Destination }
 
-func (f *resultFlags) register(cmd *cobra.Command) {
-	registerFormat(cmd, &f.Destination)
+func (f *resultFlags) register(cmd *cobra.Command, otherFormats ...output.Format) {
+	registerFormat(cmd, &f.Destination, otherFormats...)
 	cmd.Flags().StringVarP(&f.File, "output", "o", "", "write to this `file`")
 }
 

@@ -18,8 +18,8 @@ func newReport() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report (FILE | --target NAME) -o page.html",
 		Short: "Show a profile's phases on one web page",
-		Long: `Report writes one page, which needs no network: the timeline of phases, what each runs, and the
-paper's study of the profile.`,
+		Long: `Report writes one page, which needs no network: a summary and a timeline of the phases, a flame
+graph of any phase, visit or range, and the paper's study of the profile.`,
 		Example: `  phased report redis.trace -o redis.html
   sudo phased report --target cache --since 03:00 --until 03:10 -o night.html`,
 		RunE: func(_ *cobra.Command, args []string) error {

@@ -22,9 +22,10 @@ import (
 type Analysis struct {
 	Timeline *digest.Timeline
 
-	profile *input.Profile
-	files   *executable.Files
-	warn    func(error)
+	profile  *input.Profile
+	files    *executable.Files
+	warn     func(error)
+	warnings []error
 }
 
 // A timelineSink is a session whose events build a timeline.
@@ -38,6 +39,13 @@ func (t *timelineSink) Event(text []byte) { profile.SendEvent(t.Sink, text) }
 // Open makes the first pass over a file. Adjust may change the settings that it was recorded with.
 // Open fails if one of the required phases is not found.
 func Open(path string, options input.Options, adjust session.Adjustments, required []int) (*Analysis, error) {
+	const mostWarnings = 10
+	a := &Analysis{files: executable.Under(options.Sysroot), warn: options.Warn}
+	options.Warn = func(err error) {
+		if a.warn(err); len(a.warnings) < mostWarnings {
+			a.warnings = append(a.warnings, err)
+		}
+	}
 	p, sink, err := input.OpenBusiest(context.Background(), path, options, func(recorded trace.Context) (_ profile.Sink, err error) {
 		t := new(timelineSink)
 		t.Sink, err = session.Replay(recorded, adjust, t.timeline.Add)
@@ -46,7 +54,7 @@ func Open(path string, options input.Options, adjust session.Adjustments, requir
 	if err != nil {
 		return nil, err
 	}
-	a := &Analysis{Timeline: &sink.(*timelineSink).timeline, profile: p, files: executable.Under(options.Sysroot), warn: options.Warn}
+	a.Timeline, a.profile = &sink.(*timelineSink).timeline, p
 	for _, id := range required {
 		if known := a.Timeline.IDs(); a.Timeline.Phases[id] == nil {
 			a.Close()
@@ -66,22 +74,28 @@ func (a *Analysis) play(sinks ...profile.Sink) error {
 	return a.profile.Play(context.Background(), profile.Tee(sinks))
 }
 
-// Explainer makes the second pass, and plays it into the other sinks too.
-func (a *Analysis) Explainer(others ...profile.Sink) (explain.Explainer, error) {
+// Warnings returns what was amiss in reading the profile.
+func (a *Analysis) Warnings() []error { return a.warnings }
+
+// Explainer makes the second pass.
+func (a *Analysis) Explainer() (explain.Explainer, error) { return a.explainer(nil) }
+
+func (a *Analysis) explainer(counted digest.StackCounter, others ...profile.Sink) (explain.Explainer, error) {
 	d := digest.New(a.Timeline, digest.WithMoves|digest.WithStacks|digest.WithWaits)
+	d.Counted = counted
 	return explain.Explainer{Digest: d, Files: a.files}, a.play(append(others, d)...)
 }
 
-// ExplainerWithStudy is like Explainer, and makes the paper's study in the same pass. If the profile
-// is too short for a study, it warns and returns a nil one.
-func (a *Analysis) ExplainerWithStudy(grid study.Grid, other profile.Sink) (explain.Explainer, *study.Study, error) {
-	sweep, err := newSweep(grid, a.profile.Words, a.warn)
+// ExplainerWithStudy is like Explainer, and makes the paper's study in the same pass. It also plays the profile into
+// another sink, and shows it each stack. If the profile is too short for a study, it warns and returns a nil one.
+func (a *Analysis) ExplainerWithStudy(grid study.Grid, other profile.Sink, counted digest.StackCounter) (explain.Explainer, *study.Study, error) {
+	sweep, err := study.NewSweep(grid, a.profile.Words)
 	if err != nil {
 		a.warn(fmt.Errorf("the page has no study: %w", err))
-		x, err := a.Explainer(other)
+		x, err := a.explainer(counted, other)
 		return x, nil, err
 	}
-	x, err := a.Explainer(other, sweep)
+	x, err := a.explainer(counted, other, sweep)
 	if err != nil {
 		return x, nil, err
 	}

@@ -50,3 +50,6 @@ var colours = [...]string{
 
 // Colour returns a phase's colour, as #RRGGBB.
 func Colour(phase int) string { return colours[uint(phase-1)%uint(len(colours))] }
+
+// Colours is how many there are, after which they repeat.
+const Colours = len(colours)

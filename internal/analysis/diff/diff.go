@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"phased/internal/analysis/digest"
+	"phased/word"
 )
 
 // A Profile is one side of a comparison. Its digest needs stacks and waits.
@@ -31,6 +32,8 @@ type Diff struct {
 	Drift  float64  `json:"drift"`
 	Groups []Group  `json:"groups"` // those that differ first, and then by the size of the change
 	Notes  []string `json:"notes"`  // what limits the comparison
+
+	names *names
 }
 
 // A Run describes a profile.
@@ -107,7 +110,7 @@ func Profiles(a, b Profile) (*Diff, error) {
 			a.File, b.File, n.describe(0, whole[0]), n.describe(1, whole[1]))
 	}
 	groups := n.match(phases)
-	d := &Diff{A: a.run(), B: b.run(), Drift: round(drift(groups)), Notes: n.notes(whole, [2]string{a.File, b.File})}
+	d := &Diff{A: a.run(), B: b.run(), Drift: round(drift(groups)), Notes: n.notes(whole, [2]string{a.File, b.File}), names: n}
 	d.Change = round(d.B.Seconds - d.A.Seconds)
 	for _, g := range groups {
 		result := n.judge(g, groups)
@@ -123,6 +126,9 @@ func Profiles(a, b Profile) (*Diff, error) {
 	})
 	return d, nil
 }
+
+// CommonName returns a function of either run as it is known in both.
+func (d *Diff) CommonName(m word.Method) word.Method { return d.names.functions[d.names.number(m)] }
 
 func (p Profile) run() Run {
 	return Run{p.File, p.Timeline.Attach.Target, round(p.Timeline.Length.Seconds())}

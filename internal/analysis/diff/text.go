@@ -21,10 +21,10 @@ func (d *Diff) Print(w io.Writer) error {
 	lines := []string{
 		fmt.Sprintf("A  %7.2fs  %s (%s)", d.A.Seconds, d.A.File, d.A.Target),
 		fmt.Sprintf("B  %7.2fs  %s (%s)", d.B.Seconds, d.B.File, d.B.Target),
-		"", d.headline(), "",
+		"", d.Headline(), "",
 	}
 	lines = append(lines, d.table()...)
-	if notes := slices.Concat(d.machine(), d.Notes); len(notes) > 0 {
+	if notes := d.Caveats(); len(notes) > 0 {
 		lines = append(append(lines, ""), notes...)
 	}
 	for i, line := range lines {
@@ -34,7 +34,11 @@ func (d *Diff) Print(w io.Writer) error {
 	return err
 }
 
-func (d *Diff) headline() string {
+// Caveats returns all that limits the comparison.
+func (d *Diff) Caveats() []string { return slices.Concat(d.machine(), d.Notes) }
+
+// Headline gives the result in a sentence or two.
+func (d *Diff) Headline() string {
 	took := fmt.Sprintf("B took %.2fs longer (%s)", d.Change, relative(d.A.Seconds, d.B.Seconds))
 	if math.Abs(d.Change) < 0.005 {
 		took = "B took as long as A"

@@ -21,6 +21,7 @@ type Digest struct {
 	Blacklist []Blacklisted
 	// ShowsWaits reports whether the tallies' Stacks are those of waiting threads.
 	ShowsWaits bool
+	Counted    StackCounter // optional
 
 	start  time.Duration
 	cursor *Cursor
@@ -31,6 +32,9 @@ type Digest struct {
 	used     time.Duration            // the CPU time at the latest reading
 	unbilled map[*Tally]time.Duration // the periods of the samples since then
 }
+
+// A StackCounter is shown each running or waiting stack that a digest counts.
+type StackCounter func(at time.Duration, stack Stack, w Weight)
 
 // Detail says what a digest counts besides the samples at each place. Counting it is most of the work.
 type Detail uint8
@@ -116,7 +120,7 @@ func (d *Digest) Sample(s *profile.Sample) {
 		if d.detail&WithInstructions != 0 {
 			stack.At = at
 		}
-		t.Stacks[stack] = t.Stacks[stack].plus(weight)
+		d.count(t.Stacks, s.Time, stack, weight)
 	}
 	if d.detail&WithMoves != 0 && s.Directed {
 		d.countMoves(t, s)
@@ -153,7 +157,13 @@ func (d *Digest) Waits(look *profile.Waits) {
 	for _, w := range look.Waiting {
 		d.HasStacks = d.HasStacks || w.StackEnd != profile.NoStack
 		stack := Stack{Chain: d.chainOf(w.Frames), At: Nowhere, End: w.StackEnd, Thread: w.Thread, Kind: w.Kind}
-		t.Waits[stack] = t.Waits[stack].plus(Weight{int64(w.Threads), time.Duration(w.Threads) * period})
+		d.count(t.Waits, look.Time, stack, Weight{int64(w.Threads), time.Duration(w.Threads) * period})
+	}
+}
+
+func (d *Digest) count(stacks map[Stack]Weight, at time.Duration, stack Stack, w Weight) {
+	if stacks[stack] = stacks[stack].plus(w); d.Counted != nil {
+		d.Counted(at, stack, w)
 	}
 }
 

@@ -98,3 +98,14 @@ func (ss *Stacks) FramesOf(stack Stack) []int {
 	}
 	return frames
 }
+
+// WaitingFunction returns the function by which a waiting stack is known.
+func (ss *Stacks) WaitingFunction(stack Stack) string {
+	var frames []word.Method
+	for _, index := range ss.FramesOf(stack) {
+		if index != 0 {
+			frames = append(frames, ss.Frames[index])
+		}
+	}
+	return profile.WaitingFunction(frames)
+}

@@ -3,6 +3,7 @@
 package digest
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -17,6 +18,14 @@ type Timeline struct {
 	Visits         []Visit
 	Phases         map[int]*Phase
 	Length         time.Duration
+	Steady         []time.Duration // when each instance was found to be
+	Gaps           []Gap
+}
+
+// A Gap is a time in which something was lost. It may have no length.
+type Gap struct {
+	Start, End time.Duration
+	Reason     string
 }
 
 // A Visit is one stay in a phase.
@@ -50,6 +59,10 @@ func (t *Timeline) Add(e *event.Event) {
 			t.Visits[n-1].End = max(start, t.Visits[n-1].Start)
 		}
 		t.Visits = append(t.Visits, Visit{Phase: e.Phase, Start: start})
+	case event.Steady:
+		t.Steady = append(t.Steady, max(0, e.Time.Sub(t.Attach.Time.Time)))
+	case event.Gap:
+		t.Gaps = append(t.Gaps, Gap{cmp.Or(e.Since, e.Time).Sub(t.Attach.Time.Time), e.Time.Sub(t.Attach.Time.Time), e.Reason})
 	case event.PhaseEnd:
 		t.end(e)
 	case event.Detach:

@@ -89,7 +89,8 @@ func timeOf(stacks []weighedStack) (sum time.Duration) {
 	return sum
 }
 
-func threads(tally *digest.Tally) (busiest []event.Thread) {
+// Threads returns the busiest threads.
+func Threads(tally *digest.Tally) (busiest []event.Thread) {
 	times := map[profile.Thread]time.Duration{}
 	for stack, weight := range tally.Stacks {
 		times[stack.Thread] += weight.Time

@@ -75,22 +75,27 @@ func (x Explainer) Explain(ids []int) *Explanation {
 		p, tally := timeline.Phases[id], x.Tally(id)
 		phase := Phase{
 			Phase: id, Label: p.Label, Share: round(p.Duration.Seconds() / e.Seconds), Seconds: p.Duration.Seconds(), Visits: p.Visits,
-			Resources: p.Resources, Functions: x.functions(tally), Waits: x.waits(tally), Trees: trees.Grow(x.Digest, tally, x.Files),
+			Resources: p.Resources, Functions: x.functions(tally), Waits: x.ChiefWaits(tally), Trees: x.Trees(tally),
 		}
 		if x.HasStacks {
-			phase.Threads, phase.Calls = threads(tally), x.calls(tally)
+			phase.Threads, phase.Calls = Threads(tally), x.calls(tally)
 		}
 		e.Phases = append(e.Phases, phase)
 	}
 	slices.SortStableFunc(e.Phases, func(a, b Phase) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	if between := x.Tally(0); len(ids) == len(timeline.Phases) && between.Looks.Time >= shortestIdleness {
-		e.IdleWaits = x.waits(between)
+		e.IdleWaits = x.ChiefWaits(between)
 	}
 	for _, b := range x.Blacklist {
 		function := x.Functions[b.At.Function()]
 		e.Blacklisted = append(e.Blacklisted, Site{Function: function.Function, Object: function.Object, Offset: b.At.Offset(), Reason: b.Reason})
 	}
 	return e
+}
+
+// Trees returns the hot loops.
+func (x Explainer) Trees(tally *digest.Tally) []trees.Tree {
+	return trees.Grow(x.Digest, tally, x.Files)
 }
 
 func (x Explainer) functions(tally *digest.Tally) []Function {

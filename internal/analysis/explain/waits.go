@@ -5,8 +5,6 @@ import (
 
 	"phased/event"
 	"phased/internal/analysis/digest"
-	"phased/word"
-	"phased/word/profile"
 )
 
 const (
@@ -15,16 +13,11 @@ const (
 	shortestIdleness = time.Second
 )
 
-func (x Explainer) waits(tally *digest.Tally) []event.Wait {
+// ChiefWaits returns where most threads waited.
+func (x Explainer) ChiefWaits(tally *digest.Tally) []event.Wait {
 	times := map[event.Wait]time.Duration{}
 	for stack, weight := range tally.Waits {
-		var frames []word.Method
-		for _, index := range x.FramesOf(stack) {
-			if frame := x.Frames[index]; frame.Function != digest.CutShort {
-				frames = append(frames, frame)
-			}
-		}
-		times[event.Wait{Kind: string(stack.Kind), Function: profile.WaitingFunction(frames)}] += weight.Time
+		times[event.Wait{Kind: string(stack.Kind), Function: x.WaitingFunction(stack)}] += weight.Time
 	}
 	var all []event.Wait
 	for place, waited := range times {
