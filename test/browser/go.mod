@@ -10,6 +10,7 @@ require (
 
 require (
 	github.com/go-json-experiment/json v1.27.2 // indirect
+	github.com/klauspost/compress v1.21.1 // indirect
 	golang.org/x/sys v0.51.0 // indirect
 )
 

@@ -123,11 +123,17 @@ function paint(plot: uPlot, rows: Span[][], apart: boolean): void {
 
 /** Draws rows of coloured spans. Rows with no labels are a second axis like the first. */
 export function bands(id: string, x: Axis, rows: Span[][], style: { height: number; labels?: string[]; apart?: boolean }): void {
-  const room = Math.floor((gutter() - 12) / 6.6);
+  const room = Math.floor((gutter() - 12) / 7.2);
   const labels = style.labels?.map((label) => (label.length > room ? `…${label.slice(1 - room)}` : label));
   const side: uPlot.Axis = labels
     ? { ticks: { show: false }, splits: () => rows.map((_, i) => i + 0.5), values: () => labels }
-    : { space: 50, values: (_, splits) => splits.map((row) => Number((x.range[0] + (row / rows.length) * (x.range[1] - x.range[0])).toPrecision(4))) };
+    : {
+        space: 50,
+        values: (_, splits) =>
+          splits.map((row) =>
+            Number((x.range[0] + (row / rows.length) * (x.range[1] - x.range[0])).toFixed(Math.max(0, 1 - Math.floor(Math.log10(x.range[1] - x.range[0]))))),
+          ),
+      };
   const options: Omit<uPlot.Options, "width"> = {
     height: style.height + 8,
     scales: { y: { dir: -1, range: [0, Math.max(1, rows.length)] } },

@@ -101,7 +101,7 @@ export class Flame {
     const figures =
       other || !side
         ? totals.map((total, i) => `${total} in ${this.#view?.names?.[i]}`).join(", ")
-        : `${totals[0]} in all, ${percent(at(side.own, node) / side.whole)} its own`;
+        : `total ${totals[0]}, own ${percent(at(side.own, node) / side.whole)}`;
     return `${name}${object && ` (${object})`}: ${figures}`;
   }
 

@@ -10,7 +10,8 @@ const hotFunctions = 20;
 const samplesInColumn = 25; // fewer would show noise
 
 interface Moment extends Stretch {
-  /** Of the time, by function. */
+  time: number;
+  /** Of that CPU time, by function. */
   shares: Map<number, number>;
 }
 
@@ -32,7 +33,7 @@ function moments(p: Profile, running: number[], most: number): Moment[] {
       (list, i) => at(running, at(list, i)),
     );
     const whole = sum([...times.values()], (time) => time);
-    return { ...column, shares: new Map([...times].map(([frame, time]) => [frame, time / whole])) };
+    return { ...column, time: whole, shares: new Map([...times].map(([frame, time]) => [frame, time / whole])) };
   });
 }
 
@@ -46,7 +47,7 @@ function drawFunctions(p: Profile, tree: CallTree, all: Moment[]): void {
   const shade = shades();
   const hot = heaviest(
     weigh(
-      all.map((m) => [...m.shares].flat()),
+      all.map((m) => [...m.shares].flatMap(([frame, share]) => [frame, share * m.time])),
       2,
       at,
     ),
