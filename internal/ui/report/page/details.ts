@@ -96,7 +96,7 @@ export function showDetails(p: Profile, tree: CallTree): void {
     drawHeading(p, choice);
     drawThreadsAndWaits(p, choice);
     drawNeighbours(p, choice);
-    const none = choice.phase ? "None was seen: loops need the directions of branches, which a recording as root has." : "Choose a phase to see its loops.";
+    const none = choice.phase ? "None was seen. Loops show in a recording that has enough directions of branches." : "Choose a phase to see its loops.";
     byID("loops").replaceChildren(choice.phase?.loops ? element("pre", "", choice.phase.loops) : element("p", "note", none));
   });
   const flame = new Flame(tree);

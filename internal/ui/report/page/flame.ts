@@ -151,22 +151,23 @@ export class Flame {
     chart.onHover((drawn) => this.#point(drawn.data, false));
     const canvas = element("div", "");
     select(canvas).datum(root).call(chart);
-    // The zoom is in the URL, so the chart's own is replaced.
-    select(canvas)
-      .selectAll<SVGGElement, Drawn<Box>>("g")
-      .on("click", (_, drawn) => go({ frame: drawn.data.node || null }));
+    const boxes = select(canvas).selectAll<SVGGElement, Drawn<Box>>("g");
+    // The chart would let each box grow from nothing, and would keep the zoom to itself.
+    boxes.select("rect").attr("width", (drawn) => (drawn.data.value / top.value) * holder.clientWidth);
+    boxes.select("div").text((drawn) => drawn.data.name);
+    boxes.on("click", (_, drawn) => go({ frame: drawn.data.node || null }));
     holder.replaceChildren(canvas);
     this.#point(top, false);
   }
 
   /** Returns the functions with the most time of their own, or whose own time differs most. */
-  #functions({ sides, names }: View): HTMLElement {
+  #functions({ sides, names, inSeconds }: View): HTMLElement {
     const all = sides.map((side) => byFrame(this.#tree, side));
     const amounts = (frame: number, part: "own" | "total"): number[] => sides.map((side, i) => this.#amount(side, at(all, i).get(frame)?.[part] ?? 0));
     const rows = [...new Set(all.flatMap((frames) => [...frames.keys()]))]
       .map((frame) => ({ frame, own: amounts(frame, "own") }))
       .map((row) => ({ ...row, rank: Math.abs(at(row.own, 0) - (row.own[1] ?? 0)) }))
-      .filter((row) => row.rank > 0)
+      .filter((row) => row.rank >= (inSeconds ? 0.005 : 0.0005))
       .sort((a, b) => b.rank - a.rank)
       .slice(0, 15)
       .map(({ frame, own }) => {
