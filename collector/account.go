@@ -97,7 +97,7 @@ func (in *Instance) updateAccount(now time.Duration, pace profile.Pace) {
 	if in.spec.Rate > 0 { // a fixed rate has no budget, and every sample should have its path
 		earned = max(earned, 2*sampling)
 	}
-	if a.translationTime = min(maxTranslationTime, a.translationTime+earned); !in.wantsEverything() {
+	if a.translationTime = min(maxTranslationTime, a.translationTime+earned); in.spec.Rate == 0 {
 		// Stacks say more for their cost, so translation never draws on the lower half of the credit.
 		a.translationTime = min(a.translationTime, seconds(max(0, a.credit-0.5)*savedShare*in.budget()*time.Minute.Seconds()))
 	}

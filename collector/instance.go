@@ -168,7 +168,7 @@ func (in *Instance) update(now time.Duration) {
 	pace.WakeOnNovelty = pace.WakeOnNovelty && in.collector.sampler != nil && in.account.credit > 0
 	in.pace, in.updated = pace, now
 	in.places.update(in.bpfState, pace)
-	if !in.wantsEverything() {
+	if in.spec.Rate == 0 && !in.spec.Paths {
 		atomic.StoreUint32(&in.bpfState.Unfollowed, uint32(256*pace.Undirected))
 	}
 	if err := in.adjustRate(now, pace); err != nil {
@@ -198,9 +198,6 @@ const (
 	warmingLatency = 100 * time.Millisecond
 	warmingMisses  = 4
 )
-
-// wantsEverything reports whether every tick should get its look-ahead, whatever that costs.
-func (in *Instance) wantsEverything() bool { return in.spec.Rate > 0 || in.spec.Paths }
 
 // clamp returns a time no earlier than any that the sink has had.
 func (in *Instance) clamp(at time.Duration) time.Duration {

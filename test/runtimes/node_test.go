@@ -113,7 +113,11 @@ func (n node) record(t *testing.T, flags string) string {
 		t.Fatal("the program did not start")
 	}
 	pid := strconv.Itoa(program.Process.Pid)
-	n.run(t, n.bed.Path("phased"), "record", "-o", n.bed.Path(pid), "--rate=600", "--duration=2s", "-p", pid)
+	duration := "--duration=2s"
+	if strings.Contains(flags, "--expose-gc") {
+		duration = "--duration=6s"
+	}
+	n.run(t, n.bed.Path("phased"), "record", "-o", n.bed.Path(pid), "--rate=600", duration, "-p", pid)
 	return n.bed.Path(pid)
 }
 

@@ -65,7 +65,7 @@ function own_odd() { const f = compile("own_oddly"); for (let i = 0; i < 100; i+
 function own_even() { const f = compile("own_evenly"); for (let i = 0; i < 100; i++) f(20000); }
 
 function own_main() {
-  if (globalThis.gc && Math.random() < 0.1) {
+  if (globalThis.gc && Date.now() % 2000 < 1000 && Math.random() < 0.2) { // in the pauses, even a slow reader finds names
     (Math.random() < 0.5 ? own_odd : own_even)();
     gc();
   }
