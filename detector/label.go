@@ -76,7 +76,8 @@ func (l *Library) labelByStacks(own *phase, d *description) string {
 			if elsewhere, ok := l.shareElsewhere(f.function, kind(k), own); ok {
 				lead := max(0, f.share-elsewhere-labelErrors*math.Sqrt(f.share*(1-f.share)/float64(len(all))))
 				// A wrapper leads by as much as the job that it calls, but by a smaller part of its share.
-				f.lead = weight * lead * math.Pow(lead/f.share, 2) * f.worthAsLabel()
+				part := lead / f.share
+				f.lead = weight * lead * part * part * f.worthAsLabel()
 				if slices.ContainsFunc(l.phases, func(p *phase) bool { return p != own && p.revisions == 0 && p.label == f.Function }) {
 					f.lead /= 2 // it is taken
 				}

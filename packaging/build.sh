@@ -19,7 +19,7 @@ SOURCE_DATE_EPOCH=$(git log -1 --format=%ct)
 export VERSION SOURCE_DATE_EPOCH CGO_ENABLED=0
 linker_flags="-s -w -E phased/internal/proc/launch.entry -X main.version=$VERSION"
 
-nfpm_version=v2.49.2
+nfpm_version=v2.49.1
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/phased/nfpm-$nfpm_version
 [ -x "$tools/nfpm" ] || GOBIN=$tools go install "github.com/goreleaser/nfpm/v2/cmd/nfpm@$nfpm_version"
 
