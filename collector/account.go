@@ -38,11 +38,15 @@ func (a *account) start(now time.Duration, costs costs) {
 }
 
 // allowance returns the cores that may be used now. That is what pace asks for while there is credit, and less than
-// the limit once there is none.
+// the limit once there is none. Ordinary spending falls first, which leaves credit for bursts.
 func (a *account) allowance(pace profile.Pace, budget float64) float64 {
-	room := min(1, max(0, 4*a.credit))
-	effort := max(pace.Effort, min(0.8*pace.Limit, a.leastEffort))
-	floor := min(effort, 0.8*pace.Limit)
+	const leanShare = 0.7
+	room := max(0, a.credit)
+	if pace.Effort > pace.Limit {
+		room = min(1, 4*room)
+	}
+	effort := max(pace.Effort, min(leanShare*pace.Limit, a.leastEffort))
+	floor := min(effort, leanShare*pace.Limit)
 	return budget * (floor + room*(effort-floor))
 }
 
@@ -86,9 +90,12 @@ func (in *Instance) updateAccount(now time.Duration, pace profile.Pace) {
 	}
 	a.leastEffort = (pace.LeastRate*tick + a.inLooks) / (1 - wakeShare) / max(in.budget(), leastBudget)
 	if now-a.began > startUp {
+		if now-a.began < learning {
+			cost, a.own = cost-a.own+routine, routine
+		}
 		limit := in.budget() * pace.Limit
 		saved := savedShare * limit * time.Minute.Seconds()
-		owed := min(smooth(a.oneOff, 0, elapsed, oneOffWindow)+(a.own-routine).Seconds(), 2*saved)
+		owed := min(smooth(a.oneOff, 0, elapsed, oneOffWindow)+(a.own-routine).Seconds(), saved*mostDeferred/savedShare)
 		a.credit = min(1, max(-1, a.credit+(steadyShare*limit*elapsed.Seconds()-(cost.Seconds()+a.oneOff-owed))/saved))
 		a.oneOff = owed
 		a.credit = min(a.credit, max(-1, (limit*time.Minute.Seconds()-a.lastMinute(now, cost).Seconds())/saved-0.5))

@@ -8,11 +8,11 @@ import (
 // This file decides when to look at an instance's threads. waits.go takes the look.
 
 const (
-	// Looks get lookShare of the budget, and may save up lookReserve of the whole budget for a burst. An instance
-	// that uses under lightLoad of a core has few samples to pay for, and its waits are what there is to see.
+	// Looks get lookShare of the budget, and may save up lookReserve of the whole budget for a burst. The further an
+	// instance is below busyLoad, the more its waits are what there is to see, and the nearer they get to lightLookShare.
 	lookShare      = 0.08
-	lightLookShare = 0.65
-	lightLoad      = 0.15
+	lightLookShare = 0.7
+	busyLoad       = 0.6 // cores
 	lookReserve    = 5 * time.Second
 
 	// An instance with a fixed rate may have no budget.
@@ -50,8 +50,8 @@ func (in *Instance) lookIfDue(now time.Duration, timed bool) {
 	}
 	budget := max(in.budget(), leastBudget)
 	share := lookShare * budget
-	if in.meter.cores < lightLoad && !pace.Idle && in.account.credit > 0 {
-		share = lightLookShare * in.account.allowance(pace, budget)
+	if load := in.meter.cores / busyLoad; !pace.Idle && in.account.credit > 0 {
+		share = max(share, lightLookShare*(1-load*load)*in.account.allowance(pace, budget))
 	}
 	spent := max(0, t.spent-seconds(share*(now-t.last).Seconds()))
 	reserve := seconds(budget * lookReserve.Seconds())
@@ -74,6 +74,9 @@ func (in *Instance) lookIfDue(now time.Duration, timed bool) {
 	cost := in.charge(func() { visited, allRunning = in.look(now) })
 	if cost = min(cost, time.Duration(visited+1)*dearestThread); in.updated != now {
 		cost += wakeCost
+	}
+	if in.sink.Pace().Effort > pace.Effort { // the look has raised a suspicion
+		in.due = now
 	}
 	t.typical += (min(cost, 2*t.typical+wakeCost) - t.typical) / 4
 	t.last, t.spent = now, spent+seconds(cost.Seconds()/(1-searchShare))

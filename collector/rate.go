@@ -36,16 +36,18 @@ const (
 	// A round finds the caches cold, so most of its time is the same however many samples it has. Time beyond
 	// routineRound, and half an interrupt for each sample, is one-off work such as loading symbols. Some of that is
 	// spread over oneOffWindow, so that it does not suppress the next samples.
-	routineRound = 800 * time.Microsecond
-	oneOffWindow = 20 * time.Second
+	routineRound = 400 * time.Microsecond
+	oneOffWindow = 40 * time.Second
+	mostDeferred = 0.25 // of a minute's limit
 
 	costWindow = 20 * time.Second // the time constant of the mean cost that is reported
 
 	// Credit is earned at steadyShare of the limit, and no more than savedShare of a minute's is saved. It also runs
-	// out as the last minute's cost nears the limit. What is spent in startUp is not counted.
-	steadyShare = 0.95
+	// out as the last minute's cost nears the limit. Nothing is counted in startUp, nor one-off work in learning.
+	steadyShare = 0.93
 	savedShare  = 0.05
 	startUp     = 2 * time.Second
+	learning    = 5 * time.Second
 )
 
 // budget returns the instance's own budget, or its share of the collector's if that is less.

@@ -54,8 +54,9 @@ type function struct {
 	name
 	origin   origin
 	hash     uint64
-	partHash uint64 // for its lines and branches
-	version  uint32 // of its number
+	partHash uint64  // for its lines and branches
+	worth    float64 // as a label; 0 until it is needed
+	version  uint32  // of its number
 }
 
 func newFunction(n name, from origin) *function {

@@ -26,12 +26,15 @@ var closure = regexp.MustCompile(`\.func[\d.]+$|[{<$.]lambda|\{closure|<anonymou
 // worthAsLabel discounts the names that say less to the program's author.
 func (n *function) worthAsLabel() float64 {
 	switch {
+	case n.worth != 0:
 	case n.isNameless():
-		return 0.02
+		n.worth = 0.02
 	case n.origin == inKernel, closure.MatchString(n.Function):
-		return 0.4
+		n.worth = 0.4
+	default:
+		n.worth = 1
 	}
-	return 1
+	return n.worth
 }
 
 // A frameShare is how much of a phase a function is on the stack in.
@@ -42,15 +45,15 @@ type frameShare struct {
 }
 
 func (all Stacks) frameShares() (shares []frameShare) {
-	index, lastStack := map[name]int{}, []int{}
+	index, lastStack := map[uint64]int{}, []int{}
 	for n, s := range all {
 		for depth, f := range s.frames {
 			if s.omits(depth) {
 				continue
 			}
-			i, known := index[f.name]
+			i, known := index[f.hash]
 			if !known {
-				i, index[f.name] = len(shares), len(shares)
+				i, index[f.hash] = len(shares), len(shares)
 				shares, lastStack = append(shares, frameShare{function: f}), append(lastStack, -1)
 			}
 			if lastStack[i] != n {
@@ -180,19 +183,19 @@ type pathCursor struct {
 // returns for how many frames that way is still a common one.
 func commonest(through []pathCursor, direction int) (_ []pathCursor, common int) {
 	for all, distance := len(through), direction; ; distance += direction {
-		next := func(c pathCursor) (n name) {
+		next := func(c pathCursor) (hash uint64) {
 			if at := c.at + distance; at >= 0 && at < len(c.frames) {
-				n = c.frames[at].name
+				hash = c.frames[at].hash
 			}
-			return n
+			return hash
 		}
-		counts, best := map[name]int{}, next(through[0])
+		counts, best := map[uint64]int{}, next(through[0])
 		for _, c := range through {
 			if counts[next(c)]++; counts[next(c)] > counts[best] {
 				best = next(c)
 			}
 		}
-		if through = slices.DeleteFunc(through, func(c pathCursor) bool { return next(c) != best }); best == (name{}) {
+		if through = slices.DeleteFunc(through, func(c pathCursor) bool { return next(c) != best }); best == 0 {
 			return through, common
 		}
 		if 5*len(through) >= all {

@@ -13,7 +13,7 @@ import (
 // second at the default shortest phase, and how often samples are read during one shortest phase.
 var paces = [...]struct{ effort, rate, reads, looks, undirected float64 }{
 	detector.Stable:          {effort: 0.33, rate: 450, reads: 0.5, looks: 40, undirected: 0.67},
-	detector.RecentlyChanged: {effort: 0.95, rate: 930, reads: 1.25, looks: 40, undirected: 0.67},
+	detector.RecentlyChanged: {effort: 1, rate: 930, reads: 1.25, looks: 40, undirected: 0.67},
 	detector.ChangeSuspected: {effort: 4, rate: 1700, reads: 3, looks: 160, undirected: 0.5},
 }
 

@@ -56,29 +56,30 @@ func Call[T any](l *Limiter, f func() T, discard func(T)) (result T, err error) 
 	if l.Stalled() {
 		return result, ErrStalled
 	}
-	results, timedOut := make(chan T), make(chan struct{})
-	go func() {
+	var late T
+	w, began := takeWorker(), time.Now()
+	w.calls <- func() {
 		l.calling.Lock()
 		defer l.calling.Unlock()
-		late := f()
+		late = f()
 		select {
-		case results <- late:
-		case <-timedOut:
+		case w.done <- struct{}{}:
+		case <-w.abandoned:
 			discard(late)
 		}
-	}()
-	began, ticker := time.Now(), time.NewTicker(tick)
-	defer ticker.Stop()
+	}
 	owed := max(0, l.repaid.Sub(began))
 	for waited := tick; owed+share*waited < share*maxWait; waited += tick {
+		w.timer.Reset(tick)
 		select {
-		case result = <-results:
+		case <-w.done:
 			l.repaid = began.Add(owed + share*max(0, min(time.Since(began), waited)-freeTime))
-			return result, nil
-		case <-ticker.C:
+			w.rest()
+			return late, nil
+		case <-w.timer.C:
 		}
 	}
-	close(timedOut)
+	w.abandon()
 	l.repaid, l.stalled, l.scratch = time.Now().Add(share*maxWait), true, nil
 	return result, ErrStalled
 }

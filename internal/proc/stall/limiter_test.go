@@ -11,7 +11,7 @@ import (
 )
 
 func TestCallThatHangsIsLeftBehind(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
 		var l Limiter
 		release, discarded := make(chan int), make(chan int)
 		if _, err := Call(&l, func() int { return <-release }, func(n int) { discarded <- n }); !errors.Is(err, ErrStalled) {
@@ -33,7 +33,7 @@ func TestCallThatHangsIsLeftBehind(t *testing.T) {
 
 func TestSlowCallsTakeABoundedShare(t *testing.T) {
 	for _, each := range []time.Duration{3 * time.Millisecond, 45 * time.Millisecond, 900 * time.Millisecond, 2 * time.Second} {
-		synctest.Test(t, func(t *testing.T) {
+		inBubble(t, func(t *testing.T) {
 			var l Limiter
 			var waited time.Duration
 			began := time.Now()
@@ -55,7 +55,7 @@ func TestFileIsReadWholeUntilItIsSpoiled(t *testing.T) {
 	if err := os.WriteFile(path, want, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	synctest.Test(t, func(t *testing.T) {
+	inBubble(t, func(t *testing.T) {
 		var l Limiter
 		file, err := l.Open(func() (*os.File, error) { return os.Open(path) })
 		if err != nil {
@@ -80,4 +80,13 @@ func BenchmarkCall(b *testing.B) {
 	for b.Loop() {
 		_, _ = Call(&l, os.Getppid, nil)
 	}
+}
+
+// inBubble runs a test on a fake clock. No worker may enter the bubble or outlive it.
+func inBubble(t *testing.T, test func(*testing.T)) {
+	takeWorker().abandon()
+	synctest.Test(t, func(t *testing.T) {
+		test(t)
+		takeWorker().abandon()
+	})
 }
