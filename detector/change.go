@@ -56,10 +56,17 @@ func (a *Auto) weigh(p *point) (best cusum, in kind) {
 		features := p.features(k, true)
 		for i := range a.alternatives {
 			other := &a.alternatives[i]
-			sum := &other.sums[k]
+			sum, allowance, drift := &other.sums[k], p.allowance(k), float32(0)
+			switch {
+			case k > waits: // among many outcomes, drift would hide all that rise when one falls away
+			case i < len(a.windows):
+				drift = float32(dispersion)
+			case k == calls && p.count > 0: // a known phase has already proved to differ
+				allowance /= 2
+			}
 			if len(features) > 0 {
 				// With this bound, a burst that has ended is soon under the threshold again.
-				sum.evidence = min(sum.evidence+other.model.odds(present.model, k, features, 0)-p.allowance(k), threshold+mostPerSample)
+				sum.evidence = min(sum.evidence+other.model.odds(present.model, features, 0, drift)-allowance, threshold+mostPerSample)
 			}
 			if sum.points++; sum.evidence <= 0 {
 				*sum = cusum{}
@@ -149,7 +156,7 @@ func (a *Auto) locate(suspect int, in kind) (found []point) {
 			self = 1
 		}
 		if features := a.recent[i].features(in, true); len(features) > 0 {
-			if sum += a.latest.odds(present.model, in, features, self) - a.recent[i].allowance(in); sum > best {
+			if sum += a.latest.odds(present.model, features, self, 0) - a.recent[i].allowance(in); sum > best {
 				found, best = a.recent[i:], sum
 			}
 		}
@@ -164,7 +171,7 @@ func (a *Auto) persists(points []point, in kind) bool {
 	present, length := a.phase.resolve(), a.now-points[0].time+1
 	for i := range points {
 		p := &points[i]
-		quarters[(p.time-points[0].time)*4/length] += a.latest.odds(present.model, in, p.features(in, true), 1)
+		quarters[(p.time-points[0].time)*4/length] += a.latest.odds(present.model, p.features(in, true), 1, 0)
 	}
 	return slices.Min(quarters[:]) > 0
 }

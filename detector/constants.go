@@ -11,8 +11,8 @@ const (
 	// smoothing is the count added to both sides of a ratio, so that what is rare proves little.
 	smoothing = 1.0
 	// dispersion is by how much the log of a call's odds may move while the work stays the same, because the
-	// machine has made some code faster or slower.
-	dispersion = 0.55
+	// machine has made some code faster or slower. It guards only against finding something new.
+	dispersion = 0.45
 	// mostWithheld bounds the samples that a phase does not learn while they are suspect, as a share of those that
 	// it has. A young phase that stopped learning would soon know less than the windows, and lose to them.
 	mostWithheld = 0.25

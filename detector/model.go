@@ -50,11 +50,8 @@ func (m *model) add(points []point, weight float32) {
 
 // odds returns the log of how much likelier some features are in m than in another model. A context that either
 // has never seen is no evidence. Self is 1 if m counts these very features, which must not vouch for it.
-func (m model) odds(other model, k kind, features []feature, self float32) float64 {
-	var drift float32
-	if k <= waits { // among many outcomes, it would hide all that rise when one falls away
-		drift = float32(dispersion * dispersion)
-	}
+// Drift is by how much the log of an outcome's odds may differ for no reason.
+func (m model) odds(other model, features []feature, self, drift float32) float64 {
 	ratio := 1.0
 	for _, f := range features {
 		here, there := m.at(f.context)-self, other.at(f.context)
@@ -62,10 +59,10 @@ func (m model) odds(other model, k kind, features []feature, self float32) float
 			continue
 		}
 		p, q := min(1, max(0, m.at(f.outcome)-self)/here), min(1, other.at(f.outcome)/there)
-		// Most outcomes differ only by chance or by the machine's doing, and together would drown the few that have changed.
+		// Most outcomes differ only by chance, and together would drown the few that have changed.
 		pooled := (p*here + q*there) / (here + there)
 		variance := pooled * (1 - pooled)
-		noise := variance * (1/here + 1/there + drift*variance)
+		noise := variance * (1/here + 1/there + drift*drift*variance)
 		if apart := (p - q) * (p - q); apart > noise {
 			floor, doubt := float32(smoothing)/min(here, there), (p-q)*noise/apart
 			ratio *= float64((p - doubt*there/(here+there) + floor) / (q + doubt*here/(here+there) + floor))

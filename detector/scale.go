@@ -1,12 +1,17 @@
 package detector
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 // A program that changes thick and fast without settling into a few known phases, as a build does, is told best
 // in longer ones.
 const (
 	scaleVisits   = 8 // the latest visits, by which that is judged
 	fewPhases     = 4
+	settledShare  = 0.9 // of their time, in so few phases
 	readableVisit = 3 * time.Second
 	longestScale  = 5 * time.Second
 )
@@ -25,18 +30,24 @@ func (a *Auto) rescale(predicted bool) {
 		return
 	}
 	stays = stays[len(stays)-scaleVisits:]
-	distinct := map[int]bool{}
+	times := map[int]time.Duration{}
 	for _, s := range stays {
-		distinct[s.phase] = true
+		times[s.phase] += s.length
+	}
+	var inFew, whole time.Duration
+	for i, time := range slices.Backward(slices.Sorted(maps.Values(times))) {
+		if whole += time; len(times)-i <= fewPhases {
+			inFew += time
+		}
 	}
 	mean, fast := (a.since-stays[0].since)/(scaleVisits-1), readableVisit
 	if a.minPhase == a.shortest {
 		fast /= 3
 	}
-	if mean < fast && len(distinct) > fewPhases && !predicted {
-		a.setScale(2 * a.minPhase)
-	} else if predicted {
+	if settled := predicted || float64(inFew) >= settledShare*float64(whole); settled {
 		a.setScale(a.minPhase / 2)
+	} else if mean < fast {
+		a.setScale(2 * a.minPhase)
 	}
 }
 

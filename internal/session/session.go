@@ -6,13 +6,11 @@
 package session
 
 import (
-	"cmp"
 	"math"
 	"time"
 
 	"phased/detector"
 	"phased/event"
-	"phased/word"
 	"phased/word/profile"
 )
 
@@ -32,6 +30,7 @@ type Session struct {
 	began     time.Duration    // when the present or the previous phase began
 	ended     time.Duration    // when the previous phase ended
 	sampled   time.Duration    // the time of the latest sample
+	ownWork   time.Duration    // the time of the latest that was not a JIT compiler's
 	lastInput time.Duration    // the time of the latest sample or reading
 	idleSince time.Duration
 	held      time.Duration // see Held
@@ -55,7 +54,7 @@ func New(settings Settings, known *detector.Library, send func(*event.Event)) *S
 func (s *Session) Begin(h profile.Header) {
 	s.header, s.sampled, s.lastInput = h, h.Time, h.Time
 	s.detector, _ = s.settings.open(h.Methods, s.known)
-	s.warmup = &warmup{methods: cmp.Or(h.Methods, new(word.Table))}
+	s.warmup = new(warmup)
 	e := s.event(event.Attach, h.Time)
 	e.Attached = event.Attached{Source: string(h.Source), Transport: h.Transport, Detector: s.settings.Detector, Runtimes: h.Runtimes}
 	s.send(e)
@@ -66,10 +65,17 @@ func (s *Session) Sample(sample *profile.Sample) {
 	s.noteInput(sample.Time, sample.Period)
 	s.noteUnsampled(sample.Time)
 	s.count(sample)
+	compiling := isCompiling(sample, s.header.Methods)
 	if s.warmup != nil {
-		s.warmup.add(sample)
+		s.warmup.add(sample, compiling)
 	}
-	s.detector.add(sample, s.changed)
+	// A compiler's bursts beside the program would cut its phases into pieces. Alone, it is a phase.
+	if !compiling {
+		s.ownWork = sample.Time
+	}
+	if !compiling || sample.Time-s.ownWork > s.settings.MinPhase {
+		s.detector.add(sample, s.changed)
+	}
 	s.followWarmup()
 }
 

@@ -3,10 +3,8 @@ package session
 import (
 	"math"
 	"slices"
-	"strings"
 	"time"
 
-	"phased/word"
 	"phased/word/profile"
 )
 
@@ -28,7 +26,6 @@ const (
 
 // A warmup finds the moment from which an instance is steady.
 type warmup struct {
-	methods *word.Table
 	pending []warmupSample // whose phase is not yet certain
 	frames  []uint16       // of those
 
@@ -56,24 +53,14 @@ type frameCounts struct {
 
 func (w *warmup) isOver() bool { return w.calm >= calmRounds }
 
-func (w *warmup) add(s *profile.Sample) {
+func (w *warmup) add(s *profile.Sample, compiling bool) {
 	first := len(w.frames)
 	if w.frames = append(w.frames, s.Frames...); !s.Kernel {
 		w.frames = append(w.frames, s.At.Method()) // under a script, this changes when the code is compiled
 	}
 	slices.Sort(w.frames[first:])
 	w.frames = w.frames[:first+len(slices.Compact(w.frames[first:]))]
-	w.pending = append(w.pending, warmupSample{s.Time, len(w.frames) - first, w.isCompiling(s)})
-}
-
-// isCompiling reports whether a sample is of HotSpot's, .NET's or V8's compiler.
-func (w *warmup) isCompiling(s *profile.Sample) bool {
-	begins := func(name string, prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-	}
-	return begins(s.Thread.Name, "C1 Compiler", "C2 Compiler", "JVMCI", ".NET Tiered") || slices.ContainsFunc(s.Frames, func(number uint16) bool {
-		return begins(w.methods.Method(number).Function, "v8::internal::compiler::", "v8::internal::maglev::")
-	})
+	w.pending = append(w.pending, warmupSample{s.Time, len(w.frames) - first, compiling})
 }
 
 // settle counts the samples up to a time as a phase's. Those of phase 0, which is none, are dropped.
