@@ -129,7 +129,7 @@ func (a *Auto) isEnough(points []point, in kind) bool {
 	for i := range points {
 		count += min(1, len(points[i].features(in, true)))
 	}
-	if count < fewestSamples && (in != waits || count < fewestSamples*2/3) { // looks are dear, and each says more
+	if count < fewestSamples {
 		return false
 	}
 	// A short burst with a few strays round it has not lasted long.

@@ -5,7 +5,7 @@ package detector
 const (
 	// threshold is the evidence, in nats, that a change needs. If a phase's samples were independent, one
 	// sum would reach it by chance at most once in e^threshold samples.
-	threshold = 14.0
+	threshold = 12.0
 	// mostPerSample is the most evidence that one sample can give, since its features are not independent.
 	mostPerSample = 3.0
 	// smoothing is the count added to both sides of a ratio, so that what is rare proves little.
@@ -18,7 +18,7 @@ const (
 	mostWithheld = 0.25
 
 	// fewestSamples is what a phase needs to be known by, so a lightly loaded program gets its phases later.
-	fewestSamples = 12
+	fewestSamples = 8
 	// windowRatio is how many times each window is longer than the one before.
 	windowRatio = 4
 	// patience is how long, in shortest phases, new behaviour may wait for its id.

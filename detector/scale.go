@@ -44,9 +44,9 @@ func (a *Auto) rescale(predicted bool) {
 	if a.minPhase == a.shortest {
 		fast /= 3
 	}
-	if settled := predicted || float64(inFew) >= settledShare*float64(whole); settled {
+	if predicted || len(times) <= fewPhases {
 		a.setScale(a.minPhase / 2)
-	} else if mean < fast {
+	} else if mean < fast && float64(inFew) < settledShare*float64(whole) {
 		a.setScale(2 * a.minPhase)
 	}
 }
