@@ -11,7 +11,7 @@ const (
 	// Looks get lookShare of the budget, and may save up lookReserve of the whole budget for a burst. The further an
 	// instance is below busyLoad, the more its waits are what there is to see, and the nearer they get to lightLookShare.
 	lookShare      = 0.08
-	lightLookShare = 0.7
+	lightLookShare = 0.6
 	busyLoad       = 0.6 // cores
 	lookReserve    = 5 * time.Second
 
@@ -50,8 +50,8 @@ func (in *Instance) lookIfDue(now time.Duration, timed bool) {
 	}
 	budget := max(in.budget(), leastBudget)
 	share := lookShare * budget
-	if load := in.meter.cores / busyLoad; !pace.Idle && in.account.credit > 0 {
-		share = max(share, lightLookShare*(1-load*load)*in.account.allowance(pace, budget))
+	if !pace.Idle && in.account.credit > -0.5 {
+		share = max(share, in.lightShare()*in.account.allowance(pace, budget))
 	}
 	spent := max(0, t.spent-seconds(share*(now-t.last).Seconds()))
 	reserve := seconds(budget * lookReserve.Seconds())
@@ -91,6 +91,12 @@ func (in *Instance) lookIfDue(now time.Duration, timed bool) {
 		t.due, t.slack = now+gap*3/4+rand.N(gap/2+1), gap/4
 	}
 	in.shareWake()
+}
+
+// lightShare returns the share of the allowance that looks get because the load is light.
+func (in *Instance) lightShare() float64 {
+	load := in.meter.cores / busyLoad
+	return lightLookShare * max(0, 1-load*load)
 }
 
 // charge puts the CPU time that f takes on the instance's account, and returns it.

@@ -72,7 +72,7 @@ func (in *Instance) periodFor(perCPU bool, pace profile.Pace) time.Duration {
 	}
 	allowed := a.allowance(pace, in.budget())
 	waking := min(allowed*wakeShare, a.perRound/max(pace.Latency, time.Millisecond).Seconds())
-	spare := allowed - waking - a.inLooks - a.oneOff/oneOffWindow.Seconds()
+	spare := allowed - waking - max(a.inLooks, allowed*in.lightShare()) - a.oneOff/oneOffWindow.Seconds()
 	cores := in.meter.cores
 	if a.updated == a.began {
 		cores = 1 // nothing has been measured yet
@@ -84,7 +84,7 @@ func (in *Instance) periodFor(perCPU bool, pace profile.Pace) time.Duration {
 		spare -= in.clockCost(false, 0)
 	}
 	// Most of phased's own work comes with the samples, so they thin out further while there is a debt.
-	period := seconds(max(perTick/max(spare, allowed/3)*math.Exp2(-4*min(0, a.credit)), cores/pace.Rate))
+	period := seconds(max(perTick/max(spare, allowed/3*(1-in.lightShare()))*math.Exp2(-4*min(0, a.credit)), cores/pace.Rate))
 	if perCPU && pace.Idle {
 		period *= 10
 	}
