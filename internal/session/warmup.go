@@ -17,10 +17,11 @@ const (
 
 	// A round is calm if it stays under all of these.
 	mostDrift     = 0.1  // of its samples
-	mostCompiling = 0.05 // of its samples
+	mostCompiling = 0.2  // of its samples; a JIT compiler goes on at less for minutes after it has stopped mattering
 	mostGrowth    = 0.02 // of the resident memory, a second
 
-	driftErrors    = 3 // a frame's share must move by this many standard errors to count
+	// A frame's share must move by this many standard errors to count. One of hundreds will move by three by chance.
+	driftErrors    = 4
 	mostRemembered = 256
 )
 

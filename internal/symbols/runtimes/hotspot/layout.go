@@ -2,7 +2,7 @@ package hotspot
 
 // A layout has the offsets of the fields that are read, and the sizes of their types.
 type layout struct {
-	static struct{ heaps, interpreter, callStub, threads, counters uint64 } // addresses
+	static struct{ heaps, interpreter, callStub, threads, counters, canRedefine uint64 } // addresses
 
 	array   struct{ length, data int } // GrowableArray
 	heap    struct{ size, memory, segmentMap, segmentShift, low, limit int }
@@ -49,6 +49,7 @@ func (l *layout) fill(t tables) (missing string) {
 	}
 	l.static.heaps, l.static.interpreter = address("CodeCache::_heaps"), address("AbstractInterpreter::_code")
 	l.static.callStub, l.static.counters = address("StubRoutines::_call_stub_return_address"), t["PerfMemory::_prologue"]
+	l.static.canRedefine = t["JvmtiExport::_can_hotswap_or_post_breakpoint"]
 	l.static.threads, l.threadCount = address("ThreadsSMRSupport::_java_thread_list"), get("ThreadsList::_length")
 
 	l.array.length, l.array.data = get("GrowableArrayBase::_len"), get("GrowableArray<int>::_data")

@@ -20,7 +20,8 @@ func (s span) contains(address uint64) bool { return address-s.start < uint64(s.
 type watch struct {
 	spans      []span
 	seen       []byte
-	generation int // what was checked in an earlier one must be checked again
+	canMiss    uint64 // the address of a flag that is clear while the bytes miss no change; 0 if there is none
+	generation int    // what was checked in an earlier one must be checked again
 
 	lookedAt, changedAt, renewedAt time.Duration
 }
@@ -30,21 +31,22 @@ func (w *watch) look(memory runtimes.Memory, since time.Duration) {
 	if w.lookedAt > since {
 		return
 	}
-	// The bytes miss a few changes, such as an agent's redefining a class.
-	lifetime := 5 * time.Second
-	if w.spans == nil {
-		lifetime = 0
-	}
 	var current []byte
 	w.lookedAt = runtimes.Now()
 	for _, s := range w.spans {
 		current = append(current, runtimes.Read(memory, s.start, s.size)...)
 	}
-	if !bytes.Equal(current, w.seen) {
-		w.changedAt, lifetime = runtimes.Now(), 0
+	changed := !bytes.Equal(current, w.seen)
+	if w.seen = current; changed {
+		w.changedAt = runtimes.Now()
 	}
-	if w.seen = current; w.lookedAt-w.renewedAt >= lifetime {
+	const lifetime = 5 * time.Second // of what is cached, where the bytes can miss a change
+	if changed || w.spans == nil {
 		w.generation, w.renewedAt = w.generation+1, w.lookedAt
+	} else if w.lookedAt-w.renewedAt >= lifetime {
+		if w.renewedAt = w.lookedAt; w.canMiss == 0 || !bytes.Equal(runtimes.Read(memory, w.canMiss, 1), []byte{0}) {
+			w.generation++
+		}
 	}
 }
 
@@ -57,7 +59,7 @@ func (v *vm) watchCode() (w watch) {
 }
 
 // watchClasses watches the count of unloaded classes that jstat shows. The counters have a format of their own, which
-// is the same in all versions.
+// is the same in all versions. The count misses the methods that are freed when an agent redefines a class.
 func (v *vm) watchClasses() watch {
 	const (
 		name                             = "java.cls.unloadedClasses\x00"
@@ -70,7 +72,7 @@ func (v *vm) watchClasses() watch {
 	counters := v.read(start, int(min(header.Uint32(usedAt), largest)))
 	for at := int(header.Uint32(firstEntryAt)); counters.Uint32(at) != 0; at += int(counters.Uint32(at)) {
 		if bytes.HasPrefix(counters[min(len(counters), at+int(counters.Uint32(at+nameAt))):], []byte(name)) {
-			return watch{spans: []span{{start + uint64(at) + uint64(counters.Uint32(at+dataAt)), 8}}, seen: make([]byte, 8)}
+			return watch{spans: []span{{start + uint64(at) + uint64(counters.Uint32(at+dataAt)), 8}}, seen: make([]byte, 8), canMiss: v.static.canRedefine}
 		}
 	}
 	return watch{}
