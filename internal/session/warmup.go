@@ -18,7 +18,7 @@ const (
 	// A round is calm if it stays under all of these.
 	mostDrift     = 0.1  // of its samples
 	mostCompiling = 0.2  // of its samples; a JIT compiler goes on at less for minutes after it has stopped mattering
-	mostGrowth    = 0.02 // of the resident memory, a second
+	mostGrowth    = 0.03 // of the resident memory
 
 	// A frame's share must move by this many standard errors to count. One of hundreds will move by three by chance.
 	driftErrors    = 4
@@ -101,9 +101,9 @@ func (w *warmup) count(phase int, s warmupSample, frames []uint16) {
 func (w *warmup) endRound() {
 	var drifted float64
 	for phase, counts := range w.round {
-		drifted += counts.samples * counts.drift(w.earlier[phase])
+		drifted += counts.samples * w.drift(phase, counts)
 	}
-	growth := (float64(w.resident)/float64(max(1, w.roundFrom)) - 1) / (w.age - w.roundAt).Seconds()
+	growth := float64(w.resident)/float64(max(1, w.roundFrom)) - 1
 	isCalm := drifted < mostDrift*float64(w.samples) && float64(w.compiling) < mostCompiling*float64(w.samples) && growth < mostGrowth
 	if w.calm++; !isCalm {
 		w.calm = 0
@@ -122,17 +122,28 @@ func (w *warmup) endRound() {
 	w.samples, w.compiling = 0, 0
 }
 
-// canJudge reports whether there are enough samples to set others against. A round may catch only the edge of a visit.
-func (c *frameCounts) canJudge(other *frameCounts) bool {
-	return c != nil && 4*c.samples >= other.samples
+// drift sets a round's samples of a phase against its earlier ones. A new phase is set against the earlier phase that
+// is most like it, since the detector also tells apart code that has only been compiled again.
+func (w *warmup) drift(phase int, counts *frameCounts) float64 {
+	if own := w.earlier[phase]; own.canJudge(counts) {
+		return counts.drift(own)
+	}
+	least := 1.0
+	for _, other := range w.earlier {
+		if other.canJudge(counts) {
+			least = min(least, counts.drift(other))
+		}
+	}
+	return least
 }
 
-// drift returns the most that any function's share has moved, of those that have moved more than by chance. A phase
-// that is new has drifted wholly.
+// canJudge reports whether there are enough samples to set others against. A round may catch only the edge of a visit.
+func (c *frameCounts) canJudge(other *frameCounts) bool {
+	return c != nil && c.samples >= min(roundSamples, other.samples/4)
+}
+
+// drift returns the most that any function's share has moved, of those that have moved more than by chance.
 func (c *frameCounts) drift(earlier *frameCounts) (most float64) {
-	if !earlier.canJudge(c) {
-		return 1
-	}
 	for _, side := range []*frameCounts{c, earlier} {
 		for number := range side.with {
 			now, then := c.with[number], earlier.with[number]
