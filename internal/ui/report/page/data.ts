@@ -101,7 +101,7 @@ export interface Data {
 
 /** Unpacks the data, which is gzip in base 64. */
 export async function load(text: string): Promise<Data> {
-  const bytes = Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
+  const bytes = Uint8Array.fromBase64(text);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 

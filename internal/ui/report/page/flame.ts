@@ -23,6 +23,7 @@ interface Box {
 }
 
 const rowHeight = 18;
+const narrowest = 3; // pixels; thousands of thinner boxes take most of the time of drawing
 
 export class Flame {
   readonly #tree: CallTree;
@@ -75,7 +76,7 @@ export class Flame {
     const boxes = new Map([[zoomed, top]]);
     for (let node = zoomed + 1; node < parents.length; node++) {
       const parent = boxes.get(at(parents, node));
-      if (!parent || this.#width(node) * pixels < top.value) continue;
+      if (!parent || this.#width(node) * pixels < narrowest * top.value) continue;
       boxes.set(node, { ...box(node, this.#width(node)), parent });
       parent.children.push(boxes.get(node) as Box);
     }

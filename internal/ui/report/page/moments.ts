@@ -3,7 +3,7 @@ import { bands } from "./charts.ts";
 import { at, type CallTree, type Profile } from "./data.ts";
 import { byID, percent, seconds, themed } from "./dom.ts";
 import { follow } from "./state.ts";
-import { columns, heaviest, type Stretch, stretch, sum, weigh } from "./sums.ts";
+import { columns, heaviest, type Stretch, stretch, sum } from "./sums.ts";
 import { timeAxis, zoomOf } from "./timeline.ts";
 
 const hotFunctions = 20;
@@ -12,7 +12,7 @@ const samplesInColumn = 25; // fewer would show noise
 interface Moment extends Stretch {
   time: number;
   /** Of that CPU time, by function. */
-  shares: Map<number, number>;
+  shares: Float32Array;
 }
 
 /** Returns the function that each node's time counts for: its own or, in the kernel, the one that entered it. */
@@ -24,16 +24,19 @@ function runningFunctions({ parents, frameOf, frames }: CallTree): number[] {
   return running;
 }
 
-function moments(p: Profile, running: number[], most: number): Moment[] {
+function moments(p: Profile, tree: CallTree, running: number[], most: number): Moment[] {
   const samples = sum(stretch(p, zoomOf(p)).slices, (s) => s.samples);
   return columns(p, zoomOf(p), Math.min(most, samples / samplesInColumn)).map((column) => {
-    const times = weigh(
-      column.slices.map((s) => s.stacks),
-      2,
-      (list, i) => at(running, at(list, i)),
-    );
-    const whole = sum([...times.values()], (time) => time);
-    return { ...column, time: whole, shares: new Map([...times].map(([frame, time]) => [frame, time / whole])) };
+    const shares = new Float32Array(tree.frames.length);
+    let time = 0;
+    for (const { stacks } of column.slices) for (let i = 1; i < stacks.length; i += 2) time += at(stacks, i);
+    for (const { stacks } of column.slices) {
+      for (let i = 0; i < stacks.length; i += 2) {
+        const frame = at(running, at(stacks, i));
+        shares[frame] = (shares[frame] ?? 0) + at(stacks, i + 1) / (time || 1);
+      }
+    }
+    return { ...column, time, shares };
   });
 }
 
@@ -45,14 +48,11 @@ function shades(): (share: number) => string {
 
 function drawFunctions(p: Profile, tree: CallTree, all: Moment[]): void {
   const shade = shades();
-  const hot = heaviest(
-    weigh(
-      all.map((m) => [...m.shares].flatMap(([frame, share]) => [frame, share * m.time])),
-      2,
-      at,
-    ),
-  ).slice(0, hotFunctions);
-  const rows = hot.map(([frame]) => ({ name: at(tree.frames, frame).name, shares: all.map((m) => m.shares.get(frame) ?? 0) }));
+  const timeOf = (frame: number): number => sum(all, (m) => (m.shares[frame] ?? 0) * m.time);
+  const hot = heaviest(new Map(tree.frames.map((_, frame) => [frame, timeOf(frame)])))
+    .filter(([, time]) => time > 0)
+    .slice(0, hotFunctions);
+  const rows = hot.map(([frame]) => ({ name: at(tree.frames, frame).name, shares: all.map((m) => m.shares[frame] ?? 0) }));
   const onset = ({ shares }: { shares: number[] }): number => shares.findIndex((share) => 2 * share >= Math.max(...shares));
   const sorted = rows.map((row) => ({ ...row, onset: onset(row) })).sort((a, b) => a.onset - b.onset);
   const tip = (time: number, i: number): string | undefined => {
@@ -65,7 +65,10 @@ function drawFunctions(p: Profile, tree: CallTree, all: Moment[]): void {
 
 function inCommon(a: Moment, b: Moment): number {
   let common = 0;
-  for (const [frame, share] of a.shares) common += Math.min(share, b.shares.get(frame) ?? 0);
+  for (let frame = 0; frame < a.shares.length; frame++) {
+    const share = a.shares[frame];
+    if (share) common += Math.min(share, b.shares[frame] ?? 0);
+  }
   return common;
 }
 
@@ -87,7 +90,7 @@ function drawSimilarity(p: Profile, all: Moment[]): void {
 export function showMoments(p: Profile, tree: CallTree): void {
   const running = runningFunctions(tree);
   follow(["zoom"], () => {
-    drawFunctions(p, tree, moments(p, running, byID("heat").clientWidth / 4));
-    drawSimilarity(p, moments(p, running, 70));
+    drawFunctions(p, tree, moments(p, tree, running, byID("heat").clientWidth / 4));
+    drawSimilarity(p, moments(p, tree, running, 70));
   });
 }
