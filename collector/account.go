@@ -130,7 +130,7 @@ func (in *Instance) clockCost(perCPU bool, period time.Duration) float64 {
 	if !perCPU {
 		return in.meter.switchesPerS * c.costs.contextSwitch().Seconds()
 	}
-	return max(0, float64(len(c.cpus))-in.meter.cores) * float64(c.costs.interrupt) / float64(max(1, period))
+	return max(0, float64(len(in.cpus))-in.meter.cores) * float64(c.costs.interrupt) / float64(max(1, period))
 }
 
 // chargeOwnTime divides this process's CPU time among the instances, in proportion to their samples.

@@ -17,6 +17,9 @@ func (c *Collector) handleRecord(r *record.Record) {
 		return
 	}
 	p := c.processes[r.PID]
+	if p != nil {
+		p.instance.followThreads(r)
+	}
 	switch {
 	case p == nil:
 		if r.Kind == record.Exec || r.Kind == record.Name && r.PID == r.TID {
@@ -58,6 +61,9 @@ func (c *Collector) recoverFromLoss(r *record.Record) {
 		if c.sampler == nil {
 			in.gap(r.Time, r.Lost, profile.RingFull)
 		}
+		if in.clocks.areSeparate() { // a thread may have started unnoticed
+			in.meter.threadsChanged = true
+		}
 		if in.needsRescan = c.sampler != nil && in.idle && !in.ranSinceScan(); !in.needsRescan {
 			in.rescan()
 		}
@@ -76,6 +82,7 @@ func (c *Collector) forked(r *record.Record) {
 		return
 	}
 	parent.instance.noteNewThread()
+	parent.instance.followThreads(r)
 	if parent.translations.shared { // check once here, not in each of many children
 		parent.checkDevices()
 	}
@@ -93,7 +100,7 @@ func (c *Collector) forked(r *record.Record) {
 }
 
 func (in *Instance) noteNewThread() {
-	in.clocksStale = true
+	in.clocksStale = in.clocksStale || !in.clocks.areSeparate()
 	in.meter.threads++
 	in.meter.newThreads++
 }

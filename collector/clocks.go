@@ -3,6 +3,7 @@ package collector
 import (
 	"errors"
 	"math"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 // clocks are a set of perf events that tick at one period of CPU time. There are two kinds.
 //
 // Per-thread clocks interrupt no other process, but add a few microseconds to each context switch, and miss a thread
-// that lives for less than a period. Per-CPU clocks have neither fault, but interrupt every CPU. rate.go keeps
+// that lives for less than a period. Per-CPU clocks have neither fault, but interrupt every CPU that the instance may use. rate.go keeps
 // choosing the cheaper kind for each instance.
 type clocks struct {
 	events    []*perf.Event
@@ -23,6 +24,8 @@ type clocks struct {
 	period    time.Duration
 	stackSize uint32 // that perf copies, where there is no BPF
 	perCPU    bool
+	cpus      []int                // of per-CPU clocks
+	byThread  map[int]*threadClock // in place of events, if the clocks are separate
 }
 
 // ticks returns the period in trigger events. Only per-CPU clocks have odd periods, so BPF can tell them apart.
@@ -37,7 +40,9 @@ func (cs *clocks) ticks(t trigger) uint64 {
 // addClock starts a clock on one thread or on perf.AllThreads. It does nothing if the thread has exited.
 func (c *Collector) addClock(cs *clocks, tid int, inherit bool) error {
 	cpus := c.cpus
-	if c.sampler != nil && !cs.perCPU {
+	if cs.perCPU {
+		cpus = cs.cpus
+	} else if c.sampler != nil {
 		cpus = []int{perf.AnyCPU}
 	}
 	for _, t := range c.triggers {
@@ -91,11 +96,15 @@ func (cs *clocks) setPeriod(period time.Duration) {
 	for i, event := range cs.events {
 		_ = event.UpdatePeriod(cs.ticks(cs.triggers[i])) // fails only for a period of zero
 	}
+	cs.restartSlowClocks()
 }
 
 func (cs *clocks) close() {
 	if cs != nil {
 		closeEvents(cs.events)
+		for _, one := range cs.byThread {
+			one.close()
+		}
 	}
 }
 
@@ -122,11 +131,11 @@ func (in *Instance) setClocks(perCPU bool) error {
 	}
 	// The old clocks close after the new ones open, so that no fork or mapping goes unrecorded.
 	in.clocks.close()
-	if perCPU || in.clocks == nil || m.threadsChanged {
-		// Counters slow context switches as per-thread clocks do, so they are open only with those clocks.
+	if counted := !perCPU && !opened.areSeparate(); !counted || in.clocks == nil || m.threadsChanged {
+		// Counters slow context switches and are dear to read, so they are open only with the clocks of a few threads.
 		m.counters.addTo(&m.detail)
 		m.counters.close()
-		if m.counters = nil; !perCPU {
+		if m.counters = nil; counted {
 			m.counters = in.openCounters()
 		}
 	}
@@ -146,6 +155,11 @@ func (in *Instance) openThreadClocks(period time.Duration) (*clocks, error) {
 	}
 	// With BPF, new threads are reported even without a clock, so unwatched threads need none.
 	all := in.spec.Thread == "" || c.sampler == nil
+	add := func(tid int) error { return c.addClock(cs, tid, all) }
+	if c.sampler != nil && in.hasManyThreads() {
+		cs.byThread = map[int]*threadClock{}
+		add = func(tid int) error { return c.addThreadClock(cs, tid) }
+	}
 	opened := map[int]bool{}
 	for round, before := 0, -1; round < rounds && len(opened) > before; round++ {
 		before = len(opened)
@@ -156,7 +170,7 @@ func (in *Instance) openThreadClocks(period time.Duration) (*clocks, error) {
 					continue
 				}
 				opened[tid] = true
-				if err := c.addClock(cs, tid, all); err != nil {
+				if err := add(tid); err != nil {
 					cs.close()
 					return nil, err
 				}
@@ -170,17 +184,22 @@ func (in *Instance) openThreadClocks(period time.Duration) (*clocks, error) {
 // program what share of the samples each instance keeps.
 func (c *Collector) setCPUClocks() {
 	period := time.Duration(math.MaxInt64)
+	var cpus []int
 	for _, in := range c.instances {
 		if in.clocks == nil {
 			period = min(period, in.wanted)
+			if !slices.Equal(cpus, in.cpus) {
+				cpus = slices.Compact(slices.Sorted(slices.Values(append(cpus, in.cpus...))))
+			}
 		}
 	}
 	switch {
 	case period == math.MaxInt64:
 		c.cpuClocks.close()
 		c.cpuClocks = nil
-	case c.cpuClocks == nil:
-		c.cpuClocks = &clocks{period: period, perCPU: true}
+	case c.cpuClocks == nil || !slices.Equal(cpus, c.cpuClocks.cpus):
+		c.cpuClocks.close()
+		c.cpuClocks = &clocks{period: period, perCPU: true, cpus: cpus}
 		if err := c.addClock(c.cpuClocks, perf.AllThreads, false); err != nil {
 			c.noteCPUFailure(err)
 		}

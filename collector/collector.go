@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"phased/bpf"
 	"phased/internal/profile/encode"
 	"phased/internal/profile/record"
@@ -44,10 +46,13 @@ type Options struct {
 
 // A Collector samples any number of instances.
 type Collector struct {
-	options  Options
-	cpus     []int
-	source   profile.Source
-	triggers []trigger
+	options          Options
+	cpus             []int
+	isolated         []int // the CPUs that are interrupted only while an instance is on them
+	coreKinds        []coreKind
+	mostThreadClocks int // for one instance, which leaves descriptors for the others
+	source           profile.Source
+	triggers         []trigger
 
 	sampler       *bpf.Sampler // nil where BPF is not allowed
 	noDeviceWatch error        // why the programs cannot see devices being mapped
@@ -100,6 +105,11 @@ func (c *Collector) open() (err error) {
 	if c.cpus, err = onlineCPUs(); err != nil {
 		return err
 	}
+	var files unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &files); err != nil {
+		return err
+	}
+	c.isolated, c.coreKinds, c.mostThreadClocks = isolatedCPUs(), coreKinds(pmuFolder), max(manyThreads, int(files.Cur/16))
 	c.costs.shortest = shortestAllowed()
 	if err := c.costs.calibrate(); err != nil {
 		return explainPerf(err)

@@ -3,20 +3,17 @@ package collector
 import (
 	"time"
 
-	"github.com/elastic/go-perf"
-
 	"phased/internal/proc"
 	"phased/word/profile"
 )
 
 // hasManyThreads reports whether the instance has too many threads to read each one.
 func (in *Instance) hasManyThreads() bool {
-	return in.meter.threads > maxThreadClocks && in.spec.Thread == ""
+	return in.meter.threads > manyThreads && in.spec.Thread == ""
 }
 
 // threadsToRead returns the watched threads or, if there are too many, those sampled since the last call.
 func (in *Instance) threadsToRead() (threads []proc.Thread, all bool) {
-	defer clear(in.meter.active)
 	if !in.hasManyThreads() {
 		return in.watchedThreads(), true
 	}
@@ -29,7 +26,9 @@ func (in *Instance) threadsToRead() (threads []proc.Thread, all bool) {
 // readSchedules adds up the watched threads' context switches since the last call, and returns their CPU time.
 func (in *Instance) readSchedules() (ran time.Duration) {
 	m := &in.meter
+	defer clear(m.active)
 	threads, all := in.threadsToRead()
+	var samples, switchRates float64
 	schedules := make(map[int]proc.Schedule, len(threads))
 	for _, thread := range threads {
 		now, ok := thread.Schedule()
@@ -42,6 +41,13 @@ func (in *Instance) readSchedules() (ran time.Duration) {
 			m.detail.Switches += now.Turns - before.Turns
 			ran += now.Ran - before.Ran
 		}
+		// Samples pick threads by their CPU time, so their mean rate of switching is that of the whole instance.
+		if n := float64(m.active[thread.TID]); now.Turns >= before.Turns && now.Ran > before.Ran {
+			samples, switchRates = samples+n, switchRates+n*float64(now.Turns-before.Turns)/(now.Ran-before.Ran).Seconds()
+		}
+	}
+	if samples > 0 {
+		m.switchesPerCore = switchRates / samples
 	}
 	m.schedules, m.complete = schedules, all
 	return ran
@@ -138,66 +144,3 @@ func (c *counted) passToParent() {
 
 // clockTicks converts from USER_HZ, which is 100 on every architecture that phased runs on.
 func clockTicks(ticks uint64) time.Duration { return time.Duration(ticks) * 10 * time.Millisecond }
-
-// counters count an instance's instructions and cycles in user space, where the CPU can.
-type counters struct {
-	instructions, cycles count
-}
-
-// A count sums one kind of event over several threads.
-type count struct {
-	events []*perf.Event
-	read   uint64
-}
-
-// countedEvents are the events that counters open. Tests replace them on machines that lack them.
-var countedEvents = [2]perf.Configurator{perf.Instructions, perf.CPUCycles}
-
-// openCounters starts to count on the watched threads, and returns nil if the machine cannot.
-func (in *Instance) openCounters() *counters {
-	c, inherit := new(counters), in.spec.Thread == ""
-	for _, thread := range in.watchedThreads() {
-		if !c.instructions.add(countedEvents[0], thread.TID, inherit) || !c.cycles.add(countedEvents[1], thread.TID, inherit) {
-			c.close()
-			return nil
-		}
-	}
-	return c
-}
-
-func (c *count) add(kind perf.Configurator, tid int, inherit bool) bool {
-	attr := perf.Attr{Options: perf.Options{Inherit: inherit, ExcludeKernel: true, ExcludeHypervisor: true}}
-	if kind.Configure(&attr) != nil {
-		return false
-	}
-	event, err := perf.Open(&attr, tid, perf.AnyCPU, nil)
-	if err == nil {
-		c.events = append(c.events, event)
-	}
-	return err == nil
-}
-
-// advance returns how much was counted since the last call.
-func (c *count) advance() uint64 {
-	before := c.read
-	c.read = 0
-	for _, event := range c.events {
-		value, _ := event.ReadCount() // a count that cannot be read is 0
-		c.read += value.Value
-	}
-	return c.read - min(c.read, before)
-}
-
-func (c *counters) addTo(detail *profile.Detail) {
-	if c != nil {
-		detail.Instructions += c.instructions.advance()
-		detail.Cycles += c.cycles.advance()
-	}
-}
-
-func (c *counters) close() {
-	if c != nil {
-		closeEvents(c.instructions.events)
-		closeEvents(c.cycles.events)
-	}
-}

@@ -44,24 +44,34 @@ func (t trigger) attr() perf.Attr {
 
 const pmuFolder = "/sys/bus/event_source/devices"
 
-// branchTriggers returns the sets of triggers that might record branches, in the order to try them.
-func branchTriggers(folder string) [][]trigger {
-	cycles := trigger{kind: perf.HardwareEvent, config: uint64(perf.CPUCycles), branches: true}
-	// A hybrid CPU has a PMU for each kind of core. The upper half of an event's config names the PMU.
-	var hybrid []trigger
+// A coreKind is the cores that share a PMU. A hybrid CPU has more than one.
+type coreKind struct {
+	config uint64 // the upper half of a hardware event's config, which names the PMU
+	cpus   []int  // nil for all
+}
+
+func coreKinds(folder string) []coreKind {
+	var kinds []coreKind
 	lists, _ := filepath.Glob(filepath.Join(folder, "*", "cpus"))
 	for _, list := range lists {
 		cpus, err := readCPUList(list)
 		if pmu := readNumber(filepath.Join(filepath.Dir(list), "type"), 0); err == nil && pmu > 0 {
-			one := cycles
-			one.config, one.cpus = cycles.config|uint64(pmu)<<32, cpus
-			hybrid = append(hybrid, one)
+			kinds = append(kinds, coreKind{uint64(pmu) << 32, cpus})
 		}
 	}
-	if len(hybrid) > 1 {
-		return [][]trigger{hybrid}
+	if len(kinds) < 2 {
+		return []coreKind{{}}
 	}
-	ways := [][]trigger{{cycles}}
+	return kinds
+}
+
+// branchTriggers returns the sets of triggers that might record branches, in the order to try them.
+func branchTriggers(folder string) [][]trigger {
+	var cycles []trigger
+	for _, kind := range coreKinds(folder) {
+		cycles = append(cycles, trigger{kind: perf.HardwareEvent, config: uint64(perf.CPUCycles) | kind.config, cpus: kind.cpus, branches: true})
+	}
+	ways := [][]trigger{cycles}
 	// AMD's Zen 3 records branches only with the event that counts taken branches, about one in ten cycles.
 	if _, err := os.Stat(filepath.Join(folder, "cpu", "events", "branch-brs")); err == nil {
 		ways = append(ways, []trigger{{kind: perf.RawEvent, config: 0xc4, perNS: 0.3, branches: true}})

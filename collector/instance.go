@@ -46,6 +46,7 @@ type Instance struct {
 	stalled     bool          // the user has been warned that fileLimiter stalled
 
 	clocks      *clocks       // the per-thread clocks; nil while the per-CPU clocks are used
+	cpus        []int         // where the per-CPU clocks are needed
 	clocksStale bool          // some clocks are inherited or missing, so a new period needs new clocks
 	wanted      time.Duration // the period that rate control asks for
 	period      time.Duration // the period in effect
@@ -77,8 +78,8 @@ type Instance struct {
 
 // Attach starts to sample an instance. The sink is told when all its processes have ended.
 func (c *Collector) Attach(spec Spec, sink PacedSink) (*Instance, error) {
-	in := &Instance{collector: c, spec: spec, sink: sink, methods: new(word.Table), processes: map[int]*process{}}
-	in.encoder, in.meter.active = encode.New(in.methods, spec.Paths), map[int]bool{}
+	in := &Instance{collector: c, spec: spec, sink: sink, cpus: c.cpus, methods: new(word.Table), processes: map[int]*process{}}
+	in.encoder, in.meter.active = encode.New(in.methods, spec.Paths), map[int]int{}
 	if err := in.takeSlot(); err != nil {
 		return nil, err
 	}

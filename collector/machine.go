@@ -94,7 +94,7 @@ func (c *Collector) reopenCPUs(now time.Duration) {
 	c.cpuClocks = nil
 	for _, in := range c.instances {
 		in.gap(now, 0, reason)
-		in.meter.threadsChanged = true
+		in.meter.threadsChanged, in.cpus = true, in.findCPUs()
 		in.rescan() // changes on some CPU went unrecorded
 	}
 }

@@ -19,8 +19,10 @@ const (
 	periodLifetime  = 2 * time.Second
 	periodJitter    = 0.04
 
-	// With more threads than this, per-thread clocks take too many descriptors and too long to adjust.
-	maxThreadClocks = 128
+	// With more threads than this, it takes too long to read each thread or to set each clock.
+	manyThreads = 128
+	// An instance that has left its own clocks stays away for this long for each thread, so reopening costs about 0.1%.
+	pausePerThread = 20 * time.Millisecond
 
 	// Translation may cost translationShare of the samples' cost or of the unused budget. Unused translation time
 	// accumulates up to maxTranslationTime, for bursts of new code.
@@ -100,21 +102,32 @@ func (in *Instance) prefersPerCPU(now time.Duration, pace profile.Pace) bool {
 	// The margin keeps an instance near the threshold from switching back and forth.
 	using, margin := in.clocks == nil && in.period != 0, 1.25
 	if using {
-		if now-a.chosen < time.Second {
+		if now-a.chosen < max(time.Second, time.Duration(m.threads)*pausePerThread) {
 			return true
 		}
 		margin = 1 / margin
 	}
 	period := in.periodFor(true, profile.Pace{Rate: pace.Rate, Effort: pace.Effort, Limit: pace.Limit})
 	// A thread's own clock first ticks after a whole period, so each new thread has about half a period unsampled.
-	unseen := a.newThreadsPerS * period.Seconds() / 2
-	return float64(m.threads) > margin*maxThreadClocks ||
-		!pace.Idle && (unseen > margin*0.05*max(m.cores, 0.05) || in.clockCost(false, 0) > margin*in.clockCost(true, period))
+	unsampled, most := period/2, manyThreads
+	if in.hasManyThreads() { // its clock opens only at the next round
+		unsampled, most = unsampled+pace.Latency/2, in.collector.mostThreadClocks
+	}
+	switch {
+	case float64(m.threads) > margin*float64(most):
+		return true
+	case pace.Idle:
+		return using && in.hasManyThreads()
+	}
+	// A trifling saving is not worth the counters, which go with the threads' clocks.
+	perCPU := max(in.clockCost(true, period), 0.05*in.budget())
+	return a.newThreadsPerS*unsampled.Seconds() > margin*0.05*max(m.cores, 0.05) || in.clockCost(false, 0) > margin*perCPU
 }
 
 // adjustRate sets the kind of clock and the period that the instance should have now.
 func (in *Instance) adjustRate(now time.Duration, pace profile.Pace) error {
 	in.updateAccount(now, pace)
+	in.followAffinity(now)
 	a := &in.account
 	perCPU := in.prefersPerCPU(now, pace)
 	aim := in.periodFor(perCPU, pace)

@@ -11,8 +11,8 @@ import (
 
 // model returns an instance with the given load, on a machine where an interrupt costs 10 µs.
 func model(cpus int, cores, switchesPerS float64) *Instance {
-	c := &Collector{cpus: make([]int, cpus), sampler: new(bpf.Sampler), costs: costs{interrupt: 10 * time.Microsecond}}
-	in := &Instance{collector: c, spec: Spec{Budget: 0.01}, bpfState: new(bpf.Instance)}
+	c := &Collector{cpus: make([]int, cpus), sampler: new(bpf.Sampler), mostThreadClocks: 30_000, costs: costs{interrupt: 10 * time.Microsecond}}
+	in := &Instance{collector: c, cpus: c.cpus, spec: Spec{Budget: 0.01}, bpfState: new(bpf.Instance)}
 	c.instances = []*Instance{in}
 	in.account.start(0, c.costs)
 	in.account.updated, in.meter.cores, in.meter.switchesPerS = 1, cores, switchesPerS
@@ -22,20 +22,43 @@ func model(cpus int, cores, switchesPerS float64) *Instance {
 var greedy = profile.Pace{Rate: 1e6, Effort: 1, Limit: 1}
 
 func TestChoiceOfClocks(t *testing.T) {
-	churning, manyThreads := model(2, 1, 0), model(64, 1, 0)
-	churning.account.newThreadsPerS, manyThreads.meter.threads = 500, 2000
+	churning := model(2, 1, 0)
+	churning.account.newThreadsPerS = 500
+	withThreads := func(in *Instance, threads int) *Instance {
+		in.meter.threads = threads
+		return in
+	}
 	for name, test := range map[string]struct {
 		instance *Instance
 		perCPU   bool
 	}{
-		"one calm thread":          {model(2, 1, 10), false},
-		"a chatty server":          {model(2, 0.5, 20_000), true},
-		"a few switches, big host": {model(64, 1, 1000), false},
-		"short-lived threads":      {churning, true},
-		"many threads":             {manyThreads, true},
+		"one calm thread":               {model(2, 1, 10), false},
+		"a chatty server":               {model(2, 0.5, 20_000), true},
+		"a few switches, big host":      {model(64, 1, 1000), false},
+		"short-lived threads":           {churning, true},
+		"many threads":                  {withThreads(model(64, 1, 300), 2000), false},
+		"many chatty threads":           {withThreads(model(64, 1, 50_000), 2000), true},
+		"more threads than descriptors": {withThreads(model(64, 1, 0), 50_000), true},
 	} {
 		if got := test.instance.prefersPerCPU(time.Minute, greedy); got != test.perCPU {
 			t.Errorf("%s: per-CPU is %v", name, got)
+		}
+	}
+}
+
+func TestSamplesDoNotFallAsTheHostGrows(t *testing.T) {
+	for _, threads := range []int{10, 200, 2000} {
+		for _, cpus := range []int{2, 16, 64, 256} {
+			rate := func(switchesPerS float64, allowed int) float64 {
+				in := model(cpus, 1, switchesPerS)
+				in.meter.threads, in.cpus = threads, in.cpus[:allowed]
+				return 1 / in.periodFor(in.prefersPerCPU(time.Hour, greedy), greedy).Seconds()
+			}
+			calm, confined := rate(300, cpus), rate(20_000, 2)
+			t.Logf("%4d threads, %3d CPUs: %3.0f samples a second, %3.0f if chatty, %3.0f if also confined to two CPUs", threads, cpus, calm, rate(20_000, cpus), confined)
+			if calm < 400 || confined < 300 {
+				t.Error("too few")
+			}
 		}
 	}
 }

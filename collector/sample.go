@@ -94,8 +94,8 @@ func (c *Collector) processOf(s *bpf.Sample) *process {
 
 func (p *process) acceptSample(tid int) bool {
 	in := p.instance
-	if in.account.interrupts++; in.hasManyThreads() && len(in.meter.active) < maxThreadClocks {
-		in.meter.active[tid] = true
+	if in.account.interrupts++; in.hasManyThreads() && len(in.meter.active) < manyThreads {
+		in.meter.active[tid]++
 	}
 	if p.awaitingExec || !p.watches(tid) {
 		return false
@@ -114,9 +114,9 @@ func (p *process) emit(at time.Duration, tid int, inKernel bool, ip uint64, bran
 	in.newSamples++
 	in.meter.sampled = true
 	in.noteRunning(p, tid, at)
-	p.sampled += in.period
 	s := &in.sample
-	s.Time, s.Period = in.clamp(at), in.period
+	s.Time, s.Period = in.clamp(at), in.weighSample(tid)
+	p.sampled += s.Period
 	if !inKernel {
 		in.summary.Samples++
 	}

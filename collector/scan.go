@@ -196,7 +196,7 @@ func children(pid int) []int {
 	if !hasChildrenFile() {
 		return searchChildren(pid)
 	}
-	if stat, err := proc.Stat(pid); err == nil && stat.NumThreads > maxThreadClocks {
+	if stat, err := proc.Stat(pid); err == nil && stat.NumThreads > manyThreads {
 		return searchChildren(pid)
 	}
 	var found []int

@@ -13,14 +13,15 @@ type meter struct {
 	cpu    time.Duration // in all, since sampling began
 	detail profile.Detail
 
-	read, detailed      reading
-	threadTotals        map[int]resources // at the last reading in detail, if only some threads are watched
-	schedules           map[int]proc.Schedule
-	complete            bool         // schedules has every thread, so a thread that it lacks is new
-	active              map[int]bool // the recently sampled threads, if hasManyThreads
-	counters            *counters
-	cpuAtDetail         time.Duration
-	cores, switchesPerS float64
+	read, detailed, affinity reading
+	threadTotals             map[int]resources // at the last reading in detail, if only some threads are watched
+	schedules                map[int]proc.Schedule
+	complete                 bool        // schedules has every thread, so a thread that it lacks is new
+	active                   map[int]int // the recent samples by thread, if hasManyThreads
+	switchesPerCore          float64     // a second, as those threads show it
+	counters                 *counters
+	cpuAtDetail              time.Duration
+	cores, switchesPerS      float64
 
 	// Records and samples set these fields, and the periodic update consumes them.
 	threads, newThreads int
@@ -66,6 +67,9 @@ func (in *Instance) report(now time.Duration, pace profile.Pace) {
 		switches, elapsed := m.detail.Switches, now-m.detailed.at
 		m.detailed.measure(now, func() { usage.Detail = new(in.readDetail()) })
 		m.cpuAtDetail, m.switchesPerS = m.cpu, float64(m.detail.Switches-switches)/elapsed.Seconds()
+		if in.hasManyThreads() {
+			m.switchesPerS = m.switchesPerCore * m.cores
+		}
 	}
 	usage.CPU = m.cpu.Truncate(profile.Resolution)
 	in.sink.Usage(usage)

@@ -1,0 +1,103 @@
+package collector
+
+import (
+	"context"
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"phased/test/needs"
+	"phased/word/profile"
+)
+
+// runUntil samples until a condition holds.
+func runUntil(t *testing.T, c *Collector, what string, holds func() bool) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	if check(t, c.Run(ctx, func() bool { return !holds() })); !holds() {
+		t.Fatal("timed out waiting for", what)
+	}
+}
+
+// weights is a sink that adds up the CPU time that samples stand for.
+type weights struct {
+	tally
+	sampled, cpu time.Duration
+}
+
+func (w *weights) Sample(s *profile.Sample) { w.sampled += s.Period }
+func (w *weights) Usage(u profile.Usage)    { w.cpu = u.CPU }
+
+func TestManyThreadsHaveClocksOfTheirOwn(t *testing.T) {
+	needs.Root(t)
+	const script = `
+import hashlib, sys, threading, time
+def work():
+    while time.thread_time() < 1.5: hashlib.sha256(bytes(1 << 20))
+for _ in range(300): threading.Thread(target=time.sleep, args=(600,)).start()
+print(flush=True)
+sys.stdin.readline()
+threading.Thread(target=work).start()`
+	cmd := exec.CommandContext(t.Context(), needs.Program(t, "python3"), "-c", script)
+	start, err := cmd.StdinPipe()
+	check(t, err)
+	ready, err := cmd.StdoutPipe()
+	check(t, err)
+	check(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() })
+	_, err = ready.Read(make([]byte, 1))
+	check(t, err)
+
+	c, got := open(t, profile.Site), new(weights)
+	in, err := c.Attach(Spec{PIDs: []int{cmd.Process.Pid}, Budget: 0.05}, got)
+	check(t, err)
+	if !in.clocks.areSeparate() || len(in.clocks.byThread) != 301 || c.cpuClocks != nil {
+		t.Fatal("each thread should have a clock, and no CPU")
+	}
+	check(t, start.Close())
+	runUntil(t, c, "the new thread to end", func() bool {
+		return got.cpu >= 1500*time.Millisecond && in.clocks.areSeparate() && len(in.clocks.byThread) == 301
+	})
+	if share := float64(got.sampled) / float64(got.cpu); share < 0.7 || share > 1.3 {
+		t.Errorf("the samples stand for %v of %v", got.sampled, got.cpu)
+	}
+}
+
+func TestOnlyTheCPUsOfAnInstanceAreInterrupted(t *testing.T) {
+	needs.Root(t)
+	c, pid := open(t, profile.Site), busy(t)
+	var all unix.CPUSet
+	check(t, unix.SchedGetaffinity(pid, &all))
+	cpus := slices.DeleteFunc(slices.Clone(c.cpus), func(cpu int) bool { return !all.IsSet(cpu) })
+	if len(cpus) < 2 {
+		t.Skip("needs hardware with two CPUs")
+	}
+	c.isolated = nil
+	got := new(tally)
+	in, err := c.Attach(Spec{PIDs: []int{pid}, Budget: 0.05}, got)
+	check(t, err)
+	for _, cpu := range cpus[:2] {
+		var one unix.CPUSet
+		one.Set(cpu)
+		check(t, unix.SchedSetaffinity(pid, &one))
+		runUntil(t, c, "a clock on one CPU", func() bool {
+			in.account.newThreadsPerS = 1e6 // which calls for per-CPU clocks
+			return c.cpuClocks != nil && slices.Equal(c.cpuClocks.cpus, []int{cpu})
+		})
+		before := got.samples
+		runUntil(t, c, "samples", func() bool { return got.samples > before+20 })
+	}
+
+	// It stays where it is, and so off the other CPU, for as long as it is stopped.
+	check(t, unix.Kill(pid, unix.SIGSTOP))
+	_, err = unix.Wait4(pid, nil, unix.WUNTRACED, nil)
+	check(t, err)
+	check(t, unix.SchedSetaffinity(pid, &all))
+	if c.isolated = cpus[:2]; !slices.Equal(in.findCPUs(), cpus[1:]) {
+		t.Errorf("on the second of two isolated CPUs, it has clocks on %v", in.findCPUs())
+	}
+}
