@@ -50,13 +50,13 @@ spec:
           securityContext:
             runAsUser: 0 # Kubernetes gives added capabilities to no other user
             readOnlyRootFilesystem: true
-            seccompProfile: {type: RuntimeDefault}
+            seccompProfile: {type: Unconfined} # the default of older CRI-O refuses perf_event_open
             appArmorProfile: {type: Unconfined} # the default forbids reading the node's own processes
             capabilities:
               drop: [ALL]
-              # phased.service gives the reason for each. Add SYS_ADMIN where
-              # kernel.perf_event_paranoid is above 2, as on Debian and Ubuntu.
-              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG]
+              # IPC_LOCK is for the rings, and phased.service gives the reason for the others.
+              # Add SYS_ADMIN where kernel.perf_event_paranoid is above 2, as on Debian and Ubuntu.
+              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG, IPC_LOCK]
           volumeMounts:
             - {name: config, mountPath: /etc/phased, readOnly: true}
             - {name: state, mountPath: /var/lib/phased}
