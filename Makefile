@@ -3,7 +3,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PREFIX ?= /usr/local
 
-.PHONY: build workload install demo score bench study test test-runtimes test-vm package lint generate clean
+.PHONY: build workload install demo score bench study test test-runtimes test-vm test-verifier package lint generate clean
 
 build:
 	go build -trimpath -ldflags '-s -w -E phased/internal/proc/launch.entry -X main.version=$(VERSION)' -o bin/phased ./cmd/phased
@@ -52,6 +52,11 @@ test-vm:
 	test/vm/image.sh $(VM_CACHE)
 	packaging/build.sh amd64
 	VM_CACHE=$(VM_CACHE) go test -tags vm -count=1 -timeout 1h -v ./test/vm
+
+# Loads the BPF programs on the oldest kernel. Needs QEMU and cpio.
+test-verifier:
+	test/vm/kernel.sh bullseye amd64 $(VM_CACHE)/vmlinuz-bullseye
+	VM_CACHE=$(VM_CACHE) VM_TESTS=Verifier go test -tags vm -count=1 -run TestBareGuests/bullseye ./test/vm
 
 package:
 	packaging/build.sh amd64 arm64

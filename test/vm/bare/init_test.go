@@ -29,11 +29,8 @@ func TestMain(m *testing.M) {
 	if os.Getpid() != 1 {
 		log.Fatal("these tests change the machine: run them with `make test-vm`")
 	}
-	for folder, kind := range map[string]string{"/proc": "proc", "/sys": "sysfs", "/dev": "devtmpfs"} {
-		_ = os.Mkdir(folder, 0o755) // mounting fails without it
-		if err := syscall.Mount(kind, folder, kind, 0, ""); err != nil {
-			log.Fatal(err)
-		}
+	if unix.Access("/proc/self", unix.F_OK) != nil {
+		log.Fatal(mountAndRestart())
 	}
 	if err := os.WriteFile("/proc/sys/kernel/perf_event_paranoid", []byte("2"), 0); err != nil {
 		log.Fatal(err)
@@ -41,6 +38,17 @@ func TestMain(m *testing.M) {
 	os.Args = append(os.Args, "-test.run="+os.Getenv("VM_TESTS"))
 	m.Run()
 	log.Print(syscall.Reboot(syscall.LINUX_REBOOT_CMD_POWER_OFF))
+}
+
+// mountAndRestart starts the program again, since the BPF library looks at /proc once, as it is initialized.
+func mountAndRestart() error {
+	for folder, kind := range map[string]string{"/proc": "proc", "/sys": "sysfs", "/dev": "devtmpfs"} {
+		_ = os.Mkdir(folder, 0o755) // mounting fails without it
+		if err := syscall.Mount(kind, folder, kind, 0, ""); err != nil {
+			return err
+		}
+	}
+	return syscall.Exec("/init", os.Args, os.Environ())
 }
 
 func check(t *testing.T, err error) {
