@@ -7,6 +7,9 @@ import (
 	"phased/word/profile"
 )
 
+// schedulerTick is by how much the CPU time of a running thread may lag in /proc.
+const schedulerTick = 4 * time.Millisecond
+
 // hasManyThreads reports whether the instance has too many threads to read each one.
 func (in *Instance) hasManyThreads() bool {
 	return in.meter.threads > manyThreads && in.spec.Thread == ""
@@ -28,7 +31,7 @@ func (in *Instance) readSchedules() (ran time.Duration) {
 	m := &in.meter
 	defer clear(m.active)
 	threads, all := in.threadsToRead()
-	var samples, switchRates float64
+	var sampled, switches float64
 	schedules := make(map[int]proc.Schedule, len(threads))
 	for _, thread := range threads {
 		now, ok := thread.Schedule()
@@ -42,13 +45,12 @@ func (in *Instance) readSchedules() (ran time.Duration) {
 			ran += now.Ran - before.Ran
 		}
 		// Samples pick threads by their CPU time, so their mean rate of switching is that of the whole instance.
-		if n := float64(m.active[thread.TID]); now.Turns >= before.Turns && now.Ran > before.Ran {
-			samples, switchRates = samples+n, switchRates+n*float64(now.Turns-before.Turns)/(now.Ran-before.Ran).Seconds()
+		if weight := m.active[thread.TID].Seconds(); now.Turns >= before.Turns && now.Ran > before.Ran {
+			sampled, switches = sampled+weight, switches+weight*float64(now.Turns-before.Turns)/max(now.Ran-before.Ran, schedulerTick).Seconds()
 		}
 	}
-	if samples > 0 {
-		m.switchesPerCore = switchRates / samples
-	}
+	const remembered = 0.1 // seconds of CPU time; one odd thread would otherwise decide the kind of clock
+	m.switchesPerCore = (remembered*m.switchesPerCore + switches) / (remembered + sampled)
 	m.schedules, m.complete = schedules, all
 	return ran
 }

@@ -79,7 +79,7 @@ type Instance struct {
 // Attach starts to sample an instance. The sink is told when all its processes have ended.
 func (c *Collector) Attach(spec Spec, sink PacedSink) (*Instance, error) {
 	in := &Instance{collector: c, spec: spec, sink: sink, cpus: c.cpus, methods: new(word.Table), processes: map[int]*process{}}
-	in.encoder, in.meter.active = encode.New(in.methods, spec.Paths), map[int]int{}
+	in.encoder, in.meter.active = encode.New(in.methods, spec.Paths), map[int]time.Duration{}
 	if err := in.takeSlot(); err != nil {
 		return nil, err
 	}

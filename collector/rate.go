@@ -23,6 +23,8 @@ const (
 	manyThreads = 128
 	// An instance that has left its own clocks stays away for this long for each thread, so reopening costs about 0.1%.
 	pausePerThread = 20 * time.Millisecond
+	// This many new threads a second are a pool that grows, and not worth that pause.
+	poolGrowth = 5
 
 	// Translation may cost translationShare of the samples' cost or of the unused budget. Unused translation time
 	// accumulates up to maxTranslationTime, for bursts of new code.
@@ -109,9 +111,9 @@ func (in *Instance) prefersPerCPU(now time.Duration, pace profile.Pace) bool {
 	}
 	period := in.periodFor(true, profile.Pace{Rate: pace.Rate, Effort: pace.Effort, Limit: pace.Limit})
 	// A thread's own clock first ticks after a whole period, so each new thread has about half a period unsampled.
-	unsampled, most := period/2, manyThreads
+	unseen, most := a.newThreadsPerS*period.Seconds()/2, manyThreads
 	if in.hasManyThreads() { // its clock opens only at the next round
-		unsampled, most = unsampled+pace.Latency/2, in.collector.mostThreadClocks
+		unseen, most = max(0, a.newThreadsPerS-poolGrowth)*(period+pace.Latency).Seconds()/2, in.collector.mostThreadClocks
 	}
 	switch {
 	case float64(m.threads) > margin*float64(most):
@@ -121,7 +123,7 @@ func (in *Instance) prefersPerCPU(now time.Duration, pace profile.Pace) bool {
 	}
 	// A trifling saving is not worth the counters, which go with the threads' clocks.
 	perCPU := max(in.clockCost(true, period), 0.05*in.budget())
-	return a.newThreadsPerS*unsampled.Seconds() > margin*0.05*max(m.cores, 0.05) || in.clockCost(false, 0) > margin*perCPU
+	return unseen > margin*0.05*max(m.cores, 0.05) || in.clockCost(false, 0) > margin*perCPU
 }
 
 // adjustRate sets the kind of clock and the period that the instance should have now.

@@ -95,7 +95,7 @@ func (c *Collector) processOf(s *bpf.Sample) *process {
 func (p *process) acceptSample(tid int) bool {
 	in := p.instance
 	if in.account.interrupts++; in.hasManyThreads() && len(in.meter.active) < manyThreads {
-		in.meter.active[tid]++
+		in.meter.active[tid] += in.period
 	}
 	if p.awaitingExec || !p.watches(tid) {
 		return false
@@ -115,7 +115,7 @@ func (p *process) emit(at time.Duration, tid int, inKernel bool, ip uint64, bran
 	in.meter.sampled = true
 	in.noteRunning(p, tid, at)
 	s := &in.sample
-	s.Time, s.Period = in.clamp(at), in.weighSample(tid)
+	s.Time, s.Period = in.clamp(at), in.weighSample(tid, at)
 	p.sampled += s.Period
 	if !inKernel {
 		in.summary.Samples++

@@ -1,6 +1,7 @@
 package collector
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"time"
 
@@ -14,7 +15,9 @@ import (
 // A threadClock is the separate clock of one thread.
 type threadClock struct {
 	clocks
-	weight time.Duration // the CPU time that its next sample stands for
+	first   time.Duration // the CPU time that its first sample stands for; 0 once that has come
+	earlier time.Duration // its period until setAt
+	setAt   time.Duration
 }
 
 // firstPeriod is random, so that threads that share the work evenly do not all tick at once.
@@ -26,7 +29,7 @@ func (c *Collector) addThreadClock(cs *clocks, tid int) error {
 	if cs.byThread[tid] != nil {
 		return nil
 	}
-	one := &threadClock{clocks{period: firstPeriod(cs.period)}, cs.period}
+	one := &threadClock{clocks: clocks{period: firstPeriod(cs.period)}, first: cs.period}
 	cs.byThread[tid] = one
 	return c.addClock(&one.clocks, tid, false)
 }
@@ -46,16 +49,24 @@ func (in *Instance) followThreads(r *record.Record) {
 }
 
 // weighSample returns the CPU time that a thread's sample stands for, and brings its separate clock up to date.
-func (in *Instance) weighSample(tid int) time.Duration {
+func (in *Instance) weighSample(tid int, at time.Duration) time.Duration {
 	if !in.clocks.areSeparate() || in.clocks.byThread[tid] == nil {
 		return in.period
 	}
 	one := in.clocks.byThread[tid]
-	weight := one.weight
-	if one.weight = in.period; one.period != in.period {
-		one.setPeriod(in.period)
+	weight := cmp.Or(one.first, one.period)
+	if one.first = 0; at < one.setAt {
+		return one.earlier
+	}
+	if one.period != in.period {
+		one.change(in.period)
 	}
 	return weight
+}
+
+func (c *threadClock) change(period time.Duration) {
+	c.earlier, c.setAt = c.period, monotonic()
+	c.setPeriod(period)
 }
 
 // restartSlowClocks sets some of the separate clocks that would be too long in ticking.
@@ -63,9 +74,9 @@ func (cs *clocks) restartSlowClocks() {
 	const tooSlow = 8 // the detector's pace moves the period by less
 	restarted := 0
 	for _, one := range cs.byThread {
-		if one.weight > tooSlow*cs.period && restarted < manyThreads {
-			one.setPeriod(firstPeriod(cs.period))
-			one.weight = cs.period
+		if one.period > tooSlow*cs.period && restarted < manyThreads {
+			one.change(firstPeriod(cs.period))
+			one.first = cs.period
 			restarted++
 		}
 	}

@@ -53,16 +53,20 @@ threading.Thread(target=work).start()`
 	check(t, err)
 
 	c, got := open(t, profile.Site), new(weights)
-	in, err := c.Attach(Spec{PIDs: []int{cmd.Process.Pid}, Budget: 0.05}, got)
+	in, err := c.Attach(Spec{PIDs: []int{cmd.Process.Pid}, Budget: 0.2}, got)
 	check(t, err)
 	if !in.clocks.areSeparate() || len(in.clocks.byThread) != 301 || c.cpuClocks != nil {
 		t.Fatal("each thread should have a clock, and no CPU")
 	}
 	check(t, start.Close())
 	runUntil(t, c, "the new thread to end", func() bool {
-		return got.cpu >= 1500*time.Millisecond && in.clocks.areSeparate() && len(in.clocks.byThread) == 301
+		if !in.clocks.areSeparate() {
+			t.Fatalf("it has left its own clocks, at %.0f switches and %.1f new threads a second", in.meter.switchesPerS, in.account.newThreadsPerS)
+		}
+		return got.cpu >= 1500*time.Millisecond && len(in.clocks.byThread) == 301
 	})
-	if share := float64(got.sampled) / float64(got.cpu); share < 0.7 || share > 1.3 {
+	// A clock goes on while the hypervisor has taken the CPU away, and CPU time does not.
+	if share := float64(got.sampled) / float64(got.cpu); share < 0.8 || share > 1.6 {
 		t.Errorf("the samples stand for %v of %v", got.sampled, got.cpu)
 	}
 }

@@ -16,9 +16,9 @@ type meter struct {
 	read, detailed, affinity reading
 	threadTotals             map[int]resources // at the last reading in detail, if only some threads are watched
 	schedules                map[int]proc.Schedule
-	complete                 bool        // schedules has every thread, so a thread that it lacks is new
-	active                   map[int]int // the recent samples by thread, if hasManyThreads
-	switchesPerCore          float64     // a second, as those threads show it
+	complete                 bool                  // schedules has every thread, so a thread that it lacks is new
+	active                   map[int]time.Duration // the CPU time lately sampled, by thread, if hasManyThreads
+	switchesPerCore          float64               // a second, as those threads show it
 	counters                 *counters
 	cpuAtDetail              time.Duration
 	cores, switchesPerS      float64

@@ -126,7 +126,7 @@ func TestFindsDescendantsThatExist(t *testing.T) {
 func TestShortLivedThreadsAndChildren(t *testing.T) {
 	eachTransport(t, func(_ *testing.T, target *program, attach func(...string) *reporter) {
 		target.do("worker", "job threads alpha")
-		w := attach()
+		w := attach("--overhead", "20%") // the perf ring misses a thread that lives for less than a period
 		w.awaitPhase("alpha")
 		target.do("job children beta")
 		w.awaitPhase("beta")

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/pprof/profile"
 
 	"phased/event"
+	"phased/internal/proc"
 	"phased/test/needs"
 )
 
@@ -32,6 +34,11 @@ func kindsOfWaits(t *testing.T, cmd *exec.Cmd) map[string]string {
 	target, trace := start(t, cmd), filepath.Join(t.TempDir(), "trace")
 	if !target.answers.Scan() {
 		t.Fatal("the program did not start")
+	}
+	// Threads that never run are reported only of a program that is idle from the start, and a JVM goes on compiling.
+	for last, used := time.Duration(0), time.Second; used > time.Millisecond; time.Sleep(100 * time.Millisecond) {
+		cpu, _ := proc.CPUTime(cmd.Process.Pid)
+		last, used = cpu, cpu-last
 	}
 	w := attach(t, target, "--record", trace)
 	w.await(event.Idle)

@@ -2,10 +2,15 @@ package examples
 
 import (
 	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -62,9 +67,24 @@ func TestNewBehaviour(t *testing.T) {
 		if len(pages) != 2 || strings.Contains(pages[0], "20200101") {
 			return fmt.Errorf("the reports are %q", pages)
 		}
-		if page, _ := os.ReadFile(pages[1]); !strings.Contains(string(page), "slices.partitionOrdered") || !strings.Contains(string(page), "regexp.(*Regexp)") {
+		if data := dataOf(pages[1]); !strings.Contains(data, "slices.partitionOrdered") || !strings.Contains(data, "regexp.(*Regexp)") {
 			return fmt.Errorf("%s lacks the new phase or the one before", pages[1])
 		}
 		return nil
 	}))
+}
+
+// dataOf returns the JSON that is packed in a report, or as much of it as has been written.
+func dataOf(path string) string {
+	page, _ := os.ReadFile(path)
+	packed := regexp.MustCompile(`id="data"[^>]*>([^<]*)`).FindSubmatch(page)
+	if packed == nil {
+		return ""
+	}
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(packed[1])))
+	if err != nil {
+		return ""
+	}
+	data, _ := io.ReadAll(unpacked)
+	return string(data)
 }
