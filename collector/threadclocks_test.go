@@ -2,6 +2,7 @@ package collector
 
 import (
 	"context"
+	"math"
 	"os/exec"
 	"slices"
 	"testing"
@@ -53,6 +54,7 @@ threading.Thread(target=work).start()`
 	check(t, err)
 
 	c, got := open(t, profile.Site), new(weights)
+	c.costs.interrupt, c.costs.nextRead = 300*time.Nanosecond, math.MaxInt64 // so that switches decide nothing
 	in, err := c.Attach(Spec{PIDs: []int{cmd.Process.Pid}, Budget: 0.2}, got)
 	check(t, err)
 	if !in.clocks.areSeparate() || len(in.clocks.byThread) != 301 || c.cpuClocks != nil {
