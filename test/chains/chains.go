@@ -118,7 +118,7 @@ func (p Program) Check(t *testing.T, stacks []Stack, way Way) {
 			}
 			if s.End == profile.Whole {
 				whole++
-			} else {
+			} else if !strings.Contains(s.String(), "rt_sigreturn") { // which is replacing the registers
 				cut = append(cut, s)
 			}
 			if shows.MatchString(s.String()) {
