@@ -169,7 +169,7 @@ func (in *Instance) update(now time.Duration) {
 	pace.WakeOnNovelty = pace.WakeOnNovelty && in.collector.sampler != nil && in.account.credit > 0
 	in.pace, in.updated = pace, now
 	in.places.update(in.bpfState, pace)
-	if in.spec.Rate == 0 && !in.spec.Paths {
+	if !in.wantsEverything() {
 		atomic.StoreUint32(&in.bpfState.Unfollowed, uint32(256*pace.Undirected))
 	}
 	if err := in.adjustRate(now, pace); err != nil {
@@ -199,6 +199,9 @@ const (
 	warmingLatency = 100 * time.Millisecond
 	warmingMisses  = 4
 )
+
+// wantsEverything reports whether every tick should get its look-ahead.
+func (in *Instance) wantsEverything() bool { return in.spec.Rate > 0 || in.spec.Paths }
 
 // clamp returns a time no earlier than any that the sink has had.
 func (in *Instance) clamp(at time.Duration) time.Duration {

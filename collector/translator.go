@@ -70,8 +70,8 @@ func (tr *translator) follow(p *process, s *bpf.Sample) []isa.Branch {
 
 // enable turns look-ahead on for a process, once it has had enough samples and is known to map no device.
 func (tr *translator) enable(p *process) {
-	own, spec := &p.translations, &p.instance.spec
-	if p.runtime != nil && spec.Rate == 0 && !spec.Paths && p.instance.pace.Undirected > 0 {
+	own := &p.translations
+	if p.runtime != nil && !p.instance.wantsEverything() && p.instance.pace.Undirected > 0 {
 		own.codeID = 0 // a script's machine code is no evidence
 		return
 	}
