@@ -15,7 +15,7 @@ func (n name) compare(other name) int {
 }
 
 func (n name) isNameless() bool {
-	return n.Function == n.Object || strings.HasPrefix(n.Function, n.Object+"+0x")
+	return word.Method{Function: n.Function, Object: n.Object}.IsNameless()
 }
 
 func hashOf(text string) uint64 {

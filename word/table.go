@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // A Method is the code that one method number stands for: a function, one part of a long function,
@@ -16,6 +17,11 @@ type Method struct {
 	Start    uint64 // file offset of the function's first byte; its address where there is no file
 	Part     int    // which piece of [MethodSize] bytes this is, counted from the function's start
 	Origin   Origin
+}
+
+// IsNameless reports whether the function is known only by its object, or by an offset into that.
+func (m Method) IsNameless() bool {
+	return m.Function == m.Object || strings.HasPrefix(m.Function, m.Object+"+0x")
 }
 
 // An Origin tells machine code from the functions of a script: of Python, Java or JavaScript. For those, Object is the

@@ -29,7 +29,7 @@ func ownership(m word.Method) int {
 		return 5
 	case m.Origin == word.ScriptLibrary:
 		return 4
-	case m.Function == m.Object, begins(m.Object + "+0x"):
+	case m.IsNameless():
 		return 0
 	case strings.HasPrefix(m.Object, "libc.so"), strings.HasPrefix(m.Object, "ld-musl"), slices.ContainsFunc(standardPrefixes, begins):
 		return 1

@@ -84,7 +84,7 @@ func commonestPath(stacks []stack, function int) []int {
 func (n *names) callers(path []int, function int) []string {
 	callers := []string{}
 	for _, f := range path[slices.Index(path, function)+1:] {
-		if len(callers) < shownCallers && !isNameless(n.functions[f]) && n.likeliest([]int{f, function}) == f {
+		if len(callers) < shownCallers && !n.functions[f].IsNameless() && n.likeliest([]int{f, function}) == f {
 			callers = append(callers, n.functions[f].Function)
 		}
 	}

@@ -66,15 +66,11 @@ func hasLooks(d *digest.Digest) bool {
 
 func inKernel(m word.Method) bool { return m.Object == kernel.Object }
 
-func isNameless(m word.Method) bool {
-	return m.Function == m.Object || strings.HasPrefix(m.Function, m.Object+"+0x")
-}
-
 // number goes by a function's name alone where it can, since files are renamed and functions move between them.
 func (n *names) number(m word.Method) int {
 	var key name
 	switch {
-	case !isNameless(m):
+	case !m.IsNameless():
 		if n.ambiguous[m.Function] && (inKernel(m) || n.objects[0][m.Object] && n.objects[1][m.Object]) {
 			key.object = m.Object
 		}
@@ -122,7 +118,7 @@ func (n *names) own(s stack) int {
 	best := n.likeliest(s.frames)
 	if strings.Contains(n.functions[best].Object, ".so") {
 		for _, f := range s.frames {
-			if m := n.functions[f]; isNameless(m) && !strings.Contains(m.Object, ".so") && !strings.HasPrefix(m.Object, "[") {
+			if m := n.functions[f]; m.IsNameless() && !strings.Contains(m.Object, ".so") && !strings.HasPrefix(m.Object, "[") {
 				return f
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"phased/event"
 	"phased/internal/analysis"
@@ -49,7 +48,7 @@ func namelessShare(d *digest.Digest) float64 {
 	var nameless, all float64
 	for _, tally := range d.Tallies {
 		for place, weight := range tally.Samples {
-			if m := d.Functions[place.Function()]; m.Function == m.Object || strings.HasPrefix(m.Function, m.Object+"+0x") {
+			if d.Functions[place.Function()].IsNameless() {
 				nameless += float64(weight.Count)
 			}
 			all += float64(weight.Count)
