@@ -42,7 +42,7 @@ type bytecode struct {
 // only if it has the frame's bytecode or, in an innermost frame that has none yet, is old and has its context.
 func (h *heap) functionOf(f frame, hasBytecode bool) (*named, finding) {
 	if hasBytecode {
-		if b := h.knownBytecode(f.bytecode); b != nil && (b.seen.first <= h.tick || h.mayRun(f, b.function)) {
+		if b := h.knownBytecode(f.bytecode); b != nil && (b.seen.first <= h.tick || h.runs(f, b.function)) {
 			return b.function, byBytecode
 		}
 		feedback := h.objectOf(f.feedback, feedbackShared+8, h.feedbackType)
@@ -76,12 +76,9 @@ func (h *heap) closure(f frame) runtimes.Fields {
 	return runtimes.Read(h, f.function-1, 6*8)
 }
 
-// mayRun reports whether a frame's closure is of a function, or else can say nothing. If an old closure has gone, there has
-// been a full collection since the tick, which may have freed or moved anything.
-func (h *heap) mayRun(f frame, function *named) bool {
-	if f.function == 0 || h.isYoung(f.function) {
-		return true
-	}
+// runs reports whether a frame's closure is of a function. Code or bytecode that was first seen after the tick needs this
+// second witness, because a full collection may have put it where the frame's own lay.
+func (h *heap) runs(f frame, function *named) bool {
 	own := h.function(h.closure(f).Uint64(h.functionShared))
 	return own != nil && own.Method == function.Method
 }

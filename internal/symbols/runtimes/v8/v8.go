@@ -104,6 +104,9 @@ func (n *node) Visit(f *unwind.Frame, frames []uint16) ([]uint16, runtimes.Verdi
 	if f.Interrupted() && f.Arch() == unwind.X86 {
 		if isOwnFrame = !n.framelessAt(s, address).is; !isOwnFrame && n.returnAtOnce(f, s.frameless.pushed) {
 			if n.locate(s, address); len(s.functions) > 0 {
+				if s.code.seen.first > n.tick { // and there is no closure to vouch for it
+					return frames, verdict | runtimes.Unnamed
+				}
 				frames, _ = n.appendNamed(frames, s.functions[len(s.functions)-1])
 			}
 			return frames, verdict
@@ -219,8 +222,7 @@ func (n *node) appendFunctions(frames []uint16, f frame, s *site, address uint64
 		return frames, true
 	}
 	if n.locate(s, address); isOwnFrame && s.code != nil && s.code.optimised {
-		// Code that was first seen after the tick may have taken the place of other code.
-		if s.code.seen.first > n.tick && len(s.functions) > 0 && !n.mayRun(f, s.functions[len(s.functions)-1]) {
+		if s.code.seen.first > n.tick && len(s.functions) > 0 && !n.runs(f, s.functions[len(s.functions)-1]) {
 			return frames, false
 		}
 		frames, all := n.appendNamed(frames, s.functions...)

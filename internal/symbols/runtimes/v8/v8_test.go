@@ -103,6 +103,21 @@ func TestAnotherClosureAtTheSameAddress(t *testing.T) {
 	}
 }
 
+func TestOtherBytecodeAtTheSameAddress(t *testing.T) {
+	var m memory
+	_, f := m.function("app.js", m.text("gone"), 0)
+	_, other := m.function("app.js", m.text("other"), 0)
+	f.bytecode = other.bytecode
+	m[0] |= 1 << 4 // the page is young
+	h := heap{Memory: m, layout: &testLayout}
+	if _, how := h.functionOf(other, true); how != byBytecode {
+		t.Fatal("the bytecode is not known")
+	}
+	if function, how := h.functionOf(f, true); how != notFound {
+		t.Errorf("got %+v", function)
+	}
+}
+
 func TestUnknownRelease(t *testing.T) {
 	if _, err := readLayout(func(string) (int, bool) { return 9, true }); err == nil || !strings.Contains(err.Error(), "V8 9.9") {
 		t.Error(err)
