@@ -3,6 +3,7 @@ package bpf
 import (
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
@@ -24,10 +25,18 @@ func (s *Sampler) WatchDevices() (err error) {
 
 // loadOptional loads one of the programs that not every kernel can run.
 func (s *Sampler) loadOptional(name string) (*ebpf.Program, error) {
-	spec := s.spec.Copy()
-	spec.Programs = map[string]*ebpf.ProgramSpec{name: spec.Programs[name]}
 	options := s.sharedMaps()
 	options.MapReplacements["members"], options.MapReplacements["device_mappers"] = s.objects.Members, s.objects.DeviceMappers
+	return loadProgram(s.spec, name, s.spec.Programs[name].Type, options)
+}
+
+// loadProgram loads one program of a collection as the given type. It uses those of the options' maps that it has.
+func loadProgram(all *ebpf.CollectionSpec, name string, kind ebpf.ProgramType, options ebpf.CollectionOptions) (*ebpf.Program, error) {
+	spec := all.Copy()
+	spec.Programs = map[string]*ebpf.ProgramSpec{name: spec.Programs[name]}
+	spec.Programs[name].Type = kind
+	options.MapReplacements = maps.Clone(options.MapReplacements)
+	maps.DeleteFunc(options.MapReplacements, func(name string, _ *ebpf.Map) bool { return spec.Maps[name] == nil })
 	loaded, err := ebpf.NewCollectionWithOptions(spec, options)
 	if err != nil {
 		return nil, err

@@ -41,6 +41,10 @@ struct thread_struct {
 #endif
 } CORE;
 
+struct hrtimer {
+	void *function;
+} CORE;
+
 struct pt_regs___kernel {
 	unsigned long sp;
 } CORE;

@@ -27,6 +27,7 @@ enum __attribute__((packed)) sample_kind {
 	SAMPLE_UNFOLLOWED, // the same, by choice
 	SAMPLE_LOOKAHEAD, // data holds the path ahead
 	SAMPLE_LBR,	  // data holds struct perf_branch_entry records
+	SAMPLE_SCHEDULER, // data holds the frames of the scheduler's interrupt, then any that it interrupted
 };
 
 // Where a CPython keeps its threads and frames. Layout in package cpython is the same, and explains the fields.
@@ -130,11 +131,11 @@ struct instance {
 	__u32 skipped; // samples skipped since the last that was kept
 	__u32 wake;   // wake the reader at the next sample
 	__u32 unfollowed; // of every 256 ticks, those that get no look-ahead
+	__u32 scheduler_share; // of every 65,536 ticks of the scheduler's clock, those that are kept
 
 	// See novelty.h.
 	__s32 novelty, novelty_limit;
 	__s16 if_familiar, if_unfamiliar;
-	__u32 pad;
 	__u64 familiar[PLACES / 64];
 };
 
@@ -149,9 +150,11 @@ struct {
 // What user space and the programs tell each other about the host.
 struct host {
 	__u64 device_mappings; // how many device mappings the members have made
+	__u64 in_timer_hook;   // about how many nanoseconds on_timer has taken, apart from samples
 	__u32 hotplug_steps;   // changes whenever a CPU comes or goes
 	__u32 wake_on_rename;  // wake the reader when a process that is no member is next renamed
 	bool sees_mappings;    // the hook on mappings has run
+	bool sees_scheduler;   // on_timer has seen the scheduler's clock tick
 };
 
 struct {
@@ -179,7 +182,7 @@ static __always_inline bool is_half_full(void)
 }
 
 // It returns only if the stages are not loaded.
-static __always_inline void look_ahead_and_finish(struct bpf_perf_event_data *ctx, struct sample *sample)
+static __always_inline void look_ahead_and_finish(void *ctx, struct sample *sample)
 {
 	if (sample->kind == SAMPLE_SITE && sample->member.code_id)
 		bpf_tail_call(ctx, &stages, LOOK_AHEAD);

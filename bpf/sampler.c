@@ -23,6 +23,50 @@ static __always_inline bool is_due(struct instance *instance)
 	return true;
 }
 
+static __always_inline void begin(struct sample *sample, __u32 pid, struct member *member, struct instance *instance, struct host *host)
+{
+	sample->time = bpf_ktime_get_ns();
+	sample->device_mappings = read_once(host->device_mappings);
+	sample->maps_device = bpf_map_lookup_elem(&device_mappers, &pid);
+	sample->pid = pid;
+	sample->tid = current_tid();
+	sample->member = *member;
+	sample->script_length = sample->length = sample->stack_chunks[0] = sample->stack_chunks[1] = 0;
+	sample->stack_bounded = true;
+	sample->urgent = instance->wake;
+	if (sample->urgent)
+		instance->wake = false;
+}
+
+static __always_inline void take_kernel_frames(void *ctx, struct sample *sample, enum sample_kind kind)
+{
+	long size = bpf_get_stack(ctx, sample->data, sizeof(sample->data), 0);
+	sample->kind = kind;
+	sample->length = size > 0 ? size / sizeof(*sample->data) : 0;
+}
+
+// Runs the stages that a sample needs, of which the last sends it.
+static __always_inline void run_stages(void *ctx, struct sample *sample, struct instance *instance)
+{
+	if (sample->has_registers) {
+		sample->place = place_of(sample);
+		sample->urgent |= is_novel(instance, sample->place);
+		// A tail call does not return, unless its stage is not loaded.
+		if (sample->maps_device || !sample->member.checked) {
+			bpf_tail_call(ctx, &stages, BOUND_STACK);
+		} else {
+			plan_stack(sample);
+			if (sample->member.python.interpreters) {
+				struct task_struct *task = current();
+				sample->thread_pointer = thread_pointer(task);
+				bpf_tail_call(ctx, &stages, WALK_PYTHON);
+			}
+			look_ahead_and_finish(ctx, sample);
+		}
+	}
+	submit(sample);
+}
+
 SEC("perf_event")
 int on_tick(struct bpf_perf_event_data *ctx)
 {
@@ -37,21 +81,10 @@ int on_tick(struct bpf_perf_event_data *ctx)
 	if (!instance || !sample || !host || (ctx->sample_period & 1 && !is_due(instance)))
 		return 0;
 
-	sample->time = bpf_ktime_get_ns();
+	begin(sample, pid, member, instance, host);
 	sample->ip = IP(ctx);
-	sample->device_mappings = read_once(host->device_mappings);
-	sample->maps_device = bpf_map_lookup_elem(&device_mappers, &pid);
-	sample->pid = pid;
-	sample->tid = current_tid();
-	sample->member = *member;
-	sample->script_length = sample->length = sample->stack_chunks[0] = sample->stack_chunks[1] = 0;
-	sample->urgent = instance->wake;
-	if (sample->urgent)
-		instance->wake = false;
 	if ((__s64)sample->ip < 0) {
-		long size = bpf_get_stack(ctx, sample->data, sizeof(sample->data), 0);
-		sample->kind = SAMPLE_KERNEL;
-		sample->length = size > 0 ? size / sizeof(*sample->data) : 0;
+		take_kernel_frames(ctx, sample, SAMPLE_KERNEL);
 	} else if (with_branches) {
 		long size = bpf_read_branch_records(ctx, sample->data, sizeof(sample->data), 0);
 		sample->kind = SAMPLE_LBR;
@@ -59,27 +92,48 @@ int on_tick(struct bpf_perf_event_data *ctx)
 	} else {
 		sample->kind = (__u8)bpf_get_prandom_u32() < instance->unfollowed ? SAMPLE_UNFOLLOWED : SAMPLE_SITE;
 	}
-	sample->stack_bounded = true;
-	sample->has_registers = take_registers(ctx, sample);
-	if (!sample->has_registers) {
-		submit(sample);
+	sample->has_registers = sample->kind == SAMPLE_KERNEL ? take_saved_registers(sample) : TAKE_REGISTERS(sample->registers, &ctx->regs);
+	run_stages(ctx, sample, instance);
+	return 0;
+}
+
+// The kernel function that the scheduler's timer runs.
+const volatile __u64 scheduler_function;
+
+#define TIMED_CALLS 64 // one in so many is timed, so that CPUs seldom share a cache line
+
+// Samples at the ticks of the scheduler's clock, which interrupts each busy CPU anyway.
+SEC("raw_tp/hrtimer_expire_entry")
+int on_timer(struct bpf_raw_tracepoint_args *ctx)
+{
+	__u32 random = bpf_get_prandom_u32();
+	__u64 start = (random >> 16) % TIMED_CALLS ? 0 : bpf_ktime_get_ns();
+	struct hrtimer *timer = (void *)ctx->args[0];
+	struct host *host = element(&hosts, 0);
+	if (!host)
 		return 0;
+	struct member *member = 0;
+	__u32 pid = 0;
+	if ((__u64)BPF_CORE_READ(timer, function) == scheduler_function) {
+		if (!host->sees_scheduler)
+			host->sees_scheduler = true;
+		pid = current_pid();
+		member = bpf_map_lookup_elem(&members, &pid);
 	}
-	sample->place = place_of(sample);
-	sample->urgent |= is_novel(instance, sample->place);
-	// A tail call does not return, unless its stage is not loaded.
-	if (sample->maps_device || !sample->member.checked) {
-		bpf_tail_call(ctx, &stages, BOUND_STACK);
-	} else {
-		plan_stack(sample);
-		if (sample->member.python.interpreters) {
-			struct task_struct *task = current();
-			sample->thread_pointer = thread_pointer(task);
-			bpf_tail_call(ctx, &stages, WALK_PYTHON);
-		}
-		look_ahead_and_finish(ctx, sample);
-	}
-	submit(sample);
+	if (start)
+		__sync_fetch_and_add(&host->in_timer_hook, (bpf_ktime_get_ns() - start) * TIMED_CALLS);
+	if (!member)
+		return 0;
+	struct instance *instance = element(&instances, member->instance);
+	struct sample *sample = element(&draft, 0);
+	if (!instance || !sample || (__u16)random >= instance->scheduler_share)
+		return 0;
+
+	begin(sample, pid, member, instance, host);
+	take_kernel_frames(ctx, sample, SAMPLE_SCHEDULER);
+	sample->has_registers = take_saved_registers(sample);
+	sample->ip = sample->registers[PC];
+	run_stages(ctx, sample, instance);
 	return 0;
 }
 

@@ -40,6 +40,7 @@ const (
 	SampleUnfollowed = samplerSampleKindSAMPLE_UNFOLLOWED
 	SampleLookahead  = samplerSampleKindSAMPLE_LOOKAHEAD
 	SampleLBR        = samplerSampleKindSAMPLE_LBR
+	SampleScheduler  = samplerSampleKindSAMPLE_SCHEDULER
 )
 
 // Places bounds Sample.Place.
@@ -90,24 +91,28 @@ func LoadSampler(branches bool) (*Sampler, error) {
 	return s, nil
 }
 
+// newSpec returns the programs of sampler.c, set to give the ids of this process's PID namespace.
+func newSpec() (*ebpf.CollectionSpec, error) {
+	spec, err := loadSampler()
+	var namespace unix.Stat_t
+	if err == nil && unix.Stat("/proc/self/ns/pid", &namespace) == nil && namespace.Ino != hostPIDNamespace {
+		err = spec.Variables["pid_namespace"].Set(uint32(namespace.Ino))
+	}
+	return spec, err
+}
+
 func (s *Sampler) load(branches bool) error {
 	// Kernels before 5.11 charge maps to RLIMIT_MEMLOCK. If it cannot be raised, loading says so.
 	_ = rlimit.RemoveMemlock()
-	spec, err := loadSampler()
+	spec, err := newSpec()
 	if err != nil {
 		return err
 	}
 	if err := spec.Variables["with_branches"].Set(branches); err != nil {
 		return err
 	}
-	var namespace unix.Stat_t
-	if unix.Stat("/proc/self/ns/pid", &namespace) == nil && namespace.Ino != hostPIDNamespace {
-		if err := spec.Variables["pid_namespace"].Set(uint32(namespace.Ino)); err != nil {
-			return err
-		}
-	}
 	s.spec = spec.Copy()
-	for _, name := range append([]string{"bound_stack"}, mappingHooks...) {
+	for _, name := range append([]string{"bound_stack", "on_timer"}, mappingHooks...) {
 		delete(spec.Programs, name)
 	}
 	collection, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: s.types})

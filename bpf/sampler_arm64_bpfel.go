@@ -16,27 +16,29 @@ import (
 type samplerHost struct {
 	_              structs.HostLayout
 	DeviceMappings uint64
+	InTimerHook    uint64
 	HotplugSteps   uint32
 	WakeOnRename   uint32
 	SeesMappings   bool
-	_              [7]byte
+	SeesScheduler  bool
+	_              [6]byte
 }
 
 type samplerInstance struct {
-	_            structs.HostLayout
-	Lost         uint64
-	Busy         uint64
-	Spent        uint64
-	Stride       uint32
-	Skipped      uint32
-	Wake         uint32
-	Unfollowed   uint32
-	Novelty      int32
-	NoveltyLimit int32
-	IfFamiliar   int16
-	IfUnfamiliar int16
-	Pad          uint32
-	Familiar     [64]uint64
+	_              structs.HostLayout
+	Lost           uint64
+	Busy           uint64
+	Spent          uint64
+	Stride         uint32
+	Skipped        uint32
+	Wake           uint32
+	Unfollowed     uint32
+	SchedulerShare uint32
+	Novelty        int32
+	NoveltyLimit   int32
+	IfFamiliar     int16
+	IfUnfamiliar   int16
+	Familiar       [64]uint64
 }
 
 type samplerMember struct {
@@ -108,6 +110,7 @@ const (
 	samplerSampleKindSAMPLE_UNFOLLOWED samplerSampleKind = 2
 	samplerSampleKindSAMPLE_LOOKAHEAD  samplerSampleKind = 3
 	samplerSampleKindSAMPLE_LBR        samplerSampleKind = 4
+	samplerSampleKindSAMPLE_SCHEDULER  samplerSampleKind = 5
 )
 
 type samplerScriptFrames struct {
@@ -119,27 +122,29 @@ type samplerScriptFrames struct {
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	samplerMapDeviceMappers    = "device_mappers"
-	samplerMapDraft            = "draft"
-	samplerMapHosts            = "hosts"
-	samplerMapInstances        = "instances"
-	samplerMapMembers          = "members"
-	samplerMapSamples          = "samples"
-	samplerMapScriptFrames     = "script_frames"
-	samplerMapStages           = "stages"
-	samplerProgBoundStack      = "bound_stack"
-	samplerProgFinish          = "finish"
-	samplerProgOnExec          = "on_exec"
-	samplerProgOnExit          = "on_exit"
-	samplerProgOnFork          = "on_fork"
-	samplerProgOnHotplug       = "on_hotplug"
-	samplerProgOnMappingStored = "on_mapping_stored"
-	samplerProgOnMmap          = "on_mmap"
-	samplerProgOnMmapProbe     = "on_mmap_probe"
-	samplerProgOnRename        = "on_rename"
-	samplerProgOnTick          = "on_tick"
-	samplerVarPidNamespace     = "pid_namespace"
-	samplerVarWithBranches     = "with_branches"
+	samplerMapDeviceMappers     = "device_mappers"
+	samplerMapDraft             = "draft"
+	samplerMapHosts             = "hosts"
+	samplerMapInstances         = "instances"
+	samplerMapMembers           = "members"
+	samplerMapSamples           = "samples"
+	samplerMapScriptFrames      = "script_frames"
+	samplerMapStages            = "stages"
+	samplerProgBoundStack       = "bound_stack"
+	samplerProgFinish           = "finish"
+	samplerProgOnExec           = "on_exec"
+	samplerProgOnExit           = "on_exit"
+	samplerProgOnFork           = "on_fork"
+	samplerProgOnHotplug        = "on_hotplug"
+	samplerProgOnMappingStored  = "on_mapping_stored"
+	samplerProgOnMmap           = "on_mmap"
+	samplerProgOnMmapProbe      = "on_mmap_probe"
+	samplerProgOnRename         = "on_rename"
+	samplerProgOnTick           = "on_tick"
+	samplerProgOnTimer          = "on_timer"
+	samplerVarPidNamespace      = "pid_namespace"
+	samplerVarSchedulerFunction = "scheduler_function"
+	samplerVarWithBranches      = "with_branches"
 )
 
 // loadSampler returns the embedded CollectionSpec for sampler.
@@ -195,6 +200,7 @@ type samplerProgramSpecs struct {
 	OnMmapProbe     *ebpf.ProgramSpec `ebpf:"on_mmap_probe"`
 	OnRename        *ebpf.ProgramSpec `ebpf:"on_rename"`
 	OnTick          *ebpf.ProgramSpec `ebpf:"on_tick"`
+	OnTimer         *ebpf.ProgramSpec `ebpf:"on_timer"`
 }
 
 // samplerMapSpecs contains maps before they are loaded into the kernel.
@@ -215,8 +221,9 @@ type samplerMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type samplerVariableSpecs struct {
-	PidNamespace *ebpf.VariableSpec `ebpf:"pid_namespace"`
-	WithBranches *ebpf.VariableSpec `ebpf:"with_branches"`
+	PidNamespace      *ebpf.VariableSpec `ebpf:"pid_namespace"`
+	SchedulerFunction *ebpf.VariableSpec `ebpf:"scheduler_function"`
+	WithBranches      *ebpf.VariableSpec `ebpf:"with_branches"`
 }
 
 // samplerObjects contains all objects after they have been loaded into the kernel.
@@ -266,8 +273,9 @@ func (m *samplerMaps) Close() error {
 //
 // It can be passed to loadSamplerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type samplerVariables struct {
-	PidNamespace *ebpf.Variable `ebpf:"pid_namespace"`
-	WithBranches *ebpf.Variable `ebpf:"with_branches"`
+	PidNamespace      *ebpf.Variable `ebpf:"pid_namespace"`
+	SchedulerFunction *ebpf.Variable `ebpf:"scheduler_function"`
+	WithBranches      *ebpf.Variable `ebpf:"with_branches"`
 }
 
 // samplerPrograms contains all programs after they have been loaded into the kernel.
@@ -285,6 +293,7 @@ type samplerPrograms struct {
 	OnMmapProbe     *ebpf.Program `ebpf:"on_mmap_probe"`
 	OnRename        *ebpf.Program `ebpf:"on_rename"`
 	OnTick          *ebpf.Program `ebpf:"on_tick"`
+	OnTimer         *ebpf.Program `ebpf:"on_timer"`
 }
 
 func (p *samplerPrograms) Close() error {
@@ -300,6 +309,7 @@ func (p *samplerPrograms) Close() error {
 		p.OnMmapProbe,
 		p.OnRename,
 		p.OnTick,
+		p.OnTimer,
 	)
 }
 

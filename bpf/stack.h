@@ -51,11 +51,9 @@ static __always_inline void *user_registers(struct task_struct *task)
 	return BPF_CORE_READ(task, stack) + kernel_stack_size - bpf_core_type_size(struct pt_regs___kernel);
 }
 
-// Reports whether the thread runs 64-bit code in user space.
-static __always_inline bool take_registers(struct bpf_perf_event_data *ctx, struct sample *sample)
+// Takes the registers with which the thread entered the kernel, and reports whether it runs 64-bit code.
+static __always_inline bool take_saved_registers(struct sample *sample)
 {
-	if (sample->kind != SAMPLE_KERNEL)
-		return TAKE_REGISTERS(sample->registers, &ctx->regs);
 	struct task_struct *task = current();
 	saved_registers saved;
 	// During an exec the registers are still the old program's.

@@ -72,8 +72,11 @@ func (in *Instance) updateAccount(now time.Duration, pace profile.Pace) {
 		return
 	}
 	inBPF := atomic.LoadUint64(&in.bpfState.Spent)
-	sampling := time.Duration(a.interrupts)*costs.interrupt + time.Duration(inBPF-a.inBPF)
-	cost := sampling + a.own + seconds(elapsed.Seconds()*in.clockCost(in.clocks == nil, in.period))
+	sampling := time.Duration(inBPF - a.inBPF)
+	if in.kind != withScheduler {
+		sampling += time.Duration(a.interrupts) * costs.interrupt
+	}
+	cost := sampling + a.own + seconds(elapsed.Seconds()*in.clockCost(in.kind, in.period))
 	a.spent += cost
 	a.mean = smooth(a.mean, float64(cost)/float64(elapsed), elapsed, costWindow)
 	handling := min(a.own, time.Duration(a.interrupts)*costs.interrupt/2)
@@ -84,10 +87,7 @@ func (in *Instance) updateAccount(now time.Duration, pace profile.Pace) {
 	routine := handling + round
 	a.perRound += ((round - min(round, a.looking)).Seconds() - a.perRound) / 8
 	a.inLooks = smooth(a.inLooks, float64(a.looking)/float64(elapsed), elapsed, 2*time.Second)
-	tick := a.perSample
-	if in.clocks == nil {
-		tick += in.clockCost(true, time.Second) / max(1, in.meter.cores)
-	}
+	tick := a.perSample + in.otherTicks(in.kind)/max(1, in.meter.cores)
 	a.leastEffort = (pace.LeastRate*tick + a.inLooks) / (1 - wakeShare) / max(in.budget(), leastBudget)
 	if now-a.began > startUp {
 		if now-a.began < learning {
@@ -122,15 +122,6 @@ func (a *account) lastMinute(now, cost time.Duration) (sum time.Duration) {
 		sum += cost
 	}
 	return sum
-}
-
-// clockCost returns what a kind of clock costs, in cores, apart from the instance's own samples.
-func (in *Instance) clockCost(perCPU bool, period time.Duration) float64 {
-	c := in.collector
-	if !perCPU {
-		return in.meter.switchesPerS * c.costs.contextSwitch().Seconds()
-	}
-	return max(0, float64(len(in.cpus))-in.meter.cores) * float64(c.costs.interrupt) / float64(max(1, period))
 }
 
 // chargeOwnTime divides this process's CPU time among the instances, in proportion to their samples.

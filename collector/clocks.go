@@ -13,11 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// clocks are a set of perf events that tick at one period of CPU time. There are two kinds.
-//
-// Per-thread clocks interrupt no other process, but add a few microseconds to each context switch, and miss a thread
-// that lives for less than a period. Per-CPU clocks have neither fault, but interrupt every CPU that the instance may use. rate.go keeps
-// choosing the cheaper kind for each instance.
+// clocks are a set of perf events that tick at one period of CPU time, on each thread or on each CPU.
 type clocks struct {
 	events    []*perf.Event
 	triggers  []trigger // of each event
@@ -52,8 +48,8 @@ func (c *Collector) addClock(cs *clocks, tid int, inherit bool) error {
 		if c.sampler == nil {
 			announceChanges(&attr)
 			copyStacks(&attr, cs.stackSize)
-		} else if !t.branches { // branch records cover only user space
-			attr.Options.ExcludeKernel, attr.Options.ExcludeIdle = false, true
+		} else { // some hardware counters refuse to leave out the idle task
+			attr.Options.ExcludeKernel, attr.Options.ExcludeIdle = false, !t.branches
 		}
 		for _, cpu := range cpus {
 			if !t.runsOn(cpu) {
@@ -114,16 +110,19 @@ func closeEvents(events []*perf.Event) {
 	}
 }
 
-// setClocks gives an instance the wanted period, on its own clocks or on the per-CPU ones.
-func (in *Instance) setClocks(perCPU bool) error {
-	m := &in.meter
-	if !perCPU && in.clocks != nil && !in.clocksStale && !m.threadsChanged {
+// setClocks gives an instance the wanted period, on its own clocks or on shared ones.
+func (in *Instance) setClocks(kind clockKind) error {
+	m, own := &in.meter, kind == perThread
+	if kind == withScheduler {
+		in.wanted = max(in.wanted, in.collector.scheduler.period)
+	}
+	if own && in.clocks != nil && !in.clocksStale && !m.threadsChanged {
 		in.clocks.setPeriod(in.wanted)
 		in.period = in.wanted
 		return nil
 	}
 	var opened *clocks
-	if !perCPU {
+	if own {
 		var err error
 		if opened, err = in.openThreadClocks(in.wanted); err != nil {
 			return err
@@ -131,7 +130,7 @@ func (in *Instance) setClocks(perCPU bool) error {
 	}
 	// The old clocks close after the new ones open, so that no fork or mapping goes unrecorded.
 	in.clocks.close()
-	if counted := !perCPU && !opened.areSeparate(); !counted || in.clocks == nil || m.threadsChanged {
+	if counted := own && !opened.areSeparate(); !counted || in.clocks == nil || m.threadsChanged {
 		// Counters slow context switches and are dear to read, so they are open only with the clocks of a few threads.
 		m.counters.addTo(&m.detail)
 		m.counters.close()
@@ -139,7 +138,7 @@ func (in *Instance) setClocks(perCPU bool) error {
 			m.counters = in.openCounters()
 		}
 	}
-	in.clocks, in.period, in.clocksStale, m.threadsChanged = opened, in.wanted, false, false
+	in.kind, in.clocks, in.period, in.clocksStale, m.threadsChanged = kind, opened, in.wanted, false, false
 	return nil
 }
 
@@ -180,13 +179,19 @@ func (in *Instance) openThreadClocks(period time.Duration) (*clocks, error) {
 	return cs, nil
 }
 
+// setSharedClocks brings the clocks that instances share into line with what those want.
+func (c *Collector) setSharedClocks() {
+	c.setCPUClocks()
+	c.setSchedulerClock()
+}
+
 // setCPUClocks runs the per-CPU clocks at the shortest period that any of their instances wants, and tells the BPF
 // program what share of the samples each instance keeps.
 func (c *Collector) setCPUClocks() {
 	period := time.Duration(math.MaxInt64)
 	var cpus []int
 	for _, in := range c.instances {
-		if in.clocks == nil {
+		if in.kind == perCPU {
 			period = min(period, in.wanted)
 			if !slices.Equal(cpus, in.cpus) {
 				cpus = slices.Compact(slices.Sorted(slices.Values(append(cpus, in.cpus...))))
@@ -208,7 +213,7 @@ func (c *Collector) setCPUClocks() {
 	}
 	for _, in := range c.instances {
 		var stride time.Duration
-		if in.clocks == nil {
+		if in.kind == perCPU {
 			stride = (in.wanted + period/2) / period
 			in.period = stride * period
 		}

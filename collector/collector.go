@@ -60,6 +60,8 @@ type Collector struct {
 	translator    *translator  // nil unless the source is look-ahead
 	rings         *rings
 	cpuClocks     *clocks // the per-CPU clocks, while an instance wants them
+	scheduler     schedulerClock
+	hostSwitches  hostSwitches
 	alarm         *alarm
 	objects       *object.Cache
 	costs         costs
@@ -110,10 +112,7 @@ func (c *Collector) open() (err error) {
 		return err
 	}
 	c.isolated, c.coreKinds, c.mostThreadClocks = isolatedCPUs(), coreKinds(pmuFolder), max(manyThreads, int(files.Cur/16))
-	c.costs.shortest = shortestAllowed()
-	if err := c.costs.calibrate(); err != nil {
-		return explainPerf(err)
-	}
+	c.costs.shortest, c.scheduler.period = shortestAllowed(), schedulerPeriod()
 	if err := c.chooseSource(); err != nil {
 		return err
 	}
@@ -197,7 +196,7 @@ func (c *Collector) poll() error {
 		in.update(now)
 		in.lookIfDue(now, now >= c.deadline)
 	}
-	c.setCPUClocks()
+	c.setSharedClocks()
 	return nil
 }
 
@@ -250,12 +249,15 @@ func (c *Collector) chooseSource() error {
 	allows := func(source profile.Source) bool { return wanted == source || wanted == profile.Auto || wanted == "" }
 	c.source, c.triggers = profile.Site, timerTriggers
 	if allows(profile.LBR) {
-		triggers, err := probeBranches()
+		triggers, err := probeBranches(c.coreKinds)
 		if err == nil {
 			c.source, c.triggers = profile.LBR, triggers
 		} else if wanted == profile.LBR {
 			return Problem{Cause: "no lbr: " + err.Error(), Fix: "use --source auto"}
 		}
+	}
+	if err := c.costs.calibrate(c.triggers); err != nil {
+		return explainPerf(err)
 	}
 	var err error
 	c.sampler, err = bpf.LoadSampler(c.source == profile.LBR)

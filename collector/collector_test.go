@@ -1,7 +1,6 @@
 package collector
 
 import (
-	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -81,19 +80,14 @@ func sample(t *testing.T, c *Collector, enough func(*tally) bool) *tally {
 	got := new(tally)
 	instance, err := c.Attach(Spec{PIDs: []int{busy(t)}, Budget: 0.05}, got)
 	check(t, err)
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
-	defer cancel()
-	check(t, c.Run(ctx, func() bool { return !enough(got) }))
+	runUntil(t, c, "enough samples", func() bool { return enough(got) })
 	instance.Detach("done")
-	if !enough(got) {
-		t.Fatalf("got only %+v", got)
-	}
 	return got
 }
 
 func TestHardwareBranchRecords(t *testing.T) {
 	needs.PerfEvents(t)
-	if _, err := probeBranches(); err != nil {
+	if _, err := probeBranches(coreKinds(pmuFolder)); err != nil {
 		t.Skip("needs hardware branch records:", err)
 	}
 	got := sample(t, open(t, profile.Auto), func(got *tally) bool { return got.samples > 300 })
@@ -129,7 +123,7 @@ func TestTriggersOfEachKindOfCPU(t *testing.T) {
 		want  [][]trigger
 	}{
 		"plain": {map[string]string{"cpu/type": "4\n"}, [][]trigger{{cycles}}},
-		"zen 3": {map[string]string{"cpu/events/branch-brs": ""}, [][]trigger{{cycles}, {{kind: perf.RawEvent, config: 0xc4, perNS: 0.3, branches: true}}}},
+		"zen 3": {map[string]string{"cpu/events/branch-brs": ""}, [][]trigger{{cycles}, {{kind: perf.RawEvent, config: 0xc4, branches: true}}}},
 		"hybrid": {
 			map[string]string{"cpu_core/type": "4\n", "cpu_core/cpus": "0-1,4\n", "cpu_atom/type": "10\n", "cpu_atom/cpus": "2-3\n"},
 			[][]trigger{{{config: 10 << 32, cpus: []int{2, 3}, branches: true}, {config: 4 << 32, cpus: []int{0, 1, 4}, branches: true}}},
@@ -140,7 +134,7 @@ func TestTriggersOfEachKindOfCPU(t *testing.T) {
 			check(t, os.MkdirAll(filepath.Dir(filepath.Join(folder, file)), 0o700))
 			check(t, os.WriteFile(filepath.Join(folder, file), []byte(text), 0o600))
 		}
-		if got := branchTriggers(folder); !reflect.DeepEqual(got, test.want) {
+		if got := branchTriggers(folder, coreKinds(folder)); !reflect.DeepEqual(got, test.want) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -222,9 +216,7 @@ func TestWorkersThatCameFirstShareTranslations(t *testing.T) {
 		}
 		return all
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
-	defer cancel()
-	check(t, c.Run(ctx, func() bool { return slices.Contains(codeIDs(), 0) }))
+	runUntil(t, c, "code ids", func() bool { return !slices.Contains(codeIDs(), 0) })
 	before := codeIDs()
 	instance.rescan()
 	if len(before) != 2 || before[0] == 0 || before[0] != before[1] || !slices.Equal(codeIDs(), before) {

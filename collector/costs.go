@@ -4,8 +4,6 @@ import (
 	"runtime"
 	"slices"
 	"time"
-
-	"github.com/elastic/go-perf"
 )
 
 // costs are what sampling costs on this machine.
@@ -23,11 +21,11 @@ const keptReadings = 5
 
 // recalibrate measures an interrupt again when a reading is due. On a busy machine a reading can be several times too
 // high, which would otherwise lower the sampling rate for good.
-func (c *costs) recalibrate(now time.Duration) {
+func (c *costs) recalibrate(now time.Duration, triggers []trigger) {
 	if now < c.nextRead {
 		return
 	}
-	_ = c.calibrate() // on failure the earlier readings are kept
+	_ = c.calibrate(triggers) // on failure the earlier readings are kept
 	if len(c.readings) > keptReadings/2 {
 		c.nextRead = now + time.Minute
 	}
@@ -40,11 +38,11 @@ func (c *costs) addReading(interrupt time.Duration) {
 }
 
 // contextSwitch returns what a per-thread clock adds when its thread sleeps and wakes. Like an interrupt, this
-// consists mostly of programming the timer, so it is estimated from an interrupt's cost.
+// consists mostly of programming the timer or the counter, so it is estimated from an interrupt's cost.
 func (c *costs) contextSwitch() time.Duration { return c.interrupt / 3 }
 
 // calibrate reads the cost of an interrupt from the gaps that a fast clock leaves in a busy loop on this thread.
-func (c *costs) calibrate() error {
+func (c *costs) calibrate(triggers []trigger) error {
 	const (
 		period   = 200 * time.Microsecond
 		ticks    = 16
@@ -52,12 +50,11 @@ func (c *costs) calibrate() error {
 	)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	attr := timerTriggers[0].attr()
-	attr.SetSamplePeriod(uint64(period))
-	event, err := perf.Open(&attr, perf.CallingThread, perf.AnyCPU, nil)
+	events, err := openOnThisThread(triggers, func(t trigger) uint64 { return uint64(float64(period) * t.perNS) })
 	if err != nil {
 		return err
 	}
+	defer closeEvents(events)
 	gaps := append(make([]time.Duration, 0, 4*ticks), smallest)
 	start := time.Now()
 	for last, ran := time.Duration(0), time.Duration(0); ran < ticks*period; {
@@ -71,5 +68,5 @@ func (c *costs) calibrate() error {
 	slices.Sort(gaps)
 	lowerQuartile := gaps[max(0, len(gaps)-ticks*3/4)] // of the longest gaps, one for each tick
 	c.addReading(min(lowerQuartile, period/2))
-	return event.Close()
+	return nil
 }

@@ -1,7 +1,6 @@
 package collector
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"github.com/elastic/go-perf"
 	"golang.org/x/sys/unix"
 
+	"phased/internal/proc"
 	"phased/internal/profile/record"
 )
 
@@ -22,7 +22,7 @@ type trigger struct {
 	kind     perf.EventType
 	config   uint64
 	cpus     []int   // the CPUs that can count the event; nil for all
-	perNS    float64 // events in a nanosecond of CPU time
+	perNS    float64 // events in a nanosecond of CPU time, as at start-up; see drift
 	branches bool
 }
 
@@ -66,29 +66,29 @@ func coreKinds(folder string) []coreKind {
 }
 
 // branchTriggers returns the sets of triggers that might record branches, in the order to try them.
-func branchTriggers(folder string) [][]trigger {
+func branchTriggers(folder string, kinds []coreKind) [][]trigger {
 	var cycles []trigger
-	for _, kind := range coreKinds(folder) {
+	for _, kind := range kinds {
 		cycles = append(cycles, trigger{kind: perf.HardwareEvent, config: uint64(perf.CPUCycles) | kind.config, cpus: kind.cpus, branches: true})
 	}
 	ways := [][]trigger{cycles}
-	// AMD's Zen 3 records branches only with the event that counts taken branches, about one in ten cycles.
+	// AMD's Zen 3 records branches only with the event that counts taken branches.
 	if _, err := os.Stat(filepath.Join(folder, "cpu", "events", "branch-brs")); err == nil {
-		ways = append(ways, []trigger{{kind: perf.RawEvent, config: 0xc4, perNS: 0.3, branches: true}})
+		ways = append(ways, []trigger{{kind: perf.RawEvent, config: 0xc4, branches: true}})
 	}
 	return ways
 }
 
 // probeBranches finds triggers that deliver branch records. Some hypervisors accept an event and then deliver nothing,
 // or empty stacks, so each set is tried on this thread.
-func probeBranches() (triggers []trigger, err error) {
-	for _, triggers = range branchTriggers(pmuFolder) {
+func probeBranches(kinds []coreKind) (triggers []trigger, err error) {
+	for _, triggers = range branchTriggers(pmuFolder, kinds) {
 		var perNS float64
 		if perNS, err = tryTriggers(triggers); err != nil {
 			continue
 		}
 		for i := range triggers {
-			triggers[i].perNS = cmp.Or(triggers[i].perNS, perNS)
+			triggers[i].perNS = perNS
 		}
 		return triggers, nil
 	}
@@ -103,21 +103,18 @@ func tryTriggers(triggers []trigger) (perNS float64, err error) {
 	const period, trial = 200_000, 4 * time.Millisecond
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var events []*perf.Event
-	defer func() { closeEvents(events) }()
-	for _, t := range triggers {
-		attr := t.attr()
-		attr.SetSamplePeriod(period)
-		event, err := perf.Open(&attr, perf.CallingThread, perf.AnyCPU, nil)
-		if err != nil {
-			return 0, err
-		}
-		events = append(events, event)
+	events, err := openOnThisThread(triggers, func(trigger) uint64 { return period })
+	if err != nil {
+		return 0, err
+	}
+	defer closeEvents(events)
+	for _, event := range events {
 		if err := event.MapRingNumPages(16); err != nil {
 			return 0, err
 		}
 	}
-	for start := readClock(unix.CLOCK_THREAD_CPUTIME_ID); readClock(unix.CLOCK_THREAD_CPUTIME_ID)-start < trial; {
+	var ran time.Duration
+	for start := readClock(unix.CLOCK_THREAD_CPUTIME_ID); ran < trial; ran = readClock(unix.CLOCK_THREAD_CPUTIME_ID) - start {
 		for range 10_000 {
 			_ = time.Now() // branches in user space, where the events count
 		}
@@ -130,7 +127,37 @@ func tryTriggers(triggers []trigger) (perNS float64, err error) {
 	if !slices.ContainsFunc(events, deliveredBranch) {
 		return 0, fmt.Errorf("branch records were accepted, but none came in %v", trial)
 	}
-	return max(0.5, float64(counted)/float64(trial)), nil
+	return max(period, float64(counted)) / float64(ran), nil
+}
+
+// openOnThisThread starts an event for each trigger, on a thread that the caller has locked.
+func openOnThisThread(triggers []trigger, period func(trigger) uint64) (events []*perf.Event, err error) {
+	for _, t := range triggers {
+		attr := t.attr()
+		attr.SetSamplePeriod(period(t))
+		event, err := perf.Open(&attr, perf.CallingThread, perf.AnyCPU, nil)
+		if err != nil {
+			closeEvents(events)
+			return nil, err
+		}
+		events = append(events, event)
+	}
+	return events, nil
+}
+
+// hostSwitches is how often the host switches context. It is read only for hardware clocks: with one on each CPU, the
+// kernel clears the branch records at every switch, whoever's it is.
+type hostSwitches struct {
+	total uint64
+	perS  float64
+}
+
+func (h *hostSwitches) read(elapsed time.Duration) {
+	total := proc.ContextSwitches()
+	if h.total != 0 && total >= h.total {
+		h.perS = float64(total-h.total) / elapsed.Seconds()
+	}
+	h.total = total
 }
 
 func deliveredBranch(event *perf.Event) bool {

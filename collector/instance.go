@@ -45,11 +45,13 @@ type Instance struct {
 	mapsLimiter stall.Limiter // for reading /proc/PID/maps
 	stalled     bool          // the user has been warned that fileLimiter stalled
 
-	clocks      *clocks       // the per-thread clocks; nil while the per-CPU clocks are used
+	kind        clockKind
+	clocks      *clocks       // the per-thread clocks; nil while another kind is used
 	cpus        []int         // where the per-CPU clocks are needed
 	clocksStale bool          // some clocks are inherited or missing, so a new period needs new clocks
 	wanted      time.Duration // the period that rate control asks for
 	period      time.Duration // the period in effect
+	drift       drift
 	meter       meter
 	account     account
 	pace        profile.Pace  // as of the last update
@@ -89,7 +91,7 @@ func (c *Collector) Attach(spec Spec, sink PacedSink) (*Instance, error) {
 		in.release()
 		return nil, err
 	}
-	c.setCPUClocks()
+	c.setSharedClocks()
 	sink.Begin(header)
 	in.report(header.Time, profile.Pace{Detail: true, Effort: 1})
 	return in, nil
@@ -210,6 +212,7 @@ func (in *Instance) clamp(at time.Duration) time.Duration {
 }
 
 func (in *Instance) gap(at time.Duration, lost uint64, reason string) {
+	in.drift.isCounting = false
 	in.sink.Gap(profile.Gap{Time: in.clamp(at), Lost: lost, Reason: reason})
 }
 
@@ -245,7 +248,7 @@ func (in *Instance) Detach(reason string) {
 	}
 	c.chargeOwnTime()
 	in.end(reason)
-	c.setCPUClocks()
+	c.setSharedClocks()
 }
 
 // Ended reports whether the sink has had the end of the profile.

@@ -29,7 +29,10 @@ func (c *Collector) followMachine(now time.Duration) {
 		return
 	}
 	c.machineChecked = now
-	c.costs.recalibrate(now)
+	c.costs.recalibrate(now, c.triggers)
+	if c.source == profile.LBR && c.sampler != nil {
+		c.hostSwitches.read(elapsed)
+	}
 	c.followRateLimit(now, elapsed)
 	c.warnIfFull()
 	if cpus, _ := onlineCPUs(); !slices.Equal(cpus, c.cpus) || c.cpusFailed {

@@ -18,6 +18,9 @@ func (c *Collector) handleSample(s *bpf.Sample, stack []byte) {
 	if p == nil || !p.acceptSample(int(s.Tid)) {
 		return
 	}
+	if s.Kind == bpf.SampleScheduler {
+		c.dropSchedulerFrames(s)
+	}
 	if p.checkDevices(); s.MapsDevice {
 		p.devices, p.translations = mapsDevice, translations{}
 	}
@@ -116,6 +119,9 @@ func (p *process) emit(at time.Duration, tid int, inKernel bool, ip uint64, bran
 	in.noteRunning(p, tid, at)
 	s := &in.sample
 	s.Time, s.Period = in.clamp(at), in.weighSample(tid, at)
+	if in.collector.source == profile.LBR && in.kind != withScheduler {
+		s.Period = in.drift.weigh(s.Period)
+	}
 	p.sampled += s.Period
 	if !inKernel {
 		in.summary.Samples++

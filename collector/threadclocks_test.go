@@ -30,8 +30,36 @@ type weights struct {
 	sampled, cpu time.Duration
 }
 
-func (w *weights) Sample(s *profile.Sample) { w.sampled += s.Period }
+func (w *weights) Sample(s *profile.Sample) { w.samples, w.sampled = w.samples+1, w.sampled+s.Period }
 func (w *weights) Usage(u profile.Usage)    { w.cpu = u.CPU }
+
+func (w *weights) check(t *testing.T) {
+	t.Helper()
+	// A clock goes on while the hypervisor has taken the CPU away, and CPU time does not.
+	if share := float64(w.sampled) / float64(w.cpu); share < 0.8 || share > 1.6 {
+		t.Errorf("the samples stand for %v of %v", w.sampled, w.cpu)
+	}
+}
+
+// A timer stands in for a counter whose rate is far from what was found at start-up.
+func TestHardwareClocksKeepToCPUTime(t *testing.T) {
+	for _, perNS := range []float64{0.4, 2.5} {
+		c, got := open(t, profile.Site), new(weights)
+		c.source, c.triggers = profile.LBR, slices.Clone(timerTriggers)
+		c.triggers[0].perNS = perNS
+		in, err := c.Attach(Spec{PIDs: []int{busy(t)}, Rate: 500}, got)
+		check(t, err)
+		runUntil(t, c, "the drift to be measured", func() bool { return in.drift.ratio != 0 && got.cpu > time.Second })
+		before := *got
+		runUntil(t, c, "a second more", func() bool { return got.cpu > before.cpu+time.Second })
+		got.sampled, got.cpu = got.sampled-before.sampled, got.cpu-before.cpu
+		got.check(t)
+		if rate := float64(got.samples-before.samples) / got.cpu.Seconds(); rate < 350 || rate > 700 {
+			t.Errorf("at %v events a nanosecond, %.0f samples a second", perNS, rate)
+		}
+		in.Detach("done")
+	}
+}
 
 func TestManyThreadsHaveClocksOfTheirOwn(t *testing.T) {
 	needs.Root(t)
@@ -67,10 +95,7 @@ threading.Thread(target=work).start()`
 		}
 		return got.cpu >= 1500*time.Millisecond && len(in.clocks.byThread) == 301
 	})
-	// A clock goes on while the hypervisor has taken the CPU away, and CPU time does not.
-	if share := float64(got.sampled) / float64(got.cpu); share < 0.8 || share > 1.6 {
-		t.Errorf("the samples stand for %v of %v", got.sampled, got.cpu)
-	}
+	got.check(t)
 }
 
 func TestOnlyTheCPUsOfAnInstanceAreInterrupted(t *testing.T) {

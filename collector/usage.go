@@ -67,6 +67,7 @@ func (in *Instance) report(now time.Duration, pace profile.Pace) {
 		switches, elapsed := m.detail.Switches, now-m.detailed.at
 		m.detailed.measure(now, func() { usage.Detail = new(in.readDetail()) })
 		m.cpuAtDetail, m.switchesPerS = m.cpu, float64(m.detail.Switches-switches)/elapsed.Seconds()
+		in.followDrift()
 		if in.hasManyThreads() {
 			m.switchesPerS = m.switchesPerCore * m.cores
 		}

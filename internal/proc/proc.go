@@ -55,3 +55,10 @@ func ReadClock(id int32) (time.Duration, bool) {
 	_, _, errno := unix.RawSyscall(unix.SYS_CLOCK_GETTIME, uintptr(id), uintptr(unsafe.Pointer(&now)), 0)
 	return time.Duration(now.Nano()), errno == 0
 }
+
+// ContextSwitches returns how many the host has had since it booted, or 0 if that cannot be read.
+func ContextSwitches() uint64 {
+	fs, _ := procfs.NewDefaultFS() // if it fails, so does Stat
+	stat, _ := fs.Stat()
+	return stat.ContextSwitches
+}

@@ -121,3 +121,32 @@ func IsInterrupt(function string) bool {
 	}
 	return false
 }
+
+// SchedulerTimer returns the function that the timer of the scheduler's clock runs, or 0 if that is not known.
+func (s *Symbols) SchedulerTimer() uint64 {
+	if s == nil {
+		return 0
+	}
+	// Before Linux 6.7, the last name was that of another function.
+	for _, name := range []string{"tick_sched_timer", "tick_nohz_highres_handler", "tick_nohz_handler"} {
+		for _, symbol := range s.symbols {
+			if string(s.names[symbol.name:][:symbol.length]) == name {
+				return symbol.address
+			}
+		}
+	}
+	return 0
+}
+
+// Interrupted returns what an interrupt interrupted, given the frames of its handler, innermost first. That is nothing
+// if it came from user space.
+func (s *Symbols) Interrupted(frames []uint64) []uint64 {
+	isEntry := func(address uint64) bool {
+		name := s.Name(address - 1)
+		return IsInterrupt(name) && name != "fred_extint" && !strings.HasSuffix(name, "_handler") || strings.HasPrefix(name, "asm_fred_entrypoint")
+	}
+	if i := slices.IndexFunc(frames, isEntry); i >= 0 {
+		return frames[i+1:]
+	}
+	return nil
+}

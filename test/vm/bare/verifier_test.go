@@ -8,6 +8,7 @@ import (
 
 	"phased/bpf"
 	"phased/collector"
+	"phased/internal/symbols/kernel"
 	"phased/word/profile"
 )
 
@@ -16,6 +17,8 @@ func TestVerifierAcceptsEveryProgram(t *testing.T) {
 		sampler, err := bpf.LoadSampler(branchRecords)
 		check(t, err)
 		check(t, sampler.LoadPython())
+		_, err = sampler.LoadSchedulerHook(kernel.ReadFile("/proc/kallsyms").SchedulerTimer())
+		check(t, err)
 		check(t, sampler.Close())
 	}
 	source := profile.Lookahead
