@@ -42,7 +42,7 @@ const methodNumbers = 1 << 16
 //
 // The zero value is an empty table. A Table is not safe for concurrent use.
 type Table struct {
-	numbers map[Method]uint16
+	numbers map[Method]uint16 // made at the first call of Number, since a replay has no need of it
 	methods []Method
 	slots   []slot // parallel to methods, and kept apart so that Use touches little memory
 	now     uint64 // a logical clock that advances whenever a number is used
@@ -61,6 +61,14 @@ func NewTable() *Table { return new(Table) }
 
 // Number returns the number of m, giving it one if it has none. It counts as a use of that number.
 func (t *Table) Number(m Method) uint16 {
+	if t.numbers == nil {
+		t.numbers = make(map[Method]uint16)
+		for number, slot := range t.slots {
+			if slot.version != 0 {
+				t.numbers[t.methods[number]] = uint16(number)
+			}
+		}
+	}
 	number, ok := t.numbers[m]
 	if !ok {
 		number = t.spareNumber()
@@ -89,9 +97,6 @@ func (t *Table) Named(number uint16) Method {
 
 // Define assigns the given number to m. It is for replaying a trace, which stores the numbers.
 func (t *Table) Define(number uint16, m Method) {
-	if t.numbers == nil {
-		t.numbers = make(map[Method]uint16)
-	}
 	for len(t.slots) <= int(number) {
 		t.methods = append(t.methods, Method{})
 		t.slots = append(t.slots, slot{})
@@ -103,7 +108,9 @@ func (t *Table) Define(number uint16, m Method) {
 		t.methods[number] = m
 		t.slots[number].version++
 	}
-	t.numbers[m] = number
+	if t.numbers != nil {
+		t.numbers[m] = number
+	}
 	t.touch(number)
 }
 

@@ -33,7 +33,7 @@ const (
 )
 
 // A Sink receives one instance's profile: Begin, then samples, looks, usage and gaps in order of time, then End. It
-// must not keep the slices that it is given.
+// must not keep or change the slices that it is given.
 type Sink interface {
 	Begin(Header)
 	Sample(*Sample)
@@ -73,6 +73,8 @@ type Sample struct {
 	Frames   []uint16
 	StackEnd StackEnd
 	Thread   Thread
+	// StackID is optional. Samples that have the same one, other than zero, have the same functions, end and thread.
+	StackID uint64
 }
 
 // A StackEnd says why a stack has no more frames.

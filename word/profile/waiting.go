@@ -13,7 +13,7 @@ func WaitingFunction(frames []word.Method) string {
 	if len(frames) == 0 {
 		return ""
 	}
-	return slices.MaxFunc(frames, func(a, b word.Method) int { return ownership(a) - ownership(b) }).Function
+	return slices.MaxFunc(frames, func(a, b word.Method) int { return Ownership(a) - Ownership(b) }).Function
 }
 
 // standardPrefixes begin the names of standard libraries' functions, which may be linked or inlined into a program.
@@ -21,8 +21,8 @@ var standardPrefixes = []string{
 	"__", "_start", "pthread_", "std::", "<std::", "core::", "uv_", "runtime.", "syscall.", "internal/", "os.", "net.", "golang.org/x/sys/",
 }
 
-// ownership ranks a function by how likely the program's author is to know it.
-func ownership(m word.Method) int {
+// Ownership ranks a function by how likely the program's author is to know it.
+func Ownership(m word.Method) int {
 	begins := func(prefix string) bool { return strings.HasPrefix(m.Function, prefix) }
 	switch {
 	case m.Origin == word.Script:

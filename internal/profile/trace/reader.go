@@ -37,8 +37,10 @@ type reader struct {
 	sink profile.Sink // nil until the header has been read
 
 	methods    *word.Table
+	lastMethod word.Method
 	steps      []knownStep
 	nodes      []knownNode
+	listed     stackList
 	version    byte
 	generation uint64
 	now        time.Duration
@@ -47,6 +49,7 @@ type reader struct {
 	samples    uint64
 	unreadable uint64 // samples whose steps were defined in frames that are lost
 	ended      bool
+	wasDamaged bool
 	segment    bool
 	namesLost  bool // a segment is damaged, and will not define again what was lost
 }
@@ -54,6 +57,7 @@ type reader struct {
 type knownStep struct {
 	profile.Step
 	known bool
+	words uint8 // 1 if it gives a word
 }
 
 // Read plays a trace into the sink that open returns. If the file is damaged or truncated, it plays the intact
@@ -78,6 +82,7 @@ func ReadWith(methods *word.Table, in io.Reader, open Opener, warn func(error)) 
 	}
 	defer decompressor.Close()
 	r := &reader{open: open, warn: warn, methods: methods, version: start[len(Magic)]}
+	r.sample.Path, r.sample.Words = make([]profile.Step, 0, maxPath+1), make([]word.Word, 0, maxPath+1)
 	return r.play(&frameReader{in: buffered, decompressor: decompressor})
 }
 
@@ -105,7 +110,7 @@ func (r *reader) play(frames *frameReader) error {
 
 func (r *reader) damaged(cause error) {
 	r.warn(fmt.Errorf("%w: going on with what is whole", cause))
-	if r.sink != nil {
+	if r.wasDamaged = true; r.sink != nil {
 		r.unreadable++
 		r.namesLost = r.segment
 	}
@@ -180,11 +185,7 @@ func (r *reader) playRecord(tag uint64, tape *field.Cursor, f *frameState) error
 			Faults: tape.Uvarint(), Switches: tape.Uvarint(), Instructions: tape.Uvarint(), Cycles: tape.Uvarint(),
 		}
 	case tagMethod:
-		number, start, part := uint16(tape.Uvarint()), tape.Uvarint(), tape.Uvarint()
-		r.methods.Define(number, word.Method{
-			Start: start, Part: int(uint32(part)), Origin: word.Origin(part >> 32),
-			Function: string(tape.Sized()), Object: string(tape.Sized()), Path: string(tape.Sized()), BuildID: string(tape.Sized()),
-		})
+		r.defineMethod(tape)
 	default:
 		if tag >= firstSizedTag {
 			tape.Sized()

@@ -3,6 +3,7 @@ package trace
 import (
 	"encoding/binary"
 	"slices"
+	"sync/atomic"
 
 	"phased/internal/field"
 	"phased/word"
@@ -63,18 +64,40 @@ func (w *Writer) newNode() *definition { return &definition{id: uint32(len(w.roo
 // A knownNode is a root or a node, or neither if its definition was lost.
 type knownNode struct {
 	node
-	root  *root
-	known bool
+	isRoot, known bool
+	// The rest are set once a node's stack is listed, but a root always has its root.
+	depth   uint16
+	from    uint32 // in the list
+	root    *root
+	stackID uint64
 }
+
+// A stackList holds the frames of the stacks that have been read, since walking the tree is slow and stacks recur.
+type stackList struct {
+	frames    []uint16
+	forgotten uint64 // the stacks with ids up to this are not in it
+}
+
+const maxListedFrames = 4 << 20
+
+// lastStackID is shared by all readers, since one sink may take several traces.
+var lastStackID atomic.Uint64
+
+// forget leaves the old frames as they are, since the stacks of one look are used together.
+func (l *stackList) forget() { *l = stackList{forgotten: lastStackID.Load()} }
 
 func (r *reader) setNode(id uint64, n knownNode) error {
 	if id >= maxNodes {
 		return errMalformed
 	}
-	if grow := int(id) + 1 - len(r.nodes); grow > 0 {
-		r.nodes = append(r.nodes, make([]knownNode, grow)...)
+	r.nodes = reach(r.nodes, int(id))
+	switch old := &r.nodes[id]; {
+	case !old.known:
+		*old = n
+	case old.node != n.node || old.isRoot != n.isRoot || n.isRoot && *old.root != *n.root:
+		*old = n
+		r.listed.forget()
 	}
-	r.nodes[id] = n
 	return nil
 }
 
@@ -84,7 +107,7 @@ func (r *reader) defineRoot(c *field.Cursor) error {
 	if c.Short {
 		return errMalformed
 	}
-	return r.setNode(id, knownNode{root: top, known: true})
+	return r.setNode(id, knownNode{root: top, isRoot: true, known: true})
 }
 
 func (r *reader) defineNodes(c *field.Cursor) error {
@@ -107,21 +130,41 @@ func (r *reader) readStack(c *field.Cursor) bool {
 		return true
 	}
 	s := &r.sample
-	var top *root
-	if s.Frames, top = r.stack(c.Uvarint(), s.Frames); top != nil {
-		s.Thread, s.StackEnd = top.Thread, top.end
+	n := r.stack(c.Uvarint())
+	if n != nil {
+		s.Frames, s.Thread, s.StackEnd, s.StackID = r.framesOf(n), n.root.Thread, n.root.end, n.stackID
 	}
-	return top != nil
+	return n != nil
 }
 
-// stack appends the frames of the stack that has an id. It returns no root if any of its nodes is unknown.
-func (r *reader) stack(id uint64, frames []uint16) ([]uint16, *root) {
-	for !r.namesLost && id < uint64(len(r.nodes)) && r.nodes[id].known && len(frames) <= maxDepth {
-		n := &r.nodes[id]
-		if n.root != nil {
-			return frames, n.root
-		}
-		frames, id = append(frames, n.method), uint64(n.parent)
+// stack returns the node that has an id, with its stack listed. It returns nil if any node of that stack is unknown.
+func (r *reader) stack(id uint64) *knownNode {
+	if r.namesLost || id >= uint64(len(r.nodes)) {
+		return nil
 	}
-	return frames, nil
+	if n := &r.nodes[id]; n.isRoot || n.stackID > r.listed.forgotten || r.list(n) {
+		return n
+	}
+	return nil
+}
+
+func (r *reader) framesOf(n *knownNode) []uint16 {
+	return slices.Clip(r.listed.frames[n.from:][:n.depth])
+}
+
+// list lists a node's stack, and reports whether all its nodes are known.
+func (r *reader) list(leaf *knownNode) bool {
+	if len(r.listed.frames) > maxListedFrames {
+		r.listed.forget()
+	}
+	frames, from := r.listed.frames, len(r.listed.frames)
+	for n := leaf; n.known && len(frames)-from <= maxDepth; n = &r.nodes[n.parent] { // a parent has the lower id
+		if n.isRoot {
+			leaf.root, leaf.from, leaf.depth, leaf.stackID = n.root, uint32(from), uint16(len(frames)-from), lastStackID.Add(1)
+			r.listed.frames = frames
+			return true
+		}
+		frames = append(frames, n.method)
+	}
+	return false
 }

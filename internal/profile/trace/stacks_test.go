@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -109,5 +110,35 @@ func TestStacksBeyondTheBoundsAreCutShortAndStartAGeneration(t *testing.T) {
 	err := Read(&out, func(Context) (profile.Sink, error) { return check, nil }, func(err error) { t.Error(err) })
 	if err != nil || check.seen != samples || w.generation != 1 {
 		t.Errorf("%d samples in generation %d, %v", check.seen, w.generation, err)
+	}
+}
+
+// An idSink keeps the innermost function of each sample, by its stack's id.
+type idSink struct {
+	profile.Discard
+	methods   *word.Table
+	functions map[uint64]string
+}
+
+func (s *idSink) Begin(h profile.Header) { s.methods = h.Methods }
+
+func (s *idSink) Sample(sample *profile.Sample) {
+	s.functions[sample.StackID] += s.methods.Method(sample.Frames[0]).Function
+}
+
+func TestAStackHasOneIDUntilAMethodsNumberIsReused(t *testing.T) {
+	var out bytes.Buffer
+	w, methods := NewWriter(&out, Context{}, nil), new(word.Table)
+	w.Begin(profile.Header{Epoch: time.Unix(1, 0), Methods: methods})
+	for _, function := range []string{"a", "a", "a", "b", "b"} {
+		methods.Define(7, word.Method{Function: function})
+		w.Sample(&profile.Sample{Kernel: true, Frames: []uint16{7}})
+		w.Flush()
+	}
+	w.End(profile.Summary{})
+	sink := &idSink{functions: map[uint64]string{}}
+	err := Read(&out, func(Context) (profile.Sink, error) { return sink, nil }, func(err error) { t.Error(err) })
+	if got := slices.Sorted(maps.Values(sink.functions)); err != nil || !slices.Equal(got, []string{"aaa", "bb"}) {
+		t.Errorf("got %v, %v", sink.functions, err)
 	}
 }

@@ -1,6 +1,9 @@
 package trace
 
 import (
+	"math/bits"
+	"slices"
+
 	"phased/internal/field"
 	"phased/word"
 	"phased/word/profile"
@@ -78,6 +81,28 @@ func (w *Writer) defineMethod(at word.Word) {
 	}
 }
 
+func (r *reader) defineMethod(c *field.Cursor) {
+	number, start, part := uint16(c.Uvarint()), c.Uvarint(), c.Uvarint()
+	// Most definitions are repeats, and most methods share their file with the one before.
+	old, before := r.methods.Method(number), r.lastMethod
+	text := func(likely ...string) string {
+		read := c.Sized()
+		if i := slices.IndexFunc(likely, func(s string) bool { return s == string(read) }); i >= 0 {
+			return likely[i]
+		}
+		return string(read)
+	}
+	r.lastMethod = word.Method{
+		Start: start, Part: int(uint32(part)), Origin: word.Origin(part >> 32), Function: text(old.Function),
+		Object: text(old.Object, before.Object), Path: text(old.Path, before.Path), BuildID: text(old.BuildID, before.BuildID),
+	}
+	// A listed stack may have the number if it stood for another method, or if its definition was lost.
+	if r.lastMethod != old && (r.methods.Version(number) != 0 || r.wasDamaged) {
+		r.listed.forget()
+	}
+	r.methods.Define(number, r.lastMethod)
+}
+
 func (r *reader) defineSteps(c *field.Cursor) error {
 	for last := (definedStep{}); len(c.Rest) > 0; {
 		id, kind := int64(last.id)+c.Varint(), c.Varint()
@@ -86,19 +111,27 @@ func (r *reader) defineSteps(c *field.Cursor) error {
 		if id < 0 || id >= maxSteps || c.Short {
 			return errMalformed
 		}
-		if grow := int(id) + 1 - len(r.steps); grow > 0 {
-			r.steps = append(r.steps, make([]knownStep, grow)...)
-		}
-		r.steps[id], last = knownStep{step, true}, definedStep{uint32(id), step}
+		r.steps = reach(r.steps, int(id))
+		r.steps[id], last = knownStep{step, true, uint8(boolInt(step.Kind.IsWord()))}, definedStep{uint32(id), step}
 	}
 	return nil
+}
+
+// reach lengthens a table with zeros until it has an index. It doubles the room, where append would copy a large
+// table many times over.
+func reach[T any](table []T, index int) []T {
+	if index >= cap(table) {
+		table = append(make([]T, 0, 1<<bits.Len(uint(index))), table...)
+	}
+	return append(table, make([]T, max(0, index+1-len(table)))...)
 }
 
 func moved(from word.Word, distance int64) word.Word { return word.Word(int64(from>>1)+distance) << 1 }
 
 func (r *reader) playSample(tag uint64, f *frameState) error {
 	s := &r.sample
-	*s = profile.Sample{Time: r.now, Period: s.Period, Kernel: tag == tagKernel, Directed: tag == tagDirected || tag == tagWords, Words: s.Words[:0], Path: s.Path[:0], Frames: s.Frames[:0]}
+	s.Time, s.Kernel, s.Directed = r.now, tag == tagKernel, tag == tagDirected || tag == tagWords
+	s.At, s.Words, s.Path = 0, s.Words[:0], s.Path[:0]
 	hasStack := r.readStack(&f.column[stackColumn])
 	if s.Kernel && !hasStack {
 		r.unreadable++
@@ -126,23 +159,33 @@ func (r *reader) playSample(tag uint64, f *frameState) error {
 	return nil
 }
 
-// readPath reads a sample's steps, and reports whether all are known.
+// readPath reads a sample's steps, and reports whether all are known. It is most of the work of reading a trace, so
+// it has as few branches as it can.
 func (r *reader) readPath(c *field.Cursor) (whole bool) {
-	s := &r.sample
+	path, words := r.sample.Path[:maxPath+1], r.sample.Words[:maxPath+1]
+	rest, known, steps, wordCount := c.Rest, r.steps, 0, 0
 	whole = true
-	for id := int64(0); len(s.Path) <= maxPath; {
-		delta := c.Varint()
-		if delta == 0 {
+	for id := int64(0); steps < len(path); {
+		var zigzag uint64
+		if len(rest) > 0 && rest[0] < 0x80 {
+			zigzag, rest = uint64(rest[0]), rest[1:]
+		} else {
+			c.Rest = rest
+			zigzag = c.Uvarint()
+			rest = c.Rest
+		}
+		if zigzag == 0 {
 			break
 		}
-		if id += delta - boolInt(delta > 0); id < 0 || id >= int64(len(r.steps)) || !r.steps[id].known {
+		// This is zigzag's value, less one if that is positive.
+		if id += (int64(zigzag>>1) - 1 + int64(zigzag&1)) ^ -int64(zigzag&1); uint64(id) >= uint64(len(known)) || !known[id].known {
 			whole = false
 			continue
 		}
-		step := r.steps[id].Step
-		if s.Path = append(s.Path, step); step.Kind.IsWord() {
-			s.Words = append(s.Words, step.From)
-		}
+		step := &known[id]
+		path[steps], words[wordCount] = step.Step, step.From
+		steps, wordCount = steps+1, wordCount+int(step.words)
 	}
+	c.Rest, r.sample.Path, r.sample.Words = rest, path[:steps], words[:wordCount]
 	return whole
 }

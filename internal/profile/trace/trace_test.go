@@ -38,7 +38,9 @@ func (t *transcript) Sample(s *profile.Sample) {
 	for _, number := range s.Frames {
 		methods = append(methods, t.methods.Method(number))
 	}
-	t.note("sample", *s, methods)
+	plain := *s
+	plain.StackID = 0
+	t.note("sample", plain, methods)
 }
 
 func (t *transcript) Usage(u profile.Usage) { t.note("usage", u.Time, u.Epoch.UTC(), u.CPU, u.Detail) }

@@ -45,14 +45,14 @@ func (r *reader) playWaits(c *field.Cursor, f *frameState) error {
 			wait.Kind = profile.WaitKinds[kind]
 		}
 		wait.Threads, wait.Percent = int(min(c.Uvarint(), mostThreads)), int(c.Uint8())
-		var top *root
-		if wait.Frames, top = r.stack(c.Uvarint(), nil); top == nil {
+		n := r.stack(c.Uvarint())
+		if n == nil {
 			return nil
 		}
+		wait.Frames, wait.Thread, wait.StackEnd = r.framesOf(n), n.root.Thread, n.root.end
 		if frames += len(wait.Frames) + 1; frames > maxLookFrames {
 			return errMalformed
 		}
-		wait.Thread, wait.StackEnd = top.Thread, top.end
 		look.Waiting = append(look.Waiting, wait)
 	}
 	if c.Short {
