@@ -128,9 +128,9 @@ func (a *Analysis) Export(files []io.Writer, format, object string, waits bool, 
 	case format == "folded":
 		return export.Folded(w, d, phases)
 	case format == "bolt":
-		return export.Bolt(w, d, d.Sum(phases), a.files, object, a.warn)
+		return export.Bolt(w, d, phases, a.files, object, a.warn)
 	}
-	return export.Branches(w, d, d.Sum(phases))
+	return export.Branches(w, d, phases)
 }
 
 // SaveTrace writes the busiest instance of a profile as a trace.

@@ -87,9 +87,9 @@ func (n *names) waitMoved(from, to *group, groups []*group) bool {
 
 // sharedFrames returns a stack's functions, outermost first, without those that only one run has: a wrapper that
 // was added, renamed or inlined makes no other step. One such function stays if the stack ends in it.
-func (n *names) sharedFrames(s stack) (frames []int) {
+func (n *names) sharedFrames(s stack) []int {
 	const none = -1
-	last := none
+	frames, last := make([]int, 0, len(s.frames)), none
 	for _, f := range slices.Backward(s.frames) {
 		if n.isShared(f) {
 			frames, last = append(frames, f), none
@@ -137,14 +137,27 @@ func (n *names) likest(phases [2][]*part) map[*part]*part {
 		vectors[p] = vector
 	}
 	best, likeness := map[*part]*part{}, map[*part]float64{}
+	type entry struct {
+		phase int
+		value float64
+	}
+	holders := map[call][]entry{} // run B's phases that have each call, since most have few calls in common
+	for i, b := range phases[1] {
+		for c, y := range vectors[b] {
+			holders[c] = append(holders[c], entry{i, y})
+		}
+	}
 	for _, a := range phases[0] {
-		for _, b := range phases[1] {
-			cosine := 0.0
-			for c, x := range vectors[a] {
-				cosine += x * vectors[b][c]
+		cosines := make([]float64, len(phases[1]))
+		for c, x := range vectors[a] {
+			for _, held := range holders[c] {
+				cosines[held.phase] += x * held.value
 			}
+		}
+		for i, b := range phases[1] {
+			cosine := round(cosines[i])
 			for _, two := range []pair{{a, b}, {b, a}} {
-				if cosine = round(cosine); cosine > max(leastLikeness, likeness[two[0]]) {
+				if cosine > max(leastLikeness, likeness[two[0]]) {
 					best[two[0]], likeness[two[0]] = two[1], cosine
 				}
 			}

@@ -25,6 +25,7 @@ type names struct {
 	numbers         map[name]int
 	cache           map[*word.Method]int
 	functions       []word.Method // by number
+	ownership       []int         // by number; -1 in the kernel
 	seen            [][2]bool     // by number: whether each side ran it
 }
 
@@ -85,6 +86,9 @@ func (n *names) number(m word.Method) int {
 	if !known {
 		number, n.numbers[key] = len(n.functions), len(n.functions)
 		n.functions, n.seen = append(n.functions, m), append(n.seen, [2]bool{})
+		if n.ownership = append(n.ownership, profile.Ownership(m)); inKernel(m) {
+			n.ownership[number] = -1
+		}
 	}
 	return number
 }
@@ -103,14 +107,8 @@ func (n *names) isShared(function int) bool { return n.seen[function] == [2]bool
 
 // likeliest returns the first of the functions that the program's author is likeliest to know.
 func (n *names) likeliest(functions []int) int {
-	var methods []word.Method
-	for _, f := range functions {
-		if !inKernel(n.functions[f]) {
-			methods = append(methods, n.functions[f])
-		}
-	}
-	chosen := profile.WaitingFunction(methods)
-	return functions[max(0, slices.IndexFunc(functions, func(f int) bool { return n.functions[f].Function == chosen }))]
+	best := slices.MaxFunc(functions, func(a, b int) int { return n.ownership[a] - n.ownership[b] })
+	return functions[slices.IndexFunc(functions, func(f int) bool { return n.functions[f].Function == n.functions[best].Function })]
 }
 
 // own returns a stack's innermost function of the program's own. In a stripped program, that has no name.

@@ -134,8 +134,7 @@ func (n *names) addStacks(p *part, side int, tally *digest.Tally) weight {
 		if !n.hasKernel && inKernel(d.Frames[indexes[0]]) {
 			continue
 		}
-		var frames []int
-		cut := false
+		frames, cut := make([]int, 0, len(indexes)), false
 		for _, index := range slices.Backward(indexes) {
 			// Whether a stack could be finished says nothing about the program.
 			if d.Frames[index].Function == digest.CutShort {

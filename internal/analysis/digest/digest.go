@@ -3,6 +3,7 @@ package digest
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -25,12 +26,14 @@ type Digest struct {
 
 	start  time.Duration
 	cursor *Cursor
+	phase  int    // of the latest sample
+	latest *Tally // that phase's
 	detail Detail
 	looked time.Duration // the time of the latest look
 
 	hasUsage bool
-	used     time.Duration            // the CPU time at the latest reading
-	unbilled map[*Tally]time.Duration // the periods of the samples since then
+	used     time.Duration // the CPU time at the latest reading
+	unbilled []*Tally      // those with samples since then
 }
 
 // A StackCounter is shown each running or waiting stack that a digest counts.
@@ -57,28 +60,21 @@ type Blacklisted struct {
 type Tally struct {
 	Samples map[Place]Weight // in user space
 	Kernel  Weight           // the other samples
-	Moves   map[Move]int64
+	Moves   Moves
 	Stacks  map[Stack]Weight // of the kernel's samples too
 	Waits   map[Stack]Weight // the threads found there by all looks, and the time that they waited
 	Looks   Weight           // how many there were, and the time that they stand for
 	// CPU is the time that the readings of usage give. The samples' periods only come near it: some samples are
 	// lost, and those taken just as the rate changes have the wrong period.
 	CPU time.Duration
+
+	unbilled time.Duration // the periods of the samples since the latest reading
 }
 
 // Weight is how many samples fell somewhere, and the CPU time that they stand for.
 type Weight struct {
 	Count int64
 	Time  time.Duration
-}
-
-// A Move is a transfer of control, with the source of the transfer that followed it.
-type Move struct {
-	From, To Place
-	Next     Place // the source of the following transfer, or Nowhere
-	Kind     word.Kind
-	Taken    bool
-	zero     [6]byte //nolint:unused // with no padding, a map hashes a Move as plain memory
 }
 
 // Nowhere stands for a place that is not known.
@@ -89,11 +85,11 @@ const nominalPeriod = time.Millisecond
 
 // New returns an empty digest, which sums up samples by the timeline's phases and keeps the given detail.
 func New(timeline *Timeline, detail Detail) *Digest {
-	return &Digest{Timeline: timeline, Tallies: map[int]*Tally{}, cursor: timeline.Cursor(), detail: detail, unbilled: map[*Tally]time.Duration{}}
+	return &Digest{Timeline: timeline, Tallies: map[int]*Tally{}, cursor: timeline.Cursor(), detail: detail}
 }
 
 func newTally() *Tally {
-	return &Tally{Samples: map[Place]Weight{}, Moves: map[Move]int64{}, Stacks: map[Stack]Weight{}, Waits: map[Stack]Weight{}}
+	return &Tally{Samples: map[Place]Weight{}, Stacks: map[Stack]Weight{}, Waits: map[Stack]Weight{}}
 }
 
 // Begin takes the header. The processes of a perf.data file share their methods, so one digest can take them all.
@@ -106,8 +102,14 @@ func (d *Digest) Begin(h profile.Header) {
 
 // Sample counts a sample.
 func (d *Digest) Sample(s *profile.Sample) {
-	t, weight := d.Tally(d.cursor.PhaseAt(s.Time-d.start)), Weight{1, cmp.Or(s.Period, nominalPeriod)}
-	t.CPU, d.unbilled[t] = t.CPU+weight.Time, d.unbilled[t]+weight.Time
+	if phase := d.cursor.PhaseAt(s.Time - d.start); d.latest == nil || phase != d.phase {
+		d.phase, d.latest = phase, d.Tally(phase)
+	}
+	t, weight := d.latest, Weight{1, cmp.Or(s.Period, nominalPeriod)}
+	if t.unbilled == 0 {
+		d.unbilled = append(d.unbilled, t)
+	}
+	t.CPU, t.unbilled = t.CPU+weight.Time, t.unbilled+weight.Time
 	at := Nowhere
 	if s.Kernel {
 		t.Kernel = t.Kernel.plus(weight)
@@ -130,21 +132,21 @@ func (d *Digest) Sample(s *profile.Sample) {
 // Usage shares out the CPU time since the previous reading among the samples since then, in place of their periods.
 func (d *Digest) Usage(u profile.Usage) {
 	var periods time.Duration
-	for _, sampled := range d.unbilled {
-		periods += sampled
+	for _, t := range d.unbilled {
+		periods += t.unbilled
 	}
 	used := max(0, u.CPU-d.used)
 	if !d.hasUsage { // the first reading of a cut may count all that went before
 		used, d.hasUsage = periods, true
 	}
-	for t, sampled := range d.unbilled {
-		t.CPU += time.Duration(float64(used)*float64(sampled)/float64(periods)) - sampled
+	for _, t := range d.unbilled {
+		t.CPU += time.Duration(float64(used)*float64(t.unbilled)/float64(periods)) - t.unbilled
+		t.unbilled = 0
 	}
 	if periods == 0 && used > 0 {
 		d.Tally(d.cursor.PhaseAt(u.Time - d.start)).CPU += used
 	}
-	d.used = u.CPU
-	clear(d.unbilled)
+	d.used, d.unbilled = u.CPU, d.unbilled[:0]
 }
 
 // Waits counts a look, which stands for the time since the previous one.
@@ -156,7 +158,7 @@ func (d *Digest) Waits(look *profile.Waits) {
 	d.looked, t.Looks = look.Time, t.Looks.plus(Weight{1, period})
 	for _, w := range look.Waiting {
 		d.HasStacks = d.HasStacks || w.StackEnd != profile.NoStack
-		stack := Stack{Chain: d.chainOf(w.Frames), At: Nowhere, End: w.StackEnd, Thread: w.Thread, Kind: w.Kind}
+		stack := Stack{Chain: d.chainOf(w.Frames), At: Nowhere, Setting: d.setting(Setting{w.StackEnd, w.Thread, w.Kind})}
 		d.count(t.Waits, look.Time, stack, Weight{int64(w.Threads), time.Duration(w.Threads) * period})
 	}
 }
@@ -186,12 +188,12 @@ func (d *Digest) countMoves(t *Tally, s *profile.Sample) {
 	next := Nowhere
 	for _, step := range slices.Backward(s.Path) {
 		from := d.Of(step.From)
-		t.Moves[Move{From: from, To: d.Of(step.To), Next: next, Kind: step.Kind, Taken: step.From.Taken()}]++
+		t.Moves.add(from, d.Of(step.To), next, step.Kind, step.From.Taken())
 		next = from
 	}
 	if len(s.Path) == 0 { // the profile has words but no paths
 		for _, w := range s.Words {
-			t.Moves[Move{From: d.Of(w), To: Nowhere, Next: Nowhere, Kind: word.Conditional, Taken: w.Taken()}]++
+			t.Moves.add(d.Of(w), Nowhere, Nowhere, word.Conditional, w.Taken())
 		}
 	}
 }
@@ -218,17 +220,15 @@ func (d *Digest) Tally(phase int) *Tally {
 	return t
 }
 
-// Sum returns the sum of some phases' samples and moves.
-func (d *Digest) Sum(phases []int) *Tally {
-	whole := newTally()
-	for _, phase := range phases {
-		t := d.Tally(phase)
-		for place, weight := range t.Samples {
-			whole.Samples[place] = whole.Samples[place].plus(weight)
-		}
-		for move, count := range t.Moves {
-			whole.Moves[move] += count
+// MovesOf yields the moves of some phases. One that several of them have comes once for each.
+func (d *Digest) MovesOf(phases ...int) iter.Seq[*Move] {
+	return func(yield func(*Move) bool) {
+		for _, phase := range phases {
+			for move := range d.Tally(phase).Moves.All() {
+				if !yield(move) {
+					return
+				}
+			}
 		}
 	}
-	return whole
 }

@@ -2,6 +2,7 @@ package digest
 
 import (
 	"fmt"
+	"hash/maphash"
 
 	"phased/word"
 	"phased/word/profile"
@@ -26,9 +27,19 @@ type Places struct {
 	Functions []word.Method
 
 	methods  *word.Table
-	named    map[[3]string]bool // by function, path and build id
-	indexes  map[word.Method]int
+	named    map[fingerprint]bool // by function, path and build id
+	indexes  map[fingerprint]int
 	byNumber []numbered
+}
+
+// A fingerprint stands for a function as the key of a map, in a twelfth of the room. The chance that any two of a
+// million have the same one is under one in ten million.
+type fingerprint uint64
+
+var seed = maphash.MakeSeed()
+
+func fingerprintOf[T comparable](value T) fingerprint {
+	return fingerprint(maphash.Comparable(seed, value))
 }
 
 type numbered struct {
@@ -38,7 +49,7 @@ type numbered struct {
 
 // Reset forgets all functions, and takes the table of a new profile.
 func (ps *Places) Reset(methods *word.Table) {
-	*ps = Places{methods: methods, indexes: map[word.Method]int{}, named: map[[3]string]bool{}, byNumber: make([]numbered, 1<<16)}
+	*ps = Places{methods: methods, indexes: map[fingerprint]int{}, named: map[fingerprint]bool{}, byNumber: make([]numbered, 1<<16)}
 }
 
 // Running returns the place that a sample outside the kernel counts for. If a runtime has named its function, that is
@@ -66,10 +77,11 @@ func (ps *Places) start(number uint16) Place {
 	function := ps.methods.Named(number)
 	part := function.Part
 	function.Part = 0
-	index, known := ps.indexes[function]
+	key := fingerprintOf(function)
+	index, known := ps.indexes[key]
 	if !known {
 		index = len(ps.Functions)
-		ps.indexes[function], ps.Functions = index, append(ps.Functions, ps.distinguished(function))
+		ps.indexes[key], ps.Functions = index, append(ps.Functions, ps.distinguished(function))
 	}
 	return At(index, part%(1<<16)*word.MethodSize)
 }
@@ -78,7 +90,7 @@ func (ps *Places) start(number uint16) Place {
 // overloads do in older traces. Generated code keeps its name, since it is one function compiled again.
 // So does a script's function, which has its line.
 func (ps *Places) distinguished(function word.Method) word.Method {
-	key := [3]string{function.Function, function.Path, function.BuildID}
+	key := fingerprintOf([3]string{function.Function, function.Path, function.BuildID})
 	if ps.named[key] && function.Path != "" && function.Origin == word.Native {
 		function.Function += fmt.Sprintf(" [%#x]", function.Start)
 	}

@@ -2,6 +2,7 @@ package digest
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"phased/word"
 	"phased/word/profile"
@@ -12,8 +13,13 @@ const CutShort = "[cut short]"
 
 // A Stack is what some samples have in common. [Stacks.FramesOf] gives its frames.
 type Stack struct {
-	Chain  int   // the index of its frames
-	At     Place // the sampled instruction, or Nowhere
+	Chain int   // the index of its frames
+	At    Place // the sampled instruction, or Nowhere
+	*Setting
+}
+
+// A Setting is the part of a stack that many have in common. A digest keeps each once, so a Stack is quick to hash.
+type Setting struct {
 	End    profile.StackEnd
 	Thread profile.Thread
 	Kind   profile.WaitKind // empty for a sample
@@ -28,12 +34,23 @@ type Stacks struct {
 	HasStacks bool
 
 	methods      *word.Table
-	frameIndexes map[word.Method]uint32
+	frameIndexes map[fingerprint]uint32
 	byNumber     []numberedFrame
-	chains       []string // each holds indexes of frames as varints, innermost first
+	chains       []string // each holds indexes of frames in four bytes each, innermost first
 	chainIndexes map[string]int
 	buffer       []byte
+	byID         []identified // a cache
+	settings     map[Setting]*Setting
+	lastSetting  *Setting
 }
+
+type identified struct {
+	id      uint64 // see [profile.Sample.StackID]
+	chain   int
+	setting *Setting
+}
+
+const cachedIDs = 1 << 17
 
 type numberedFrame struct {
 	index   uint32
@@ -43,25 +60,45 @@ type numberedFrame struct {
 func newStacks(methods *word.Table) Stacks {
 	return Stacks{
 		Frames: []word.Method{{Function: CutShort}}, methods: methods,
-		frameIndexes: map[word.Method]uint32{}, byNumber: make([]numberedFrame, 1<<16), chainIndexes: map[string]int{},
+		frameIndexes: map[fingerprint]uint32{}, byNumber: make([]numberedFrame, 1<<16), chainIndexes: map[string]int{},
+		settings: map[Setting]*Setting{}, byID: make([]identified, cachedIDs),
 	}
 }
 
 // stackOf returns a sample's stack. If the sample has no frames, the sampled function is its only one.
 func (ss *Stacks) stackOf(s *profile.Sample) Stack {
-	frames := s.Frames
-	if len(frames) == 0 {
-		frames = []uint16{s.At.Method()}
+	known := &ss.byID[s.StackID%cachedIDs]
+	if s.StackID == 0 || known.id != s.StackID {
+		frames := s.Frames
+		if len(frames) == 0 {
+			frames = []uint16{s.At.Method()}
+		}
+		ss.HasStacks = ss.HasStacks || s.StackEnd != profile.NoStack || len(frames) > 1
+		*known = identified{s.StackID, ss.chainOf(frames), ss.setting(Setting{End: s.StackEnd, Thread: s.Thread})}
 	}
-	ss.HasStacks = ss.HasStacks || s.StackEnd != profile.NoStack || len(frames) > 1
-	return Stack{Chain: ss.chainOf(frames), At: Nowhere, End: s.StackEnd, Thread: s.Thread}
+	return Stack{known.chain, Nowhere, known.setting}
+}
+
+func (ss *Stacks) setting(s Setting) *Setting {
+	if ss.lastSetting == nil || *ss.lastSetting != s {
+		if ss.lastSetting = ss.settings[s]; ss.lastSetting == nil {
+			ss.lastSetting = new(s)
+			ss.settings[s] = ss.lastSetting
+		}
+	}
+	return ss.lastSetting
 }
 
 func (ss *Stacks) chainOf(frames []uint16) int {
-	ss.buffer = ss.buffer[:0]
+	chain := ss.buffer[:0]
 	for _, number := range frames {
-		ss.buffer = binary.AppendUvarint(ss.buffer, uint64(ss.frame(number)))
+		known := &ss.byNumber[number]
+		if version := ss.methods.Version(number) + 1; known.version != version {
+			*known = numberedFrame{ss.frame(number), version}
+		}
+		chain = binary.LittleEndian.AppendUint32(chain, known.index)
 	}
+	ss.buffer = chain
 	index, known := ss.chainIndexes[string(ss.buffer)]
 	if !known {
 		index, ss.chains = len(ss.chains), append(ss.chains, string(ss.buffer))
@@ -71,27 +108,25 @@ func (ss *Stacks) chainOf(frames []uint16) int {
 }
 
 func (ss *Stacks) frame(number uint16) uint32 {
-	known := &ss.byNumber[number]
-	if version := ss.methods.Version(number) + 1; known.version != version {
-		function := ss.methods.Named(number)
-		if function.Origin == word.Native {
-			function.Start, function.Part = 0, 0
-		}
-		if ss.frameIndexes[function] == 0 {
-			ss.frameIndexes[function], ss.Frames = uint32(len(ss.Frames)), append(ss.Frames, function)
-		}
-		*known = numberedFrame{ss.frameIndexes[function], version}
+	function := ss.methods.Named(number)
+	if function.Origin == word.Native {
+		function.Start, function.Part = 0, 0
 	}
-	return known.index
+	key := fingerprintOf(function)
+	index, known := ss.frameIndexes[key]
+	if !known {
+		index, ss.Frames = uint32(len(ss.Frames)), append(ss.Frames, function)
+		ss.frameIndexes[key] = index
+	}
+	return index
 }
 
 // FramesOf returns the indexes of a stack's frames, innermost first. The last is CutShort if the stack is not whole.
 func (ss *Stacks) FramesOf(stack Stack) []int {
 	chain := []byte(ss.chains[stack.Chain])
-	frames := make([]int, 0, len(chain)+1)
-	for len(chain) > 0 {
-		index, size := binary.Uvarint(chain)
-		frames, chain = append(frames, int(index)), chain[size:]
+	frames := make([]int, 0, len(chain)/4+1)
+	for index := range slices.Chunk(chain, 4) {
+		frames = append(frames, int(binary.LittleEndian.Uint32(index)))
 	}
 	if ss.HasStacks && stack.End != profile.Whole {
 		frames = append(frames, 0)

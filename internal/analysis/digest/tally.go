@@ -2,7 +2,6 @@ package digest
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 )
@@ -30,26 +29,55 @@ func (o Outcomes) Total() int64 { return o.Taken + o.NotTaken }
 // Bias returns the share of times that the branch was taken.
 func (o Outcomes) Bias() float64 { return float64(o.Taken) / float64(max(1, o.Total())) }
 
-// Branches returns the outcomes of each conditional branch and table jump.
-func (t *Tally) Branches() map[Place]Outcomes {
-	branches := map[Place]Outcomes{}
-	for move, count := range t.Moves {
-		if !move.Kind.IsWord() {
-			continue
-		}
-		o := branches[move.From]
-		if move.Taken {
-			o.Taken += count
-		} else {
-			o.NotTaken += count
-		}
-		branches[move.From] = o
+// A Branch is a conditional branch or a table jump.
+type Branch struct {
+	At Place
+	Outcomes
+}
+
+// Branches returns the branches of some phases, in order of place.
+func (d *Digest) Branches(phases ...int) []Branch {
+	moves := 0
+	for _, phase := range phases {
+		moves += int(d.Tally(phase).Moves.count)
 	}
-	return branches
+	all := make([]Branch, 0, moves)
+	for move := range d.MovesOf(phases...) {
+		switch {
+		case !move.Kind.IsWord():
+		case move.Taken:
+			all = append(all, Branch{move.From, Outcomes{Taken: move.Count}})
+		default:
+			all = append(all, Branch{move.From, Outcomes{NotTaken: move.Count}})
+		}
+	}
+	slices.SortFunc(all, func(a, b Branch) int { return cmp.Compare(a.At, b.At) })
+	merged := all[:0]
+	for _, b := range all {
+		if last := len(merged) - 1; last >= 0 && merged[last].At == b.At {
+			merged[last].Taken += b.Taken
+			merged[last].NotTaken += b.NotTaken
+		} else {
+			merged = append(merged, b)
+		}
+	}
+	return merged
 }
 
 // Largest returns the keys of the largest values, largest first. Of equal values, the lowest key comes first.
 func Largest[K, V cmp.Ordered](values map[K]V, most int) []K {
-	keys := slices.SortedFunc(maps.Keys(values), func(a, b K) int { return cmp.Or(cmp.Compare(values[b], values[a]), cmp.Compare(a, b)) })
-	return keys[:min(len(keys), most)]
+	type entry struct {
+		key   K
+		value V
+	}
+	entries := make([]entry, 0, len(values))
+	for key, value := range values {
+		entries = append(entries, entry{key, value})
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Or(cmp.Compare(b.value, a.value), cmp.Compare(a.key, b.key)) })
+	keys := make([]K, min(len(entries), most))
+	for i := range keys {
+		keys[i] = entries[i].key
+	}
+	return keys
 }

@@ -2,7 +2,6 @@ package explain
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -35,32 +34,44 @@ type weighedStack struct {
 
 type frameName struct{ function, object, line string }
 
-func (x Explainer) calls(tally *digest.Tally) (tree []Call) {
-	var all []weighedStack
-	for stack, weight := range tally.Stacks {
-		all = append(all, weighedStack{x.FramesOf(stack), weight.Time})
+func (x Explainer) nameOf(frame int) frameName {
+	m := &x.Frames[frame]
+	return frameName{m.Function, m.Object, scriptLine(*m)}
+}
+
+// namesakes returns, for each frame, the first that has its name.
+func (x Explainer) namesakes() []int {
+	firsts, byName := make([]int, len(x.Frames)), make(map[frameName]int, len(x.Frames))
+	for frame := range slices.Backward(firsts) {
+		byName[x.nameOf(frame)] = frame
 	}
-	names := make([]frameName, len(x.Frames))
-	for i, frame := range x.Frames {
-		names[i] = frameName{frame.Function, frame.Object, scriptLine(frame)}
+	for frame := range firsts {
+		firsts[frame] = byName[x.nameOf(frame)]
+	}
+	return firsts
+}
+
+func (x Explainer) calls(tally *digest.Tally, namesakes []int) (tree []Call) {
+	all := make([]weighedStack, 0, len(tally.Stacks))
+	for stack, weight := range tally.Stacks {
+		frames := x.FramesOf(stack)
+		for i, frame := range frames {
+			frames[i] = namesakes[frame]
+		}
+		all = append(all, weighedStack{slices.Compact(frames), weight.Time}) // without a function's calls to itself
 	}
 	whole := float64(timeOf(all))
 	var grow func(stacks []weighedStack, depth int)
 	grow = func(stacks []weighedStack, depth int) {
-		groups, times := byOutermost(stacks, names), map[frameName]time.Duration{}
-		for name, group := range groups {
-			times[name] = timeOf(group)
-		}
-		for _, name := range slices.SortedFunc(maps.Keys(groups), func(a, b frameName) int {
-			return cmp.Or(cmp.Compare(times[b], times[a]), cmp.Compare(a.function, b.function), cmp.Compare(a.object, b.object), cmp.Compare(a.line, b.line))
-		}) {
-			total := float64(times[name])
-			if total < leastCall*whole {
-				break
-			}
-			deeper := slices.DeleteFunc(groups[name], func(s weighedStack) bool { return len(s.frames) == 0 })
+		groups := slices.DeleteFunc(byOutermost(stacks), func(g callee) bool { return float64(g.time) < leastCall*whole })
+		slices.SortFunc(groups, func(a, b callee) int {
+			m, n := x.nameOf(a.frame), x.nameOf(b.frame)
+			return cmp.Or(cmp.Compare(b.time, a.time), cmp.Compare(m.function, n.function), cmp.Compare(m.object, n.object), cmp.Compare(m.line, n.line))
+		})
+		for _, g := range groups {
+			name, total := x.nameOf(g.frame), float64(g.time)
+			deeper := slices.DeleteFunc(g.stacks, func(s weighedStack) bool { return len(s.frames) == 0 })
 			tree = append(tree, Call{depth, name.function, name.object, name.line, round(total / whole), round((total - float64(timeOf(deeper))) / whole)})
-			delete(groups, name)
 			grow(deeper, depth+1)
 		}
 	}
@@ -68,16 +79,23 @@ func (x Explainer) calls(tally *digest.Tally) (tree []Call) {
 	return tree
 }
 
-// byOutermost groups stacks by their outermost function, and takes it off them, with its calls to itself.
-func byOutermost(stacks []weighedStack, names []frameName) map[frameName][]weighedStack {
-	outermost := func(s weighedStack) frameName { return names[s.frames[len(s.frames)-1]] }
-	groups := map[frameName][]weighedStack{}
-	for _, s := range stacks {
-		name := outermost(s)
-		for len(s.frames) > 0 && outermost(s) == name {
-			s.frames = s.frames[:len(s.frames)-1]
+// A callee is a frame, and what lies under it.
+type callee struct {
+	frame  int
+	stacks []weighedStack
+	time   time.Duration
+}
+
+// byOutermost groups stacks, in place, by their outermost frame, and takes that off them.
+func byOutermost(stacks []weighedStack) (groups []callee) {
+	outermost := func(s weighedStack) int { return s.frames[len(s.frames)-1] }
+	slices.SortFunc(stacks, func(a, b weighedStack) int { return outermost(a) - outermost(b) })
+	for len(stacks) > 0 {
+		frame, count := outermost(stacks[0]), 0
+		for ; count < len(stacks) && outermost(stacks[count]) == frame; count++ {
+			stacks[count].frames = stacks[count].frames[:len(stacks[count].frames)-1]
 		}
-		groups[name] = append(groups[name], s)
+		groups, stacks = append(groups, callee{frame, stacks[:count], timeOf(stacks[:count])}), stacks[count:]
 	}
 	return groups
 }

@@ -1,8 +1,10 @@
 package explain
 
 import (
+	"cmp"
 	"io"
 	"math"
+	"slices"
 
 	"phased/internal/analysis/diff"
 	"phased/internal/analysis/digest"
@@ -63,16 +65,20 @@ func (x Explainer) Diff(a, b int) *StackDiff {
 	}
 	d := Diff{A: a, B: b, Rose: risen(inA, inB), Fell: risen(inB, inA), Flipped: []Flip{}}
 
-	before, after, weights := x.Tally(a).Branches(), x.Tally(b).Branches(), map[digest.Place]int64{}
-	for place, was := range before {
-		is := after[place]
+	after, weights, biases := x.Branches(b), map[digest.Place]int64{}, map[digest.Place][2]float64{}
+	for _, was := range x.Branches(a) {
+		i, found := slices.BinarySearchFunc(after, was.At, func(b digest.Branch, at digest.Place) int { return cmp.Compare(b.At, at) })
+		if !found {
+			continue
+		}
+		is := after[i]
 		seen := min(was.Total(), is.Total())
 		if seen >= leastSeen && (was.Bias() > 0.5) != (is.Bias() > 0.5) && math.Abs(was.Bias()-is.Bias()) >= leastFlip {
-			weights[place] = seen
+			weights[was.At], biases[was.At] = seen, [2]float64{was.Bias(), is.Bias()}
 		}
 	}
 	for _, place := range digest.Largest(weights, 2*shownInDiff) {
-		d.Flipped = append(d.Flipped, Flip{x.site(place), round(before[place].Bias()), round(after[place].Bias())})
+		d.Flipped = append(d.Flipped, Flip{x.site(place), round(biases[place][0]), round(biases[place][1])})
 	}
 	causes := diff.Phases(x.Digest, a, b)
 	if !x.HasStacks {

@@ -4,6 +4,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -71,6 +72,7 @@ const (
 func (x Explainer) Explain(ids []int) *Explanation {
 	timeline := x.Timeline
 	e := &Explanation{Target: timeline.Attach.Target, Source: timeline.Attach.Source, Seconds: timeline.Length.Seconds(), Phases: []Phase{}, Blacklisted: []Site{}, timeline: timeline}
+	namesakes := x.namesakes()
 	for _, id := range ids {
 		p, tally := timeline.Phases[id], x.Tally(id)
 		phase := Phase{
@@ -78,7 +80,7 @@ func (x Explainer) Explain(ids []int) *Explanation {
 			Resources: p.Resources, Functions: x.functions(tally), Waits: x.ChiefWaits(tally), Trees: x.Trees(tally),
 		}
 		if x.HasStacks {
-			phase.Threads, phase.Calls = Threads(tally), x.calls(tally)
+			phase.Threads, phase.Calls = Threads(tally), x.calls(tally, namesakes)
 		}
 		e.Phases = append(e.Phases, phase)
 	}
@@ -99,16 +101,20 @@ func (x Explainer) Trees(tally *digest.Tally) []trees.Tree {
 }
 
 func (x Explainer) functions(tally *digest.Tally) []Function {
-	shares, counts := tally.Shares(), map[digest.Place]int64{}
-	for place, weight := range tally.Samples {
-		counts[place] = weight.Count
+	shares, functions := tally.Shares(), []Function{}
+	maps.DeleteFunc(shares, func(_ int, share float64) bool { return share < leastShare })
+	counts := map[int]map[digest.Place]int64{}
+	hot := digest.Largest(shares, hotFunctions)
+	for _, index := range hot {
+		counts[index] = map[digest.Place]int64{}
 	}
-	hottest, functions := digest.Largest(counts, len(counts)), []Function{}
-	for _, index := range digest.Largest(shares, hotFunctions) {
-		if shares[index] < leastShare {
-			break
+	for place, weight := range tally.Samples {
+		if in := counts[place.Function()]; in != nil {
+			in[place] = weight.Count
 		}
-		site := x.site(hottest[slices.IndexFunc(hottest, func(p digest.Place) bool { return p.Function() == index })])
+	}
+	for _, index := range hot {
+		site := x.site(digest.Largest(counts[index], 1)[0])
 		functions = append(functions, Function{event.Function{Function: site.Function, Object: site.Object, Share: round(shares[index])}, site.Line})
 	}
 	return functions

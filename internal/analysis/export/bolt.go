@@ -20,8 +20,8 @@ type boltRecord struct {
 
 // Bolt writes the pre-aggregated profile that perf2bolt reads with -pa, for one object: the one whose
 // name or path is given, or else the program.
-func Bolt(w io.Writer, d *digest.Digest, tally *digest.Tally, files *executable.Files, object string, warn func(error)) error {
-	chosen, err := chooseObject(d, tally, object, warn)
+func Bolt(w io.Writer, d *digest.Digest, phases []int, files *executable.Files, object string, warn func(error)) error {
+	chosen, err := chooseObject(d, phases, object, warn)
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func Bolt(w io.Writer, d *digest.Digest, tally *digest.Tally, files *executable.
 		return file.Address(d.Functions[p.Function()].Start + uint64(p.Offset()))
 	}
 	counts := map[boltRecord]int64{}
-	for move, count := range tally.Moves {
+	for move := range d.MovesOf(phases...) {
 		// A path's last move is left out, since it could be counted only when taken, which would skew the counts.
 		if move.Next == digest.Nowhere || move.Kind == word.Trap {
 			continue
@@ -44,10 +44,10 @@ func Bolt(w io.Writer, d *digest.Digest, tally *digest.Tally, files *executable.
 		start := move.From
 		if move.Taken {
 			start = move.To
-			counts[boltRecord{'B', address(move.From), address(move.To)}] += count
+			counts[boltRecord{'B', address(move.From), address(move.To)}] += move.Count
 		}
 		if start.Function() == move.Next.Function() && start < move.Next {
-			counts[boltRecord{'F', address(start), address(move.Next)}] += count
+			counts[boltRecord{'F', address(start), address(move.Next)}] += move.Count
 		}
 	}
 	for _, r := range slices.SortedFunc(maps.Keys(counts), func(a, b boltRecord) int {
@@ -64,11 +64,11 @@ func Bolt(w io.Writer, d *digest.Digest, tally *digest.Tally, files *executable.
 	return nil
 }
 
-func chooseObject(d *digest.Digest, tally *digest.Tally, wanted string, warn func(error)) (word.Method, error) {
+func chooseObject(d *digest.Digest, phases []int, wanted string, warn func(error)) (word.Method, error) {
 	moves, functions := map[string]int64{}, map[string]word.Method{}
-	for move, count := range tally.Moves {
+	for move := range d.MovesOf(phases...) {
 		if f := d.Functions[move.From.Function()]; f.Path != "" {
-			moves[f.Path], functions[f.Path] = moves[f.Path]+count, f
+			moves[f.Path], functions[f.Path] = moves[f.Path]+move.Count, f
 		}
 	}
 	paths := digest.Largest(moves, len(moves))

@@ -2,6 +2,7 @@ package study
 
 import (
 	"strings"
+	"sync"
 	"time"
 
 	"phased/detector"
@@ -54,7 +55,13 @@ type Sweep struct {
 	scales *detector.MultiScale
 	words  int64
 	times  []time.Duration // at the start of each smallest chunk
+
+	// One batch of words is filled while another goroutine counts the one before.
+	batch, counted []word.Word
+	counting       sync.WaitGroup
 }
+
+const batchWords = 1 << 17
 
 // NewSweep returns a sweep for a profile with the given number of words.
 func NewSweep(grid Grid, words int64) (*Sweep, error) {
@@ -76,14 +83,24 @@ func (s *Sweep) Sample(sample *profile.Sample) { s.Write(sample.Time-s.start, sa
 
 // Write takes the next words, and their time since the start of the profile.
 func (s *Sweep) Write(at time.Duration, words []word.Word) {
-	s.scales.Write(words)
+	if s.batch = append(s.batch, words...); len(s.batch) >= batchWords {
+		s.countBatch()
+	}
 	for s.words += int64(len(words)); int64(len(s.times))*s.smallest() < s.words; {
 		s.times = append(s.times, at)
 	}
 }
 
+func (s *Sweep) countBatch() {
+	s.counting.Wait()
+	s.batch, s.counted = s.counted[:0], s.batch
+	s.counting.Go(func() { s.scales.Write(s.counted) })
+}
+
 // Study returns the results.
 func (s *Sweep) Study() *Study {
+	s.countBatch()
+	s.counting.Wait()
 	study := &Study{Words: s.words, ChunkSizes: s.sizes, Weighted: s.model(detector.Weighted), Unweighted: s.model(detector.Unweighted)}
 	for i := range s.sizes {
 		study.Agreement = append(study.Agreement, correlation(&study.Weighted.Series[i], &study.Unweighted.Series[i]))

@@ -21,75 +21,73 @@ func (n node) offset() int     { return int(n / 2) }
 // outside is wherever a return or a jump to another function leads.
 const outside node = -1
 
+// An edge leads from one node to another, and was followed count times.
 type edge struct {
-	to    node
-	taken bool
+	from, to node
+	taken    bool
+	count    int64
 }
 
 // A graph is the flow of control in one function, weighted by what was seen of it.
 type graph struct {
-	edges map[node]map[edge]int64
-	kinds map[node]word.Kind
-	words map[node]int64
-	// A run is straight code from a node to the next transfer.
-	runs     map[[2]node]int64
+	kinds    map[node]word.Kind
+	words    map[node]int64
 	landings map[node]bool
 	calls    map[node]int64
+	// Until finish, these hold the edges with repeats, and the straight code from a node to the next transfer.
+	seen, runs []edge
+
+	edges    map[node][]edge // by where they start
+	entering map[node]int    // how many edges lead to each node
 }
 
 func newGraph() *graph {
-	return &graph{
-		edges: map[node]map[edge]int64{}, kinds: map[node]word.Kind{}, words: map[node]int64{},
-		runs: map[[2]node]int64{}, landings: map[node]bool{}, calls: map[node]int64{},
-	}
+	return &graph{kinds: map[node]word.Kind{}, words: map[node]int64{}, landings: map[node]bool{}, calls: map[node]int64{}}
 }
 
-func (g *graph) connect(from node, e edge, count int64) {
-	if g.edges[from] == nil {
-		g.edges[from] = map[edge]int64{}
-	}
-	g.edges[from][e] += count
+func (g *graph) jump(from, to node, count int64) {
+	g.seen = append(g.seen, edge{from, to, true, count})
+}
+func (g *graph) pass(from, to node, count int64) {
+	g.seen = append(g.seen, edge{from, to, false, count})
+}
+func (g *graph) run(from, to node, count int64) {
+	g.runs = append(g.runs, edge{from, to, false, count})
 }
 
-// graphsOf returns the graph of each function, by its index.
-func graphsOf(moves map[digest.Move]int64) map[int]*graph {
-	graphs := map[int]*graph{}
-	of := func(p digest.Place) *graph {
-		if graphs[p.Function()] == nil {
-			graphs[p.Function()] = newGraph()
+// graphOf returns the graph of a function, from the moves that leave it or lead to it.
+func graphOf(function int, moves []*digest.Move) *graph {
+	g := newGraph()
+	for _, move := range moves {
+		if move.From.Function() == function {
+			g.addDeparture(move)
 		}
-		return graphs[p.Function()]
-	}
-	for move, count := range moves {
-		if move.To == digest.Nowhere {
-			continue
-		}
-		g, from := of(move.From), transfer(move.From.Offset())
-		if g.kinds[from] = move.Kind; move.Kind.IsWord() {
-			g.words[from] += count
-		}
-		if !move.Taken {
-			if move.Next > move.From && move.Next.Function() == move.From.Function() {
-				g.runs[[2]node{from, transfer(move.Next.Offset())}] += count
-			}
-			continue
-		}
-		to := landing(move.To.Offset())
-		switch {
-		case move.Kind == word.Call || move.Kind == word.IndirectCall || move.Kind == word.Trap:
-			g.calls[from] += count
-		case move.Next == digest.Nowhere: // a path's last move is left out, since it could be counted only when taken
-		case move.Kind == word.Return || move.To.Function() != move.From.Function():
-			g.connect(from, edge{outside, true}, count)
-		default:
-			g.connect(from, edge{to, true}, count)
-		}
-		if move.Next >= move.To && move.Next.Function() == move.To.Function() {
-			of(move.To).landings[to] = true
-			of(move.To).runs[[2]node{to, transfer(move.Next.Offset())}] += count
+		if to := landing(move.To.Offset()); move.Taken && move.To.Function() == function && move.Next >= move.To && move.Next.Function() == function {
+			g.landings[to] = true
+			g.run(to, transfer(move.Next.Offset()), move.Count)
 		}
 	}
-	return graphs
+	return g
+}
+
+func (g *graph) addDeparture(move *digest.Move) {
+	from := transfer(move.From.Offset())
+	if g.kinds[from] = move.Kind; move.Kind.IsWord() {
+		g.words[from] += move.Count
+	}
+	switch {
+	case !move.Taken:
+		if move.Next > move.From && move.Next.Function() == move.From.Function() {
+			g.run(from, transfer(move.Next.Offset()), move.Count)
+		}
+	case move.Kind == word.Call || move.Kind == word.IndirectCall || move.Kind == word.Trap:
+		g.calls[from] += move.Count
+	case move.Next == digest.Nowhere: // a path's last move is left out, since it could be counted only when taken
+	case move.Kind == word.Return || move.To.Function() != move.From.Function():
+		g.jump(from, outside, move.Count)
+	default:
+		g.jump(from, landing(move.To.Offset()), move.Count)
+	}
 }
 
 const maxInstructions = 200_000
@@ -119,9 +117,9 @@ func (g *graph) addCode(code *isa.Reader, start uint64, size int) {
 		}
 		site := transfer(at)
 		g.kinds[site] = in.Kind
-		g.runs[[2]node{from, site}] += 0
+		g.run(from, site, 0)
 		if target := in.Target - start; (in.Kind == word.Jump || in.Kind == word.Conditional) && target < uint64(size) {
-			g.connect(site, edge{landing(int(target)), true}, 0)
+			g.jump(site, landing(int(target)), 0)
 			g.landings[landing(int(target))], pending = true, append(pending, landing(int(target)))
 		}
 		switch in.Kind {
@@ -138,35 +136,67 @@ func (g *graph) addCode(code *isa.Reader, start uint64, size int) {
 func (g *graph) finish() {
 	const longestCall = 8 // bytes
 	landings := slices.Sorted(maps.Keys(g.landings))
-	after := func(n node) []node {
+	after := func(n node) int {
 		i, _ := slices.BinarySearch(landings, n+1)
-		return landings[i:]
+		return i
 	}
-	for run, count := range g.runs {
-		from := run[0]
-		for _, passed := range after(from) {
-			if passed > run[1] {
-				break
-			}
-			g.connect(from, edge{to: passed}, count)
-			from = passed
+	// By how much the runs that go on from each landing to the next differ from those at the landing before.
+	changes := make([]struct{ runs, count int64 }, len(landings))
+	for _, r := range g.runs {
+		if first, last := after(r.from), after(r.to)-1; first <= last {
+			g.pass(r.from, landings[first], r.count)
+			changes[first].runs, changes[first].count = changes[first].runs+1, changes[first].count+r.count
+			changes[last].runs, changes[last].count = changes[last].runs-1, changes[last].count-r.count
+			r.from = landings[last]
 		}
-		g.connect(from, edge{to: run[1]}, count)
+		g.pass(r.from, r.to, r.count)
+	}
+	var runs, count int64
+	for i, change := range changes {
+		if runs, count = runs+change.runs, count+change.count; runs > 0 {
+			g.pass(landings[i], landings[i+1], count)
+		}
 	}
 	for call, count := range g.calls {
-		if next := after(call); len(next) > 0 && next[0].offset()-call.offset() <= longestCall {
-			g.connect(call, edge{to: next[0]}, count)
+		if next := after(call); next < len(landings) && landings[next].offset()-call.offset() <= longestCall {
+			g.pass(call, landings[next], count)
 		}
+	}
+	all := merged(g.seen)
+	g.edges, g.entering, g.seen, g.runs = make(map[node][]edge, len(all)), make(map[node]int, len(all)), nil, nil
+	for i, e := range all {
+		g.edges[e.from] = all[i-len(g.edges[e.from]) : i+1]
+		g.entering[e.to]++
 	}
 }
 
-// heaviestFirst returns the edges that were followed, the commonest first, and the sum of their counts.
-func heaviestFirst(edges map[edge]int64) (seen []edge, total int64) {
-	for e, count := range edges {
-		if count > 0 {
-			seen, total = append(seen, e), total+count
+// merged sorts edges by where they start, and makes one of those that are alike.
+func merged(edges []edge) []edge {
+	order := func(e edge) node {
+		if e.taken {
+			return 2*e.to + 1
+		}
+		return 2 * e.to
+	}
+	slices.SortFunc(edges, func(a, b edge) int { return int(cmp.Or(a.from-b.from, order(a)-order(b))) })
+	kept := edges[:0]
+	for _, e := range edges {
+		if last := len(kept) - 1; last >= 0 && kept[last].from == e.from && order(kept[last]) == order(e) {
+			kept[last].count += e.count
+		} else {
+			kept = append(kept, e)
 		}
 	}
-	slices.SortFunc(seen, func(a, b edge) int { return cmp.Or(cmp.Compare(edges[b], edges[a]), cmp.Compare(a.to, b.to)) })
+	return kept
+}
+
+// heaviestFirst returns the edges that were followed, the commonest first, and the sum of their counts.
+func heaviestFirst(edges []edge) (seen []edge, total int64) {
+	for _, e := range edges {
+		if e.count > 0 {
+			seen, total = append(seen, e), total+e.count
+		}
+	}
+	slices.SortFunc(seen, func(a, b edge) int { return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.to, b.to)) })
 	return seen, total
 }

@@ -20,8 +20,8 @@ const maxDepth = 16
 // loops returns the outermost loops among some nodes, ignoring the edges to the given anchors.
 func (g *graph) loops(nodes map[node]bool, anchors []node, depth int) (found []*loop) {
 	successors := func(from node) (next []node) {
-		for e := range g.edges[from] {
-			if nodes[e.to] && !slices.Contains(anchors, e.to) {
+		for _, e := range g.edges[from] {
+			if _, isAnchor := slices.BinarySearch(anchors, e.to); !isAnchor && nodes[e.to] {
 				next = append(next, e.to)
 			}
 		}
@@ -33,7 +33,7 @@ func (g *graph) loops(nodes map[node]bool, anchors []node, depth int) (found []*
 			l.nodes[member] = true
 			l.words += g.words[member]
 		}
-		if len(component) == 1 || l.words == 0 {
+		if l.words == 0 {
 			continue
 		}
 		if l.anchors = g.entries(l); depth < maxDepth {
@@ -45,10 +45,10 @@ func (g *graph) loops(nodes map[node]bool, anchors []node, depth int) (found []*
 	return found
 }
 
-// stronglyConnected returns the sets of nodes that can all reach each other, by Tarjan's algorithm.
+// stronglyConnected returns the sets of several nodes that can all reach each other, by Tarjan's algorithm.
 func stronglyConnected(nodes map[node]bool, successors func(node) []node) (components [][]node) {
 	var stack []node
-	lowest := map[node]int{} // the lowest place in the stack that a node reaches; MaxInt once it has left the stack
+	lowest := make(map[node]int, len(nodes)) // the lowest place in the stack that a node reaches; MaxInt once it has left the stack
 	var search func(node) int
 	search = func(n node) int {
 		if low, seen := lowest[n]; seen {
@@ -60,10 +60,13 @@ func stronglyConnected(nodes map[node]bool, successors func(node) []node) (compo
 			lowest[n] = min(search(next), lowest[n])
 		}
 		if lowest[n] == place {
-			components, stack = append(components, slices.Clone(stack[place:])), stack[:place]
-			for _, member := range components[len(components)-1] {
+			for _, member := range stack[place:] {
 				lowest[member] = math.MaxInt
 			}
+			if len(stack) > place+1 {
+				components = append(components, slices.Clone(stack[place:]))
+			}
+			stack = stack[:place]
 		}
 		return lowest[n]
 	}
@@ -75,12 +78,15 @@ func stronglyConnected(nodes map[node]bool, successors func(node) []node) (compo
 
 // entries returns where a loop is entered or, if no way in is known, its first node.
 func (g *graph) entries(l *loop) []node {
-	entries := map[node]bool{}
-	for from, edges := range g.edges {
-		for e := range edges {
-			if !l.nodes[from] && l.nodes[e.to] {
-				entries[e.to] = true
-			}
+	within, entries := map[node]int{}, map[node]bool{}
+	for from := range l.nodes {
+		for _, e := range g.edges[from] {
+			within[e.to]++
+		}
+	}
+	for n := range l.nodes {
+		if g.entering[n] > within[n] {
+			entries[n] = true
 		}
 	}
 	if len(entries) == 0 || l.nodes[landing(0)] {
@@ -90,14 +96,13 @@ func (g *graph) entries(l *loop) []node {
 }
 
 // exits returns how often a loop was left for each node.
-func (g *graph) exits(l *loop) map[edge]int64 {
-	exits := map[edge]int64{}
+func (g *graph) exits(l *loop) (exits []edge) {
 	for from := range l.nodes {
-		for e, count := range g.edges[from] {
+		for _, e := range g.edges[from] {
 			if !l.nodes[e.to] {
-				exits[edge{to: e.to}] += count
+				exits = append(exits, edge{to: e.to, count: e.count})
 			}
 		}
 	}
-	return exits
+	return merged(exits)
 }

@@ -70,11 +70,11 @@ func (f *forest) choices(l *loop, at node) (choices []choice) {
 	seen = slices.DeleteFunc(seen, func(e edge) bool { return !l.nodes[e.to] })
 	staying := int64(0)
 	for _, e := range seen {
-		staying += edges[e]
+		staying += e.count
 	}
 	for _, e := range seen {
-		c := choice{step, e.to, float64(edges[e]) / float64(staying)}
-		c.Bias, c.Exit = float64(edges[e])/float64(total), float64(total-staying)/float64(total)
+		c := choice{step, e.to, float64(e.count) / float64(staying)}
+		c.Bias, c.Exit = float64(e.count)/float64(total), float64(total-staying)/float64(total)
 		switch kind := f.kinds[at]; {
 		case step.Kind == Call:
 			c.Target = e.to.offset()

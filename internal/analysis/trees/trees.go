@@ -71,35 +71,28 @@ type forest struct {
 
 // Grow returns the trees of a tally's hot loops, with each outer loop before its inner ones.
 func Grow(d *digest.Digest, tally *digest.Tally, files *executable.Files) []Tree {
-	graphs, words, total := graphsOf(tally.Moves), map[int]int64{}, int64(0)
-	for function, g := range graphs {
-		for _, count := range g.words {
-			words[function], total = words[function]+count, total+count
-		}
-	}
+	hot, total := hotFunctions(&tally.Moves)
 	type outermost struct {
 		*forest
 		*loop
 	}
 	var all []outermost
-	for _, index := range digest.Largest(words, int(1/hotLoop)) {
-		if float64(words[index]) < hotLoop*float64(total) {
-			break
-		}
-		f, function := &forest{graphs[index], index, map[node]int{}, map[node]int{}, float64(total)}, d.Functions[index]
+	for _, h := range hot {
+		f, function := &forest{graphOf(h.index, h.moves), h.index, map[node]int{}, map[node]int{}, float64(total)}, d.Functions[h.index]
 		if code := files.Of(function).Instructions(); code != nil {
 			f.addCode(code, function.Start, files.Size(function))
 		}
 		f.finish()
-		nodes := map[node]bool{}
+		nodes := make(map[node]bool, len(f.edges))
 		for n := range f.edges {
 			nodes[n] = true
 		}
 		for _, l := range f.loops(nodes, nil, 0) {
-			all = append(all, outermost{f, l})
+			if float64(l.words) >= hotLoop*float64(total) {
+				all = append(all, outermost{f, l})
+			}
 		}
 	}
-	all = slices.DeleteFunc(all, func(o outermost) bool { return float64(o.loop.words) < hotLoop*float64(total) })
 	slices.SortStableFunc(all, func(a, b outermost) int { return cmp.Compare(b.loop.words, a.loop.words) })
 	all = all[:min(len(all), maxLoops)]
 	count := 0
@@ -118,14 +111,47 @@ func Grow(d *digest.Digest, tally *digest.Tally, files *executable.Files) []Tree
 	return trees
 }
 
+// A hotFunction has enough of the words to hold a hot loop.
+type hotFunction struct {
+	index int
+	moves []*digest.Move // that leave it or lead to it
+}
+
+// hotFunctions returns the hottest first, and the words of all functions.
+func hotFunctions(moves *digest.Moves) (hot []*hotFunction, total int64) {
+	words := map[int]int64{}
+	for move := range moves.All() {
+		if move.To != digest.Nowhere && move.Kind.IsWord() {
+			words[move.From.Function()] += move.Count
+			total += move.Count
+		}
+	}
+	maps.DeleteFunc(words, func(_ int, count int64) bool { return float64(count) < hotLoop*float64(total) })
+	byIndex := map[int]*hotFunction{}
+	for _, index := range digest.Largest(words, len(words)) {
+		byIndex[index] = &hotFunction{index: index}
+		hot = append(hot, byIndex[index])
+	}
+	for move := range moves.All() {
+		from, to := byIndex[move.From.Function()], byIndex[move.To.Function()]
+		if from != nil && move.To != digest.Nowhere {
+			from.moves = append(from.moves, move)
+		}
+		if to != nil && to != from {
+			to.moves = append(to.moves, move)
+		}
+	}
+	return hot, total
+}
+
 // turns returns each anchor's share of a loop's turns.
 func (f *forest) turns(l *loop) map[node]float64 {
 	shares, total := map[node]float64{}, 0.0
 	for _, anchor := range l.anchors {
 		shares[anchor] = math.SmallestNonzeroFloat32
-		for e, count := range f.edges[anchor] {
+		for _, e := range f.edges[anchor] {
 			if l.nodes[e.to] {
-				shares[anchor] += float64(count)
+				shares[anchor] += float64(e.count)
 			}
 		}
 		total += shares[anchor]

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -22,7 +21,8 @@ type callTree struct {
 	FrameOf []int   `json:"frameOf"`
 
 	frameIndexes map[frame]int
-	children     map[[2]int32]int // by parent and frame
+	firstChild   []int32            // most nodes have no other
+	children     map[[2]int32]int32 // the others, by parent and frame
 	importance   []float64
 }
 
@@ -35,7 +35,7 @@ type frame struct {
 func newCallTree() *callTree {
 	return &callTree{
 		Frames: []frame{{Name: "all", Origin: "unknown"}}, Parents: []int{0}, FrameOf: []int{0},
-		frameIndexes: map[frame]int{}, children: map[[2]int32]int{}, importance: []float64{0},
+		frameIndexes: map[frame]int{}, firstChild: []int32{0}, children: map[[2]int32]int32{}, importance: []float64{0},
 	}
 }
 
@@ -55,6 +55,24 @@ func (t *callTree) frameIndex(m word.Method) int {
 	return t.frameIndexes[f]
 }
 
+// child returns the node of a frame under a caller, which is added if it is new.
+func (t *callTree) child(parent, frame int) int {
+	first, key := t.firstChild[parent], [2]int32{int32(parent), int32(frame)}
+	switch next := int32(len(t.Parents)); {
+	case first == 0:
+		t.firstChild[parent] = next
+	case t.FrameOf[first] == frame:
+		return int(first)
+	case t.children[key] != 0:
+		return int(t.children[key])
+	default:
+		t.children[key] = next
+	}
+	t.Parents, t.FrameOf = append(t.Parents, parent), append(t.FrameOf, frame)
+	t.firstChild, t.importance = append(t.firstChild, 0), append(t.importance, 0)
+	return len(t.Parents) - 1
+}
+
 // A planter finds the nodes of one digest's stacks.
 type planter struct {
 	*callTree
@@ -63,18 +81,14 @@ type planter struct {
 	nodes  map[chain]int
 }
 
-// A chain is a stack, whatever its thread.
-type chain struct {
-	index int
-	end   profile.StackEnd
-}
+// A chain is a stack, whatever its thread: the index of its frames, and in the low byte its end. As one number it is
+// quick to hash and to sort.
+type chain uint64
 
-func chainOf(s digest.Stack) chain { return chain{s.Chain, s.End} }
+func chainOf(s digest.Stack) chain { return chain(s.Chain)<<8 | chain(s.End) }
 
-func (c chain) stack() digest.Stack { return digest.Stack{Chain: c.index, End: c.end} }
-
-func (c chain) compare(other chain) int {
-	return cmp.Or(cmp.Compare(c.index, other.index), cmp.Compare(c.end, other.end))
+func (c chain) stack() digest.Stack {
+	return digest.Stack{Chain: int(c >> 8), Setting: &digest.Setting{End: profile.StackEnd(c)}}
 }
 
 // planter takes a function that gives each of the digest's functions the name to show.
@@ -94,12 +108,7 @@ func (p *planter) node(c chain) int {
 	}
 	for _, index := range slices.Backward(p.digest.FramesOf(c.stack())) {
 		if f := p.frames[index]; f != p.FrameOf[node] {
-			key := [2]int32{int32(node), int32(f)}
-			if p.children[key] == 0 {
-				p.children[key] = len(p.Parents)
-				p.Parents, p.FrameOf, p.importance = append(p.Parents, node), append(p.FrameOf, f), append(p.importance, 0)
-			}
-			node = p.children[key]
+			node = p.child(node, f)
 		}
 	}
 	p.nodes[c] = node
@@ -119,7 +128,7 @@ func (p *planter) plant(stacks ...map[digest.Stack]digest.Weight) weights {
 		}
 	}
 	planted := weights{}
-	for _, c := range slices.SortedFunc(maps.Keys(times), chain.compare) {
+	for _, c := range slices.Sorted(maps.Keys(times)) {
 		node := p.node(c)
 		planted[node] += times[c]
 		p.importance[node] += float64(times[c]) / float64(max(1, whole))

@@ -150,22 +150,22 @@ func (p *profileData) addStacks(tree *planter, all []slice) {
 		data := sliceData{End: s.end.Seconds(), Phase: s.phase, Samples: s.samples, CPU: s.cpu.Microseconds(), Looked: s.looked.Microseconds(), Waits: []int64{}}
 		running, threads := weights{}, weights{}
 		for _, w := range s.running {
-			running[tree.nodes[w.chain]] += w.time
+			running[renumbered[tree.nodes[w.chain()]]] += w.time
 		}
 		for thread, time := range s.threads {
 			threads[threadIndex(thread)] += time
 		}
 		for _, w := range s.waiting {
 			if _, known := placeOf[w.stackKey]; !known {
-				place := event.Wait{Kind: string(w.kind), Function: event.Printable(tree.digest.WaitingFunction(w.stack()))}
+				place := event.Wait{Kind: string(w.kind()), Function: event.Printable(tree.digest.WaitingFunction(w.chain().stack()))}
 				if _, known := placeIndexes[place]; !known {
 					placeIndexes[place], p.Places = len(p.Places), append(p.Places, place)
 				}
 				placeOf[w.stackKey] = placeIndexes[place]
 			}
-			data.Waits = append(data.Waits, int64(renumbered[tree.nodes[w.chain]]), int64(placeOf[w.stackKey]), w.time.Microseconds())
+			data.Waits = append(data.Waits, int64(renumbered[tree.nodes[w.chain()]]), int64(placeOf[w.stackKey]), w.time.Microseconds())
 		}
-		data.Stacks, data.Threads = running.renumber(renumbered).flatten(), threads.flatten()
+		data.Stacks, data.Threads = running.flatten(), threads.flatten()
 		p.Slices = append(p.Slices, data)
 	}
 }

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -34,10 +34,18 @@ type weighed struct {
 	time time.Duration
 }
 
-type stackKey struct {
-	chain
-	kind profile.WaitKind // empty if it ran
+// A stackKey is a chain, and in the low byte an index of kinds.
+type stackKey uint64
+
+// kinds are those of waits, after none for a stack that ran.
+var kinds = slices.Sorted(slices.Values(append([]profile.WaitKind{""}, profile.WaitKinds...)))
+
+func keyOf(s digest.Stack) stackKey {
+	return stackKey(chainOf(s))<<8 | stackKey(slices.Index(kinds, s.Kind))
 }
+
+func (k stackKey) chain() chain           { return chain(k >> 8) }
+func (k stackKey) kind() profile.WaitKind { return kinds[uint8(k)] }
 
 // A slicer is a sink that fills a profile's slices. The digest gives it the stacks.
 type slicer struct {
@@ -45,6 +53,7 @@ type slicer struct {
 	slices           []slice
 	at               int // the slice that is being filled
 	running, waiting map[stackKey]time.Duration
+	settings         map[*digest.Setting]time.Duration // of the running stacks
 
 	start, looked time.Duration
 	usage         *profile.Usage  // the latest
@@ -52,7 +61,7 @@ type slicer struct {
 }
 
 func newSlicer(t *digest.Timeline) *slicer {
-	s := &slicer{running: map[stackKey]time.Duration{}, waiting: map[stackKey]time.Duration{}}
+	s := &slicer{running: map[stackKey]time.Duration{}, waiting: map[stackKey]time.Duration{}, settings: map[*digest.Setting]time.Duration{}}
 	count := min(evenSlices, max(int(t.Detach.Samples/sliceSamples), int(t.Length/time.Second), 1))
 	longest, last := t.Length/time.Duration(count)+1, time.Duration(0)
 	cut := func(phase int, end time.Duration) {
@@ -88,17 +97,25 @@ func (s *slicer) close() {
 	_, offset := math.Modf(float64(s.at) * math.Phi)
 	s.slices[s.at].running = thin(s.running, allStacks/len(s.slices), offset)
 	s.slices[s.at].waiting = thin(s.waiting, allWaits/len(s.slices), offset)
+	s.slices[s.at].threads = map[profile.Thread]time.Duration{}
+	for setting, time := range s.settings {
+		s.slices[s.at].threads[setting.Thread] += time
+	}
+	clear(s.settings)
 	clear(s.running)
 	clear(s.waiting)
 }
 
 // thin returns at most so many stacks. If there are more it takes an even sample of their time, at an offset from 0 to 1.
-func thin(times map[stackKey]time.Duration, most int, offset float64) (kept []weighed) {
+func thin(times map[stackKey]time.Duration, most int, offset float64) []weighed {
 	var whole time.Duration
-	for key, time := range times {
-		kept, whole = append(kept, weighed{key, time}), whole+time
+	keys := slices.AppendSeq(make([]stackKey, 0, len(times)), maps.Keys(times))
+	slices.Sort(keys)
+	kept := make([]weighed, len(keys))
+	for i, key := range keys {
+		kept[i] = weighed{key, times[key]}
+		whole += kept[i].time
 	}
-	slices.SortFunc(kept, func(a, b weighed) int { return cmp.Or(a.compare(b.chain), cmp.Compare(a.kind, b.kind)) })
 	if most = max(1, most); len(kept) <= most {
 		return kept
 	}
@@ -112,16 +129,13 @@ func thin(times map[stackKey]time.Duration, most int, offset float64) (kept []we
 }
 
 func (s *slicer) count(at time.Duration, stack digest.Stack, w digest.Weight) {
-	now, key := s.reach(at), stackKey{chainOf(stack), stack.Kind}
+	now, key := s.reach(at), keyOf(stack)
 	if stack.Kind != "" {
 		s.waiting[key] += w.Time
 		return
 	}
-	if now.threads == nil {
-		now.threads = map[profile.Thread]time.Duration{}
-	}
 	s.running[key] += w.Time
-	now.threads[stack.Thread] += w.Time
+	s.settings[stack.Setting] += w.Time
 	now.samples, now.cpu = now.samples+1, now.cpu+w.Time
 }
 
