@@ -94,7 +94,7 @@ func (s *Space) isCopy(r, original *region, address uint64) bool {
 	}
 	m, part := &s.moved, address&^(comparedSize-1)
 	start, end := max(part, original.Start), min(part+comparedSize, original.End)
-	if f, ok := file.Function(address-original.bias(), &s.chain, original.Path); ok {
+	if f, ok := file.Bounds(address-original.bias(), &s.chain, original.Path); ok {
 		start, end = max(start-original.bias(), f.Start)+original.bias(), min(end-original.bias(), f.End)+original.bias()
 	}
 	key := comparison{start, original.bias()}

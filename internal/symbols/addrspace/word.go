@@ -41,7 +41,7 @@ func (s *Space) Function(address uint64) (start, end uint64, ok bool) {
 	if r == nil {
 		return 0, 0, false
 	}
-	f, inFile, ok := s.functionAt(address, r)
+	f, inFile, ok := s.functionAt(address, r, (*object.File).Bounds)
 	if inFile {
 		f.Start, f.End = f.Start+r.bias(), f.End+r.bias()
 	}
@@ -53,9 +53,9 @@ func (s *Space) Function(address uint64) (start, end uint64, ok bool) {
 
 // functionAt finds the function at an address in r. Even if ok is false, inFile tells whether the code there is
 // identified by file offset rather than by address.
-func (s *Space) functionAt(address uint64, r *region) (f object.Function, inFile, ok bool) {
+func (s *Space) functionAt(address uint64, r *region, find func(*object.File, uint64, object.Root, string) (object.Function, bool)) (f object.Function, inFile, ok bool) {
 	if file := s.file(r); file != nil && r.isELF {
-		f, ok = file.Function(address-r.bias(), &s.chain, r.Path)
+		f, ok = find(file, address-r.bias(), &s.chain, r.Path)
 		return f, true, ok
 	}
 	if s.jit == nil {
@@ -72,7 +72,7 @@ func (s *Space) methodAt(address uint64, r *region) (m word.Method, offset uint1
 	var inFile, known bool
 	m.Object = "[unknown]"
 	if r != nil {
-		f, inFile, known = s.functionAt(address, r)
+		f, inFile, known = s.functionAt(address, r, (*object.File).Function)
 		m.Object = "[jit]"
 	}
 	position := address

@@ -9,14 +9,15 @@ import (
 	"strings"
 )
 
-// maxSameStem bounds how many symbols are demangled in order to name one function.
+// maxSameStem bounds how many symbols are read in order to name one function.
 const maxSameStem = 1 << 14
 
 // A disambiguator makes names unique where several functions of an index share one, as overloads do. Demangling
-// every symbol would take seconds, so it compares only the symbols that have the same [stem] as the wanted one.
+// every symbol would take seconds, so it demangles only those that have the wanted one's [stem] and identifiers.
 type disambiguator struct {
-	stems      []uint64          // sorted; each has the hash of an entry's stem in the upper half and its start in the lower
-	compared   map[uint32]bool   // by stem; false if too many symbols have the stem
+	stems      []uint64                   // sorted; each has the hash of an entry's stem in the upper half and its start in the lower
+	sets       map[uint32][]identifierSet // by stem, in the order of stems
+	setCount   int
 	qualifiers map[uint32]string // by start
 }
 
@@ -28,19 +29,22 @@ type homonym struct {
 }
 
 // qualifier returns what must follow the name of the symbol at start to make it unique.
-func (x *index) qualifier(start uint32, symbol string) string {
+func (x *index) qualifier(start uint32, symbol, name string) string {
 	d := &x.unique
 	if d.stems == nil {
-		*d = disambiguator{x.hashStems(), map[uint32]bool{}, map[uint32]string{}}
+		*d = disambiguator{stems: x.hashStems(), sets: map[uint32][]identifierSet{}, qualifiers: map[uint32]string{}}
 	}
-	stem := hashStem([]byte(symbol))
-	compared, tried := d.compared[stem]
-	if !tried {
-		compared = x.compareStem(stem)
-		d.compared[stem] = compared
-	}
-	if !compared {
-		return tag(fmt.Sprintf("%#x", start))
+	if _, known := d.qualifiers[start]; !known {
+		starts, ok := x.namedAlike(symbol, name)
+		if !ok {
+			return tag(fmt.Sprintf("%#x", start))
+		}
+		if len(starts) > 1 {
+			for _, start := range starts {
+				d.qualifiers[start] = ""
+			}
+			d.qualify(x.describe(name, starts), 0)
+		}
 	}
 	return d.qualifiers[start]
 }
@@ -65,28 +69,41 @@ func (x *index) hashStems() []uint64 {
 
 func hashStem(symbol []byte) uint32 { return crc32.ChecksumIEEE(stem(symbol)) }
 
-// compareStem works out the qualifiers of the functions that have a stem. It reports false if there are too many.
-func (x *index) compareStem(stem uint32) bool {
-	first, _ := slices.BinarySearch(x.unique.stems, uint64(stem)<<32)
-	end, _ := slices.BinarySearch(x.unique.stems, uint64(stem)<<32|math.MaxUint32)
-	sameStem := x.unique.stems[first:end]
+// namedAlike returns the starts of the functions that have a symbol's name, or none if it alone has its stem. It reports
+// false if too many have the stem.
+func (x *index) namedAlike(symbol, name string) (starts []uint32, ok bool) {
+	d, stem := &x.unique, hashStem([]byte(symbol))
+	first, _ := slices.BinarySearch(d.stems, uint64(stem)<<32)
+	end, _ := slices.BinarySearch(d.stems, uint64(stem)<<32|math.MaxUint32)
+	sameStem := d.stems[first:end]
 	if len(sameStem) == 1 || len(sameStem) > maxSameStem {
-		return len(sameStem) == 1
+		return nil, len(sameStem) == 1
 	}
-	byName := map[string][]uint32{}
-	for _, key := range sameStem {
-		start := uint32(key)
-		if _, symbol := x.symbolAt(start); hashStem([]byte(symbol)) == stem { // Otherwise the function is named after an alias with another stem.
-			name := readable(symbol)
-			byName[name] = append(byName[name], start)
+	if d.sets[stem] == nil {
+		for _, key := range sameStem {
+			_, other := x.symbolAt(uint32(key))
+			d.sets[stem] = append(d.sets[stem], identifiersIn(other))
+		}
+		d.setCount += len(sameStem)
+	}
+	identifiers := identifiersOfName(name, symbol)
+	var wanted identifierSet
+	for _, identifier := range identifiers {
+		wanted |= identifiersIn(identifier)
+	}
+	for i, set := range d.sets[stem] {
+		if set&wanted != wanted {
+			continue
+		}
+		start := uint32(sameStem[i])
+		_, other := x.symbolAt(start)
+		lacks := func(identifier string) bool { return !strings.Contains(other, identifier) }
+		// A function may be named after an alias with another stem.
+		if hashStem([]byte(other)) == stem && !slices.ContainsFunc(identifiers, lacks) && readable(other) == name {
+			starts = append(starts, start)
 		}
 	}
-	for name, starts := range byName {
-		if len(starts) > 1 {
-			x.unique.qualify(x.describe(name, starts), 0)
-		}
-	}
-	return true
+	return starts, true
 }
 
 func (x *index) describe(name string, starts []uint32) (all []homonym) {
@@ -135,6 +152,6 @@ func tag(text string) string {
 }
 
 func (d *disambiguator) footprint() int {
-	const perStem, perCompared, perQualifier = 8, 16, 96
-	return len(d.stems)*perStem + len(d.compared)*perCompared + len(d.qualifiers)*perQualifier
+	const perStem, perSet, perQualifier = 8, 16, 96
+	return len(d.stems)*perStem + d.setCount*perSet + len(d.qualifiers)*perQualifier
 }

@@ -75,32 +75,47 @@ func (f *File) Read(offset uint64, buf []byte) int { return f.image.readAt(offse
 // Function returns the function that holds a file offset. The first call loads the symbols, and uses root and the
 // file's path to look for a separate debug file.
 func (f *File) Function(offset uint64, root Root, path string) (Function, bool) {
-	if f.Gone() {
+	found, names := f.find(offset, root, path)
+	if names == nil {
 		return Function{}, false
+	}
+	return f.named(found, names), true
+}
+
+// Bounds is like [File.Function], but leaves out the name, which is slow to work out.
+func (f *File) Bounds(offset uint64, root Root, path string) (Function, bool) {
+	found, names := f.find(offset, root, path)
+	return Function{Start: uint64(found.start), End: found.end()}, names != nil
+}
+
+// find returns the function that holds a file offset and the index that names it, which is nil if there is none.
+func (f *File) find(offset uint64, root Root, path string) (entry, *index) {
+	if f.Gone() {
+		return entry{}, nil
 	}
 	f.cache.touch(f)
 	if f.symbols == nil || f.debugPath != "" && f.debug.file == nil && !f.reopenDebugFile(root) {
 		f.loadSymbols(root, path)
 	}
 	if found, ok := f.symbols.holding(offset); ok {
-		return f.named(found, f.symbols), true
+		return found, f.symbols
 	}
 	if f.image.inPLT(offset) {
 		if f.stubs == nil {
 			f.stubs = readPLT(f.image, f.symbols)
 		}
 		if found, ok := f.stubs.holding(offset); ok {
-			return f.named(found, f.stubs), true
+			return found, f.stubs
 		}
 	}
 	f.loadTables()
 	if found, ok := f.goCode.holding(offset); ok {
-		return f.named(found, f.goCode.index), true
+		return found, f.goCode.index
 	}
 	if found, ok := f.inferred(offset); ok {
-		return f.named(found, f.symbols), true
+		return found, f.symbols
 	}
-	return Function{}, false
+	return entry{}, nil
 }
 
 // inferred works out the bounds of a function that has no symbol, or a symbol without a size. Such a function

@@ -3,6 +3,8 @@ package object
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
+	"path"
 	"slices"
 	"sort"
 	"strings"
@@ -118,18 +120,15 @@ func (x *index) symbolAt(start uint32) (best entry, symbol string) {
 
 // nameAt returns the name of the function that begins at start. The name is unique within the index.
 func (x *index) nameAt(start uint32) string {
-	_, symbol := x.symbolAt(start)
+	e, symbol := x.symbolAt(start)
 	if symbol == "" {
 		return ""
 	}
 	name := readable(symbol)
-	qualifier := x.qualifier(start, symbol)
-	// A Rust method's name begins with its type, but its symbol begins with the module that implements it. Two
-	// truncated names can therefore be equal although their stems differ, which qualifier would not notice.
-	if len(name) == MaxName && strings.HasPrefix(symbol, "_R") {
-		qualifier += tag(fmt.Sprintf("%08x", hashStem([]byte(symbol))))
+	if len(name) == MaxName { // hundreds of a template's instances may be cut to the same text
+		return name + tag(fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(symbol+path.Base(x.tables[e.table].at(e.source)))))) + x.suffix
 	}
-	return name + qualifier + x.suffix
+	return name + x.qualifier(start, symbol, name) + x.suffix
 }
 
 func plainer(a, b string) bool {

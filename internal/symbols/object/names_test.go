@@ -64,7 +64,7 @@ func TestHomonyms(t *testing.T) {
 	expectNames(t, path, "shop::price(int)", "shop::price(long)", "shop::Cart::size()", "shop::Cart::size() const",
 		"shop::priced", "shop::priced [cold]", "helper [homonyms.cc]", "helper [second.cc]", "main")
 	cut := slices.DeleteFunc(namesIn(t, path), func(name string) bool { return !strings.HasPrefix(name, "shop::cut<") })
-	if len(cut) != 2 || len(cut[0]) != MaxName || cut[1] != cut[0]+" [#2]" {
+	if len(cut) != 2 || len(cut[0]) != MaxName+len(" [01234567]") || cut[0][:MaxName] != cut[1][:MaxName] {
 		t.Errorf("the instances with long names are %q", cut)
 	}
 }
@@ -72,6 +72,8 @@ func TestHomonyms(t *testing.T) {
 func TestSymbolsOfOneNameShareAStem(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"f", "_Z1f3Bar"},
+		{"price", "_Z5pricei"},
+		{"_ZN5Stock5priceILi2EEEvi", "_ZN5Stock5priceILi2EEEv12Denomination"},
 		{"_ZL1fv", "_Z1fi.isra.0"},
 		{"_ZNK1a1bEv", "_ZN1aL1bEi"},
 		{"_ZN1aD0Ev", "_ZN1aD2Ev"},
@@ -84,6 +86,13 @@ func TestSymbolsOfOneNameShareAStem(t *testing.T) {
 	} {
 		if a, b := pair[0], pair[1]; readable(a) != readable(b) || !bytes.Equal(stem([]byte(a)), stem([]byte(b))) {
 			t.Errorf("%s is %s with the stem %s, but %s is %s with %s", a, readable(a), stem([]byte(a)), b, readable(b), stem([]byte(b)))
+		}
+		for i, symbol := range pair {
+			for _, identifier := range identifiersOfName(readable(symbol), symbol) {
+				if other := pair[1-i]; !strings.Contains(other, identifier) || identifiersIn(identifier)&^identifiersIn(other) != 0 {
+					t.Errorf("%s would not find %s", symbol, other)
+				}
+			}
 		}
 	}
 }

@@ -1,6 +1,12 @@
 package object
 
-import "bytes"
+import (
+	"bytes"
+	"hash/crc32"
+	"strconv"
+	"strings"
+	"unicode"
+)
 
 // stem returns a part of a symbol that can be found without demangling, and that is equal in all symbols with the
 // same readable name. The stem of a mangled symbol is its leading identifiers.
@@ -54,4 +60,30 @@ func cutLength(mangled []byte) (length int, rest []byte) {
 		length = 10*length + int(mangled[0]-'0')
 	}
 	return length, mangled
+}
+
+// An identifierSet is a Bloom filter. All members of a class template have one stem, and their identifiers tell most apart.
+type identifierSet uint64
+
+// identifiersIn returns all that might be a length-prefixed identifier of a mangled symbol.
+func identifiersIn(symbol string) (set identifierSet) {
+	for mangled := []byte(symbol); len(mangled) > 0; mangled = mangled[1:] {
+		if length, rest := cutLength(mangled); 0 < length && length <= len(rest) {
+			set |= 1 << (crc32.ChecksumIEEE(rest[:length]) % 64)
+		}
+	}
+	return set
+}
+
+// identifiersOfName returns the words of a readable name that its symbol spells out, with their lengths before them.
+// Any symbol of that name has them too.
+func identifiersOfName(name, symbol string) (identifiers []string) {
+	const shortest = 5 // a number or a keyword might be found in the symbol by chance
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		// A C function, and a C++ one at the top level, may have one name.
+		if spelt := strconv.Itoa(len(word)) + word; len(word) >= shortest && word != name && strings.Contains(symbol, spelt) {
+			identifiers = append(identifiers, spelt)
+		}
+	}
+	return identifiers
 }
