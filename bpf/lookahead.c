@@ -39,7 +39,7 @@ static __always_inline enum stop transfer(struct machine *m, const struct op *op
 		__u64 length = sample->length;
 		if (length > SAMPLE_DATA - 2)
 			return STOP_LIMIT;
-		sample->data[length] = link->from | taken << 63;
+		sample->data[length] = (link->from + m->regs[REG_BASE]) | taken << 63;
 		sample->data[length + 1] = to;
 		sample->length += 2;
 		m->words += link->is_word;
@@ -116,7 +116,7 @@ static __always_inline void reset(struct machine *m, struct bpf_perf_event_data 
 	m->known_flags = ALL_FLAGS;
 
 	__builtin_memset(m->known, 0, sizeof(m->known));
-	m->known[0] = (2 << REG_ZERO) - 1;
+	m->known[0] = ((2 << REG_ZERO) - 1) | 1 << REG_BASE;
 	r[REG_ZERO] = 0;
 	struct task_struct *task = (void *)bpf_get_current_task();
 	if (!bpf_core_read(&r[REG_THREAD], sizeof(*r), &task->thread.fsbase))
@@ -160,12 +160,11 @@ static __always_inline void look_ahead(struct bpf_perf_event_data *ctx, struct s
 	if (!m || !header || REG(eflags) & DIRECTION)
 		return;
 	__u64 evictions = read_once(header->imm), address = REG(rip);
-	m->code_id = (__u64)sample->member.code_id << ADDRESS_BITS;
 	m->device_mappings = sample->device_mappings;
 	reset(m, ctx);
 
 	// A backoff or blacklisting no longer applies once the site's code has been rewritten.
-	struct entry *site = find_entry(address | m->code_id);
+	struct entry *site = find_entry(key_of(address));
 	if (site && should_skip(site) && (!site->checksum || enter(address) != STOP_MISS))
 		return;
 

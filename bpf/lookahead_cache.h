@@ -18,7 +18,7 @@ struct {
 
 // Where the translation of one instruction starts.
 struct entry {
-	__u64 key; // the address, with the code id in the top 16 bits
+	__u64 key; // see key_of
 	union {
 		__u64 value;
 		struct {
@@ -53,6 +53,20 @@ static __always_inline struct entry *find_entry(__u64 key)
 		if (read_once(bucket->ways[way].key) == key)
 			return &bucket->ways[way];
 	return 0;
+}
+
+// Returns an address's key: its offset in its module, or else itself, with the code id in the top 16 bits.
+__noinline __u64 key_of(__u64 address)
+{
+	struct sample *sample = element(&draft, 0);
+	if (!sample)
+		return 0;
+	for (int i = 0; i < MAX_MODULES; i++) {
+		struct module *module = &sample->member.modules[i];
+		if (address - module->start < module->size)
+			return (address - module->start) | (__u64)module->code_id << ADDRESS_BITS;
+	}
+	return address | (__u64)sample->member.code_id << ADDRESS_BITS;
 }
 
 // Checks that the code that a checksum covers is still what was translated.
@@ -95,7 +109,8 @@ __noinline int enter(__u64 address)
 		return STOP_UNSUPPORTED;
 	m->miss = address;
 	m->volatile_end = 0;
-	__u64 key = address | m->code_id;
+	__u64 key = key_of(address);
+	m->regs[REG_BASE] = address - (key & ADDRESS_MASK);
 	struct entry *entry = find_entry(key);
 	if (!entry)
 		return STOP_MISS;

@@ -50,7 +50,7 @@ struct op {
 struct link {
 	__u32 op; // 0 to go through the table of entries
 	__u32 is_word;
-	__u64 from; // the address, with the kind above it; 0 to leave the transfer out of the path
+	__u64 from; // the address less REG_BASE, with the kind above it; 0 to leave the transfer out of the path
 };
 
 // The slot before the micro-ops of code that may be rewritten.
@@ -60,7 +60,7 @@ struct checksum {
 };
 
 enum { CARRY = 1, ZERO = 2, SIGN = 4, OVERFLOW = 8, PARITY = 16, ALL_FLAGS = 31 };
-enum { REG_ZERO = 16, REG_THREAD = 17 };
+enum { REG_ZERO = 16, REG_THREAD = 17, REG_BASE = 18 };
 
 // Why a path ended.
 enum stop {
@@ -92,7 +92,6 @@ struct machine {
 	__u8 stores;
 	__u64 known[4]; // a bit for each register
 	__u64 stored;	// a Bloom filter of the 8-byte granules in log
-	__u64 code_id;	// shifted to its place in a key
 	__u64 miss;
 	__u64 device_mappings;		    // as in the sample
 	__u64 volatile_start, volatile_end; // the running code, if it may be rewritten

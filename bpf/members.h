@@ -134,7 +134,7 @@ int on_exec(struct bpf_raw_tracepoint_args *ctx)
 	struct member *member = bpf_map_lookup_elem(&members, &pid);
 	struct host *host = element(&hosts, 0);
 	if (member) {
-		*member = (struct member){.instance = member->instance, .checked = host && host->sees_mappings};
+		*member = (struct member){.instance = member->instance, .checked = host && host->sees_mappings, .is_new = true};
 		bpf_map_delete_elem(&device_mappers, &pid);
 	}
 	return 0;

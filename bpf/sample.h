@@ -41,15 +41,27 @@ struct python_layout {
 	__u8 text_length, text_state, text_kind_bit, ascii_size, compact_size;
 };
 
+// A file's code, whose translations are by offset from its start, and so serve wherever it is mapped.
+struct module {
+	__u64 start;
+	__u32 size;
+	__u16 code_id;
+	__u16 pad;
+};
+
+#define MAX_MODULES 8
+
 // A process of an instance.
 struct member {
 	struct python_layout python;
+	struct module modules[MAX_MODULES];
 	__s32 go_tls; // where a Go program keeps its goroutine, from the thread pointer
 	__u16 instance;
-	__u16 code_id; // selects the translations to run; 0 for none
+	__u16 code_id; // selects the translations of code outside the modules; 0 turns look-ahead off
 	bool is_go;
 	bool checked; // it mapped no device before the programs began to watch it
-	__u16 pad;
+	bool is_new;  // it has had no sample since its exec
+	__u8 pad;
 };
 
 #ifdef __TARGET_ARCH_x86
@@ -130,12 +142,14 @@ struct instance {
 	__u32 stride; // keep every stride-th sample from the per-CPU clocks; 0 for none
 	__u32 skipped; // samples skipped since the last that was kept
 	__u32 wake;   // wake the reader at the next sample
+	__u32 wake_for_new; // and at the first of each new program, so that it soon has its modules
 	__u32 unfollowed; // of every 256 ticks, those that get no look-ahead
 	__u32 scheduler_share; // of every 65,536 ticks of the scheduler's clock, those that are kept
 
 	// See novelty.h.
 	__s32 novelty, novelty_limit;
 	__s16 if_familiar, if_unfamiliar;
+	__u32 pad;
 	__u64 familiar[PLACES / 64];
 };
 

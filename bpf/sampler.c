@@ -36,6 +36,10 @@ static __always_inline void begin(struct sample *sample, __u32 pid, struct membe
 	sample->urgent = instance->wake;
 	if (sample->urgent)
 		instance->wake = false;
+	if (member->is_new) {
+		sample->urgent |= instance->wake_for_new;
+		member->is_new = false;
+	}
 }
 
 static __always_inline void take_kernel_frames(void *ctx, struct sample *sample, enum sample_kind kind)

@@ -21,13 +21,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-//go:generate go tool bpf2go -target amd64,arm64 -type sample_kind -type python_layout sampler sampler.c -- -I/usr/include/x86_64-linux-gnu -fdebug-prefix-map=$PWD=.
+//go:generate go tool bpf2go -target amd64,arm64 -type sample_kind -type python_layout -type module sampler sampler.c -- -I/usr/include/x86_64-linux-gnu -fdebug-prefix-map=$PWD=.
 
 type (
 	// Sample is struct sample. Of Data, only the first Length values are valid.
 	Sample = samplerSample
 	// Member is struct member: a process of an instance.
 	Member = samplerMember
+	// Module is struct module.
+	Module = samplerModule
 	// Instance is struct instance. The programs use it concurrently.
 	Instance = samplerInstance
 	// Host is struct host. The programs use it concurrently.

@@ -32,25 +32,37 @@ type samplerInstance struct {
 	Stride         uint32
 	Skipped        uint32
 	Wake           uint32
+	WakeForNew     uint32
 	Unfollowed     uint32
 	SchedulerShare uint32
 	Novelty        int32
 	NoveltyLimit   int32
 	IfFamiliar     int16
 	IfUnfamiliar   int16
+	Pad            uint32
 	Familiar       [64]uint64
 }
 
 type samplerMember struct {
 	_        structs.HostLayout
 	Python   samplerPythonLayout
+	Modules  [8]samplerModule
 	GoTls    int32
 	Instance uint16
 	CodeId   uint16
 	IsGo     bool
 	Checked  bool
-	Pad      uint16
+	IsNew    bool
+	Pad      uint8
 	_        [4]byte
+}
+
+type samplerModule struct {
+	_      structs.HostLayout
+	Start  uint64
+	Size   uint32
+	CodeId uint16
+	Pad    uint16
 }
 
 type samplerPythonLayout struct {

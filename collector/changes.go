@@ -86,14 +86,17 @@ func (c *Collector) forked(r *record.Record) {
 	if parent.translations.shared { // check once here, not in each of many children
 		parent.checkDevices()
 	}
+	// A server's first process seldom runs, but its workers should start with their translations.
+	if c.translator != nil && len(parent.instance.translated.byKey) > 0 && parent.translations.shared {
+		before := parent.member()
+		if c.translator.enable(parent); parent.member() != before {
+			c.sampler.Update(parent.pid, parent.member())
+		}
+	}
 	child := parent.instance.join(r.PID)
 	child.space = parent.space.Fork(addrspace.Live(r.PID))
 	child.inheritRuntime(parent)
 	child.scannedAt, child.devices, child.mapsUnread, child.counted.parent = r.Time, parent.devices, parent.mapsUnread, parent
-	// A server's first process seldom runs, but its workers should share their translations.
-	if c.translator != nil && parent.translations.codeID == 0 && parent.devices != mapsDevice {
-		c.translator.assignCodeID(parent)
-	}
 	parent.translations.shared = true
 	child.translations = parent.translations
 	child.setThreadName(r.TID, parent.threadName(r.ParentTID))
@@ -130,5 +133,7 @@ func (p *process) mapped(m addrspace.Mapping, code bool) {
 	}
 	if invalid {
 		p.translations = translations{}
+	} else if code && m.Inode != 0 {
+		p.translations.offered = 0
 	}
 }

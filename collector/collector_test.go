@@ -1,21 +1,17 @@
 package collector
 
 import (
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
 	"runtime"
-	"slices"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/elastic/go-perf"
 
 	"phased/bpf"
-	"phased/internal/profile/record"
 	"phased/test/needs"
 	"phased/word/profile"
 )
@@ -172,54 +168,5 @@ func TestAttachingOftenLeaksNothing(t *testing.T) {
 		if _, member := c.sampler.InstanceOf(pid); member {
 			t.Error("the process is still a member")
 		}
-	}
-}
-
-func TestWorkersOfASleepingParentShareTranslations(t *testing.T) {
-	needs.Root(t)
-	c := open(t, profile.Auto)
-	if c.translator == nil {
-		t.Skip("needs look-ahead")
-	}
-	parent := exec.CommandContext(t.Context(), "sleep", "1000")
-	check(t, parent.Start())
-	t.Cleanup(func() { _ = parent.Wait() })
-	_, err := c.Attach(Spec{PIDs: []int{parent.Process.Pid}, Budget: 0.01}, new(tally))
-	check(t, err)
-	const first, second = 1 << 23, 1<<23 + 1 // above any real pid
-	for _, pid := range []int{first, second} {
-		c.handleRecord(&record.Record{Kind: record.Fork, Time: monotonic(), PID: pid, TID: pid, ParentPID: parent.Process.Pid})
-	}
-	if a, b := c.processes[first].translations.codeID, c.processes[second].translations.codeID; a == 0 || a != b {
-		t.Errorf("their code ids are %d and %d", a, b)
-	}
-}
-
-func TestWorkersThatCameFirstShareTranslations(t *testing.T) {
-	needs.Root(t)
-	c := open(t, profile.Auto)
-	if c.translator == nil {
-		t.Skip("needs look-ahead")
-	}
-	server := exec.Command("sh", "-c", "for worker in 1 2; do while :; do :; done & done; echo; wait")
-	server.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	out, err := server.StdoutPipe()
-	check(t, errors.Join(err, server.Start()))
-	t.Cleanup(func() { _, _ = syscall.Kill(-server.Process.Pid, syscall.SIGKILL), server.Wait() })
-	_, err = out.Read(make([]byte, 1))
-	check(t, err)
-	instance, err := c.Attach(Spec{PIDs: []int{server.Process.Pid}, Rate: 1000}, new(tally))
-	check(t, err)
-	codeIDs := func() (all []uint16) {
-		for _, pid := range children(server.Process.Pid) {
-			all = append(all, c.processes[pid].translations.codeID)
-		}
-		return all
-	}
-	runUntil(t, c, "code ids", func() bool { return !slices.Contains(codeIDs(), 0) })
-	before := codeIDs()
-	instance.rescan()
-	if len(before) != 2 || before[0] == 0 || before[0] != before[1] || !slices.Equal(codeIDs(), before) {
-		t.Errorf("their code ids are %v, and %v after a scan", before, codeIDs())
 	}
 }

@@ -57,10 +57,11 @@ type Instance struct {
 	pace        profile.Pace  // as of the last update
 	updated     time.Duration // when that was
 
-	places  familiarPlaces
-	looks   lookTimer
-	threads threadSet
-	waits   waitReader
+	translated translatedModules
+	places     familiarPlaces
+	looks      lookTimer
+	threads    threadSet
+	waits      waitReader
 
 	due         time.Duration // when to update the instance next
 	slack       time.Duration // how early the update may run, to share another instance's wake
@@ -86,6 +87,9 @@ func (c *Collector) Attach(spec Spec, sink PacedSink) (*Instance, error) {
 		return nil, err
 	}
 	c.instances = append(c.instances, in)
+	if in.wantsEverything() && c.translator != nil {
+		atomic.StoreUint32(&in.bpfState.WakeForNew, 1)
+	}
 	header, err := in.start()
 	if err != nil {
 		in.release()

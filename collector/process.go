@@ -113,7 +113,7 @@ func (p *process) leave() {
 }
 
 func (p *process) member() bpf.Member {
-	m := bpf.Member{Instance: p.instance.slot, CodeId: p.translations.codeID}
+	m := bpf.Member{Instance: p.instance.slot, CodeId: p.translations.codeID, Modules: p.translations.modules}
 	m.Checked = p.space != nil && p.devices == noDevices && p.instance.collector.noDeviceWatch == nil
 	if m.Checked && p.space.GoProgram() != nil {
 		m.IsGo, m.GoTls = true, p.space.GoProgram().TLS

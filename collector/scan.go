@@ -159,7 +159,7 @@ func (p *process) readCode() ([]addrspace.Mapping, error) {
 }
 
 func (p *process) setMappings(code []addrspace.Mapping) {
-	in, old, translated := p.instance, p.space, p.translations
+	in, old := p.instance, p.space
 	p.runtime, p.searchedFiles = nil, 0
 	p.space = addrspace.New(in.methods, in.collector.objects, addrspace.Live(p.pid), &in.fileLimiter)
 	p.devices, p.translations = devicesUnchecked, translations{}
@@ -167,9 +167,6 @@ func (p *process) setMappings(code []addrspace.Mapping) {
 		p.mapped(m, true)
 	}
 	if old != nil {
-		if old.SameCode(p.space) {
-			p.translations = translated
-		}
 		old.Close()
 	}
 }

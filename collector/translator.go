@@ -18,13 +18,11 @@ type translator struct {
 
 // translations says which translated code the look-ahead program runs for a process.
 type translations struct {
-	codeID  uint16 // 0 until the process has had samplesBeforeTranslating samples
+	codeID  uint16 // of the code outside its modules; 0 until it has been sampled
 	shared  bool   // another process has had the same code id
-	samples int
+	modules modules
+	offered int // how many modules its instance had translated when it last took them; 0 once it has mapped more
 }
-
-// samplesBeforeTranslating avoids translating short-lived processes, such as most of those in a build.
-const samplesBeforeTranslating = 3
 
 // longEnoughPath is the number of transfers after which a path's miss is not worth translating.
 const longEnoughPath = 20
@@ -61,35 +59,31 @@ func (tr *translator) follow(p *process, s *bpf.Sample) []isa.Branch {
 	}
 	if account := &p.instance.account; miss != 0 && len(tr.branches) < longEnoughPath && account.translationTime > 0 && p.space.Mapped(miss) {
 		start := ownTime()
-		tr.cache.Translate(codeID, p.space, miss)
+		if module, ok := tr.moduleAt(p, miss); ok {
+			tr.cache.TranslateIn(module, p.space, miss)
+		} else {
+			tr.cache.Translate(codeID, p.space, miss)
+		}
 		account.translationTime -= ownTime() - start
 		p.instance.misses++
 	}
 	return tr.branches
 }
 
-// enable turns look-ahead on for a process, once it has had enough samples and is known to map no device.
+// enable turns look-ahead on for a process that is known to map no device.
 func (tr *translator) enable(p *process) {
 	own := &p.translations
 	if p.runtime != nil && !p.instance.wantsEverything() && p.instance.pace.Undirected > 0 {
 		own.codeID = 0 // a script's machine code is no evidence
 		return
 	}
-	if own.samples++; own.codeID == 0 && own.samples >= samplesBeforeTranslating && p.devices == noDevices {
-		tr.assignCodeID(p)
+	if p.devices != noDevices {
+		return
 	}
-}
-
-// assignCodeID gives a process the code id of another process that has the same code, or else a new id.
-func (tr *translator) assignCodeID(p *process) {
-	for _, other := range p.instance.processes {
-		if other.translations.codeID != 0 && other.space.SameCode(p.space) {
-			other.translations.shared = true
-			p.translations.codeID, p.translations.shared = other.translations.codeID, true
-			return
-		}
+	if own.codeID == 0 {
+		*own = translations{codeID: tr.newCodeID(p.instance.collector)}
 	}
-	p.translations.codeID, p.translations.shared = tr.newCodeID(p.instance.collector), false
+	p.takeModules()
 }
 
 // newCodeID returns an unused code id. When the ids wrap around, it takes the old ones from all processes.
@@ -98,8 +92,11 @@ func (tr *translator) newCodeID(c *Collector) uint16 {
 	codeID := tr.cache.NewCodeID()
 	if generation != tr.cache.Generation() {
 		for _, p := range c.processes {
-			p.translations.codeID = 0
+			p.translations = translations{}
 			tr.sampler.Update(p.pid, p.member())
+		}
+		for _, in := range c.instances {
+			in.translated = translatedModules{}
 		}
 	}
 	return codeID

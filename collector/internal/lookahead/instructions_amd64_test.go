@@ -28,15 +28,15 @@ const (
 
 // machine mirrors struct machine.
 type machine struct {
-	PC                                                uint32
-	Flags, KnownFlags                                 micro.Flags
-	Words, Stores                                     uint8
-	Known                                             [4]uint64
-	Stored, CodeID, Miss, DeviceMappings, Start, Stop uint64
-	Passed                                            [8]uint32
-	Regs                                              [256]uint64
-	Log                                               [64]struct{ Start, End, Value, Known uint64 }
-	Text                                              [36]uint64
+	PC                                        uint32
+	Flags, KnownFlags                         micro.Flags
+	Words, Stores                             uint8
+	Known                                     [4]uint64
+	Stored, Miss, DeviceMappings, Start, Stop uint64
+	Passed                                    [8]uint32
+	Regs                                      [256]uint64
+	Log                                       [64]struct{ Start, End, Value, Known uint64 }
+	Text                                      [36]uint64
 }
 
 func (m *machine) knows(reg int) bool { return m.Known[reg/64]>>(reg%64)&1 != 0 }
@@ -159,7 +159,7 @@ func (r *rig) machine() *machine {
 	machines := r.cache.objects.Map("machines")
 	must(r, machines.Lookup(uint32(0), &perCPU))
 	must(r, machines.Put(uint32(0), make([]machine, len(perCPU))))
-	return &perCPU[slices.IndexFunc(perCPU, func(m machine) bool { return m.CodeID != 0 })]
+	return &perCPU[slices.IndexFunc(perCPU, func(m machine) bool { return m.Known[0] != 0 })]
 }
 
 // differences lists what the machine claims to know and has wrong, given the data before the instruction.

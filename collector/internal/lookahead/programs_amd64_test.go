@@ -55,6 +55,7 @@ func TestPathsMatchSingleStepping(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			needs.Root(t)
 			r := newRig(t, command(t)...)
+			r.useModules()
 			random := rand.New(rand.NewPCG(1, 2))
 			branches, words, stops := 0, 0, map[Stop]int{}
 			for samples := 0; words < 1000**scale; samples++ {
@@ -65,7 +66,7 @@ func TestPathsMatchSingleStepping(t *testing.T) {
 					r.runFor(time.Duration(random.IntN(200)) * time.Microsecond)
 				}
 				from := r.registers().Rip
-				r.cache.Translate(r.codeID, r.code, from)
+				r.translate(from)
 				path, data := r.sampleHere()
 				stops[Stopped(data)]++
 				checked, ofWords := r.follow(from, path)

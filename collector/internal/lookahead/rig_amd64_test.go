@@ -21,11 +21,12 @@ import (
 // A rig runs the real look-ahead program at exact points of a child that it single-steps.
 type rig struct {
 	*testing.T
-	cache  *Cache
-	ring   *ringbuf.Reader
-	codeID uint16
-	pid    int
-	code   *processCode
+	cache   *Cache
+	ring    *ringbuf.Reader
+	codeID  uint16
+	modules [len(bpf.Member{}.Modules)]bpf.Module
+	pid     int
+	code    *processCode
 }
 
 func must(t testing.TB, err error) {
@@ -133,7 +134,7 @@ func (r *rig) breakAt(address uint64) (remove func()) {
 
 // sample steps over a breakpoint, and returns the data of the sample that was taken just before.
 func (r *rig) sample() (data []uint64, ran bool) {
-	drafts := slices.Repeat([]bpf.Sample{{Member: bpf.Member{CodeId: r.codeID}}}, ebpf.MustPossibleCPU())
+	drafts := slices.Repeat([]bpf.Sample{{Member: bpf.Member{CodeId: r.codeID, Modules: r.modules}}}, ebpf.MustPossibleCPU())
 	must(r, r.cache.objects.Map("draft").Put(uint32(0), drafts))
 	regs := r.registers()
 	regs.Eflags &^= 1 << 16 // the resume flag would pass over the breakpoint
@@ -157,9 +158,28 @@ func (r *rig) sampleHere() (path []isa.Branch, data []uint64) {
 	data, _ = r.sample()
 	path, miss := r.cache.Path(data, nil)
 	if miss != 0 {
-		r.cache.Translate(r.codeID, r.code, miss)
+		r.translate(miss)
 	}
 	return path, data
+}
+
+// useModules makes modules of the first few files that the child runs.
+func (r *rig) useModules() {
+	r.code.Volatile(0) // reads the mappings
+	free := r.modules[:]
+	for _, m := range r.code.mappings {
+		if m.Perms.Execute && !m.Perms.Write && m.Inode != 0 && len(free) > 0 {
+			free[0], free = bpf.Module{Start: uint64(m.StartAddr), Size: uint32(m.EndAddr - m.StartAddr), CodeId: r.cache.NewCodeID()}, free[1:]
+		}
+	}
+}
+
+func (r *rig) translate(address uint64) {
+	if i := slices.IndexFunc(r.modules[:], func(m bpf.Module) bool { return address-m.Start < uint64(m.Size) }); i >= 0 {
+		r.cache.TranslateIn(r.modules[i], r.code, address)
+	} else {
+		r.cache.Translate(r.codeID, r.code, address)
+	}
 }
 
 // A Stop is the reason that a path ended.

@@ -9,7 +9,7 @@ func (in *Instruction) Decode(code []byte, address uint64) bool {
 		return false
 	}
 	in.Next = address + uint64(in.Len)
-	if d.relative {
+	if in.Address.Relative {
 		in.Address.Displacement += int64(in.Next)
 	}
 	return true
@@ -17,9 +17,8 @@ func (in *Instruction) Decode(code []byte, address uint64) bool {
 
 type decoder struct {
 	*Instruction
-	code     []byte
-	r, x, b  uint8 // the high bits of the register numbers
-	relative bool
+	code    []byte
+	r, x, b uint8 // the high bits of the register numbers
 }
 
 // next returns the next byte, or zero past the end, so that only Decode has to check the length.
@@ -183,7 +182,7 @@ func (d *decoder) modRM() {
 	a.Base = base | d.b
 	switch {
 	case mod == 0 && base == 5:
-		a.Base, a.Displacement, d.relative = NoRegister, d.signed(4), c&7 == 5
+		a.Base, a.Displacement, a.Relative = NoRegister, d.signed(4), c&7 == 5
 	case mod == 1:
 		a.Displacement = d.signed(1)
 		a.Compressed = d.Encoding == EVEX && a.Displacement != 0

@@ -35,6 +35,7 @@ type Address struct {
 	// counts in units that depend on the opcode.
 	Displacement int64
 	Compressed   bool
+	Relative     bool // to RIP
 	Base, Index  uint8
 	Scale        uint8
 	Segment      uint8 // FS, GS or 0

@@ -115,24 +115,6 @@ func (s *Space) trimRegions() {
 	s.words.clear()
 }
 
-// SameCode reports whether two processes have the same files at the same addresses, as a server's
-// workers do. They may differ in anonymous memory.
-func (s *Space) SameCode(other *Space) bool {
-	fromFile := func(regions []region) []region {
-		for len(regions) > 0 && regions[0].backing == anonymous {
-			regions = regions[1:]
-		}
-		return regions
-	}
-	a, b := fromFile(s.regions), fromFile(other.regions)
-	for ; len(a) > 0 && len(b) > 0; a, b = fromFile(a[1:]), fromFile(b[1:]) {
-		if a[0].Start != b[0].Start || a[0].End != b[0].End || a[0].Device != b[0].Device || !a[0].joins(&b[0]) {
-			return false
-		}
-	}
-	return len(a) == 0 && len(b) == 0 && !s.altered && !other.altered
-}
-
 // regionAt returns the region that holds the address, or nil. It is valid until the list changes.
 func (s *Space) regionAt(address uint64) *region {
 	if i := s.firstEndingAfter(address); i < len(s.regions) && s.regions[i].Start <= address {

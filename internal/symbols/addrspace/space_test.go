@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -127,25 +128,30 @@ func TestForkAndExec(t *testing.T) {
 	expectName(t, parent, page, "a+0x0")
 }
 
-func TestSameCode(t *testing.T) {
+func TestModules(t *testing.T) {
 	library := Mapping{Start: page, End: 4 * page, Path: "/lib/a.so", Device: 1, Inode: 7}
 	for name, test := range map[string]struct {
 		change func(*Space, Mapping)
 		want   bool
 	}{
-		"a JIT's heap":    {func(s *Space, _ Mapping) { s.Map(Mapping{Start: 8 * page, End: 9 * page}) }, true},
-		"another library": {func(s *Space, m Mapping) { m.Start, m.End = 8*page, 9*page; s.Map(m) }, false},
-		"elsewhere":       {func(s *Space, m Mapping) { s.Exec(); m.Start, m.End = 2*page, 5*page; s.Map(m) }, false},
-		"a namesake":      {func(s *Space, m Mapping) { s.Exec(); m.Device++; s.Map(m) }, false},
-		"run again":       {func(s *Space, m Mapping) { s.Unmap(m.Start, m.End); s.Exec(); s.Map(m) }, true},
-		"patched":         {func(s *Space, m Mapping) { s.Unmap(m.Start, m.End); s.Map(m) }, false},
+		"beside a JIT's heap": {func(s *Space, _ Mapping) { s.Map(Mapping{Start: 8 * page, End: 9 * page}) }, true},
+		"run again elsewhere": {func(s *Space, m Mapping) {
+			s.Unmap(m.Start, m.End)
+			s.Exec()
+			m.Start, m.End = 2*page, 5*page
+			s.Map(m)
+		}, true},
+		"a namesake": {func(s *Space, m Mapping) { s.Exec(); m.Device++; s.Map(m) }, false},
+		"writable":   {func(s *Space, m Mapping) { s.Exec(); m.Writable = true; s.Map(m) }, false},
+		"patched":    {func(s *Space, m Mapping) { s.Unmap(m.Start, m.End); s.Map(m) }, false},
 	} {
 		parent := newSpace(t, recorded(""))
 		parent.Map(library)
 		child := parent.Fork(recorded(""))
 		test.change(child, library)
-		if child = child.Fork(recorded("")); parent.SameCode(child) != test.want || child.SameCode(parent) != test.want {
-			t.Errorf("%s: the same code is not %v", name, test.want)
+		want, _ := parent.ModuleAt(page)
+		if got := slices.Collect(child.Fork(recorded("")).Modules()); (len(got) == 1 && got[0].ModuleKey == want.ModuleKey) != test.want {
+			t.Errorf("%s: got %+v", name, got)
 		}
 	}
 }

@@ -66,6 +66,7 @@ type Reg uint8
 const (
 	Zero      Reg = 16 + iota // never written
 	Thread                    // the base of thread-local storage
+	Base                      // what to add to an address in the running translation
 	Unknown                   // never written
 	Discard                   // never read
 	Temporary                 // the first register for values that live within one instruction

@@ -51,7 +51,7 @@ func (t *translator) transfer(kind word.Kind, condition flagUse, to value) {
 }
 
 func (t *translator) control(kind word.Kind) bool {
-	condition, to := always, constant(int64(t.Target()))
+	condition, to := always, inCode(t.Target())
 	switch kind {
 	case word.Conditional:
 		if t.Opcode&^3 == 0xe0 { // loop and jrcxz, which compilers do not emit
@@ -67,7 +67,7 @@ func (t *translator) control(kind word.Kind) bool {
 		}
 		fallthrough
 	case word.Call:
-		t.push(constant(int64(t.Next)))
+		t.push(inCode(t.Next))
 	case word.Return:
 		to = t.value(memoryAt(rsp, 0, 8))
 		t.advance(rsp, constant(8+t.Immediate&0xffff))

@@ -23,7 +23,11 @@ type value struct {
 	shift uint8
 }
 
-func constant(imm int64) value     { return value{reg: micro.Zero, imm: imm} }
+func constant(imm int64) value { return value{reg: micro.Zero, imm: imm} }
+
+// inCode is an address that was worked out from an instruction's own.
+func inCode(address uint64) value { return value{reg: micro.Base, imm: int64(address)} }
+
 func register(reg micro.Reg) value { return value{reg: reg} }
 
 func (t *translator) immediate() value { return constant(t.Immediate) }
@@ -72,6 +76,8 @@ func (t *translator) address(size uint8) (base micro.Reg, offset value) {
 	base, offset = micro.Zero, constant(t.Address.Displacement)
 	if t.Address.Base != x86.NoRegister {
 		base = micro.Reg(t.Address.Base)
+	} else if t.Address.Relative {
+		base = micro.Base
 	}
 	if t.Address.Index != x86.NoRegister {
 		offset.reg, offset.shift = micro.Reg(t.Address.Index), t.Address.Scale

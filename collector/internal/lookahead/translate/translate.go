@@ -22,7 +22,7 @@ func Append(ops []micro.Op, in *x86.Instruction) []micro.Op {
 // AppendGoto adds a transfer to address that stands for no instruction.
 func AppendGoto(ops []micro.Op, address uint64) []micro.Op {
 	t := translator{ops: ops}
-	t.transfer(word.Plain, always, constant(int64(address)))
+	t.transfer(word.Plain, always, inCode(address))
 	return t.ops
 }
 
