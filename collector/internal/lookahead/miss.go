@@ -28,12 +28,15 @@ const (
 // Translate translates the code around a missed address, and a little of what that code calls or jumps to. It returns
 // at once if the address already has a valid translation.
 func (c *Cache) Translate(codeID uint16, code Code, address uint64) {
-	function, neighbour := uint64(maxFunction), uint64(maxNeighbour)
-	// The cold parts of a large program's functions would keep pushing its hot code out.
-	if c.taken[codeID] > cap(c.ops)/2 {
-		function, neighbour = window, window
+	if c.isTranslated(codeID, code, address) {
+		return
 	}
-	if c.isTranslated(codeID, code, address) || !c.translateAround(codeID, code, address, function) {
+	// The cold code of a large program would keep pushing its hot code out.
+	if c.taken[codeID] > cap(c.ops)/2 {
+		c.translateAround(codeID, code, address, window)
+		return
+	}
+	if !c.translateAround(codeID, code, address, maxFunction) {
 		return
 	}
 	c.pending = c.pending[:0]
@@ -45,7 +48,7 @@ func (c *Cache) Translate(codeID uint16, code Code, address uint64) {
 			continue
 		}
 		units++
-		if c.translateAround(codeID, code, next, neighbour) {
+		if c.translateAround(codeID, code, next, maxNeighbour) {
 			instructions += len(c.unit.starts)
 			c.queueExits(next)
 		}
