@@ -59,3 +59,11 @@ func TestDoctorFindsWhatATargetLacks(t *testing.T) {
 		t.Errorf("got %+v", find("runtime"))
 	}
 }
+
+func TestDoctorChecksKnownBranches(t *testing.T) {
+	needs.Root(t)
+	report, find := examine(t, phased("doctor", "--branches"))
+	if wanted := report.Source != "site"; report.Works != wanted || (find("branches").Status == doctor.OK) != wanted || find("cpu").Detail == "" {
+		t.Errorf("got %+v", report)
+	}
+}

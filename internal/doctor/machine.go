@@ -2,12 +2,12 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"math"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"time"
@@ -84,55 +84,42 @@ func (r *Report) checkSources() {
 	r.attempt("source site", nil, "", "sampled addresses, with no directions")
 }
 
-// A trial is a sink that asks for a high rate, and keeps what sampling a process has shown.
-type trial struct {
-	profile.Discard
-	samples             int
-	runtimes            []string
-	warnings            []error
-	interrupt, programs time.Duration // what a sample costs in each
-}
-
-func (t *trial) Begin(h profile.Header) { t.runtimes = h.Runtimes }
-
-func (t *trial) Sample(*profile.Sample) { t.samples++ }
-
-func (t *trial) warn(err error) { t.warnings = append(t.warnings, err) }
-
-func (*trial) Pace() profile.Pace {
-	return profile.Pace{Rate: 2000, Latency: 20 * time.Millisecond, Effort: 1, Limit: 1}
-}
-
-// sample samples a process until there are enough samples, or for two seconds.
-func (t *trial) sample(pid, enough int) (err error) {
-	c, err := collector.New(collector.Options{Warn: t.warn})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, c.Close()) }()
-	instance, err := c.Attach(collector.Spec{PIDs: []int{pid}, Budget: 1, Rate: 2000}, t)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-	defer cancel()
-	err = c.Run(ctx, func() bool { return t.samples < enough })
-	t.interrupt, t.programs = instance.SampleCost()
-	return err
-}
-
 func (r *Report) checkCost() {
-	busy := exec.Command("sh", "-c", "while :; do :; done")
-	busy.SysProcAttr = &unix.SysProcAttr{Pdeathsig: unix.SIGKILL}
-	if err := busy.Start(); err != nil {
-		r.attempt("cost", fmt.Errorf("not measured, for want of a program to sample: %w", err), Absent, "")
+	var t trial
+	err := t.sampleCommand(exec.Command("sh", "-c", "while :; do :; done"), &t, 600)
+	if errors.Is(err, errNoProgram) {
+		r.attempt("cost", err, Absent, "")
 		return
 	}
-	var t trial
-	err := t.sample(busy.Process.Pid, 600)
-	_ = busy.Process.Kill()
-	_ = busy.Wait()
 	us := func(d time.Duration) float64 { return math.Round(float64(d)/100) / 10 }
 	r.SampleUS = us(t.interrupt + t.programs)
 	r.attempt("cost", err, Failed, fmt.Sprintf("%.1f µs a sample: %.1f for the interrupt and %.1f in BPF", r.SampleUS, us(t.interrupt), us(t.programs)))
+}
+
+// describeCPU gives the first CPU's model, and what the kernel says of each PMU's branch records.
+func describeCPU() string {
+	var facts []string
+	text, _ := os.ReadFile("/proc/cpuinfo") // whatever is missing is left out
+	first, _, _ := strings.Cut(string(text), "\n\n")
+	for line := range strings.Lines(first) {
+		key, value, _ := strings.Cut(line, ":")
+		switch key, value = strings.TrimSpace(key), strings.TrimSpace(value); key {
+		case "model name", "cpu family", "model", "stepping", "microcode", "CPU implementer", "CPU part":
+			facts = append(facts, key+" "+value)
+		case "flags":
+			for flag := range strings.FieldsSeq(value) {
+				if flag == "hypervisor" || flag == "brs" || strings.Contains(flag, "lbr") {
+					facts = append(facts, flag)
+				}
+			}
+		}
+	}
+	for _, name := range []string{"pmu_name", "branches"} {
+		paths, _ := filepath.Glob("/sys/bus/event_source/devices/*/caps/" + name)
+		for _, path := range paths {
+			value, _ := os.ReadFile(path)
+			facts = append(facts, fmt.Sprintf("%s %s %s", filepath.Base(filepath.Dir(filepath.Dir(path))), name, strings.TrimSpace(string(value))))
+		}
+	}
+	return strings.Join(facts, ", ")
 }

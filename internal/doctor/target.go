@@ -18,7 +18,7 @@ func (r *Report) checkTarget(id int) {
 	pid, name, err := collector.Identify(id)
 	var t trial
 	if err == nil && r.Works {
-		err = t.sample(pid, 0)
+		err = t.sample(pid, &t, 0)
 	}
 	var maps []addrspace.Mapping
 	if err == nil {
