@@ -43,7 +43,7 @@ func startTargets(bed *testbed.Bed, count, busy int) (targets []target, config s
 		}
 		targets, entries[i] = append(targets, target{tasks}), fmt.Sprintf("{name: %s, match: {exe: DIR/%[1]s}}", name)
 	}
-	return targets, "targets: [" + strings.Join(entries, ", ") + "]", nil
+	return targets, "history: 500MB\ntargets: [" + strings.Join(entries, ", ") + "]", nil
 }
 
 // drive keeps targets lightly busy for a time, and turns each to another task every two seconds.

@@ -1,6 +1,6 @@
 // Soak runs a daemon for a long time, while its targets start, fork, exec, compile and die, and its
 // clients come, stall and go. It prints what the daemon holds, and fails if an event lacks its end
-// or a target's output changes. It needs root and node.
+// or a target's output changes. It needs root, node, Python and a JDK.
 package main
 
 import (

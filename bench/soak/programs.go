@@ -17,8 +17,14 @@ import (
 	"phased/test/testbed"
 )
 
-//go:embed jit.js
-var jitScript string
+var (
+	//go:embed jit.js
+	jitScript string
+	//go:embed script.py
+	pythonScript string
+	//go:embed Reload.java
+	javaSource []byte
+)
 
 // A program answers each line that it reads with one line, which is always the same.
 type program struct {
@@ -46,28 +52,39 @@ func install(bed *testbed.Bed) ([]*program, string, error) {
 	}, {
 		name: "jit", pause: 2 * time.Second, requests: []string{"3", "5", "7", "11"},
 		command: []string{"node", "--perf-basic-prof", "--no-logfile-per-isolate", "-e", jitScript},
+	}, {
+		name: "script", pause: 2 * time.Second, requests: []string{"3", "5", "7", "11"},
+		command: []string{"/usr/bin/python3", "-c", pythonScript},
+	}, {
+		name: "jvm", pause: 2 * time.Second, requests: []string{"3", "5", "7", "11"},
+		command: []string{"java", "-Xmx32m", "-XX:-UsePerfData", "-cp", bed.Path(""), "Reload"},
 	}}
+	if err := errors.Join(os.WriteFile(bed.Path("Reload.java"), javaSource, 0o600), exec.Command("javac", bed.Path("Reload.java")).Run()); err != nil {
+		return nil, "", fmt.Errorf("compile Reload.java: %w", err)
+	}
 	var entries []string
 	for _, p := range programs {
 		if err := errors.Join(p.copyTo(bed.Path(p.name)), p.learnAnswers()); err != nil {
 			return nil, "", err
 		}
-		entries = append(entries, fmt.Sprintf("{name: %s, match: {exe: DIR/%[1]s}}", p.name))
+		entries = append(entries, fmt.Sprintf("{name: %s, match: {exe: DIR/%[1]s/bin/*}}", p.name))
 	}
-	return programs, "targets: [" + strings.Join(entries, ", ") + "]", nil
+	return programs, "history: 20MB\ntargets: [" + strings.Join(entries, ", ") + "]", nil
 }
 
-func (p *program) copyTo(path string) error {
+// copyTo puts the program in a new folder, beside a link to the libraries in which Java and Python look for themselves.
+func (p *program) copyTo(folder string) error {
 	original, err := exec.LookPath(p.command[0])
+	if err == nil {
+		original, err = filepath.EvalSymlinks(original)
+	}
 	if err != nil {
 		return err
 	}
 	code, err := os.ReadFile(original)
-	if err != nil {
-		return err
-	}
-	p.command[0] = path
-	return os.WriteFile(path, code, 0o700)
+	p.command[0] = filepath.Join(folder, "bin", p.name)
+	return errors.Join(err, os.MkdirAll(filepath.Dir(p.command[0]), 0o700), os.WriteFile(p.command[0], code, 0o700),
+		os.Symlink(filepath.Join(original, "../../lib"), filepath.Join(folder, "lib")))
 }
 
 func (p *program) learnAnswers() error {
