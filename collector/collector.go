@@ -83,6 +83,8 @@ type Collector struct {
 	kernel kernel.Live
 	tick   encode.Tick // of the sample that is being handled
 	thread unwind.Thread
+
+	stackCopies []byte // of the waiting threads that are being read
 }
 
 // New prepares the best source of branches that the options and this machine allow.

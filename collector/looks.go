@@ -25,6 +25,9 @@ const (
 	// A look that takes longer than this for each thread has loaded symbols, which the samples need as well.
 	dearestThread = 500 * time.Microsecond
 
+	// An instance that has not run at all is looked at this often.
+	asleepGap = 10 * time.Second
+
 	// A thread that uses this much of a core is taken never to sleep.
 	alwaysRunning = 0.95
 )
@@ -37,6 +40,7 @@ type lookTimer struct {
 	typical time.Duration // the cost of a look
 	spent   time.Duration // of the reserve
 	quiet   bool          // the instance is quiet, and has had its look for that
+	wasIdle bool          // at the last look
 	search  time.Duration // when to search for threads next
 }
 
@@ -62,7 +66,11 @@ func (in *Instance) lookIfDue(now time.Duration, timed bool) {
 		in.shareWake()
 		return
 	}
-	if now >= t.search || urgent {
+	if pace.Idle && t.wasIdle && in.meter.cpu == in.waits.cpu && now-t.last < asleepGap { // every thread is where it was
+		t.due, t.slack = now+idleLatency, idleLatency/2
+		return
+	}
+	if t.wasIdle = pace.Idle; now >= t.search || urgent {
 		cost := in.charge(func() { in.searchThreads(now) })
 		if now < t.search {
 			spent += cost

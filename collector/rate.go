@@ -92,7 +92,9 @@ func (in *Instance) periodFor(kind clockKind, pace profile.Pace) time.Duration {
 // adjustRate sets the kind of clock and the period that the instance should have now.
 func (in *Instance) adjustRate(now time.Duration, pace profile.Pace) error {
 	in.updateAccount(now, pace)
-	in.followAffinity(now)
+	if !pace.Idle || in.kind != perThread {
+		in.followAffinity(now)
+	}
 	a := &in.account
 	kind := in.chooseClocks(now, pace)
 	aim := in.periodFor(kind, pace)

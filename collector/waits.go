@@ -48,7 +48,6 @@ func (p *place) isCurrent(methods *word.Table) bool {
 type waitReader struct {
 	places  map[string]*place
 	limiter stall.Limiter
-	stacks  []byte
 	stack   profile.Sample
 	look    profile.Waits
 	cpu     time.Duration // the instance's CPU time at the last look
@@ -150,13 +149,13 @@ func (b *blockedThread) read(t proc.Thread) {
 
 // locate finds where some threads wait, and reports whether their process answered in time.
 func (in *Instance) locate(threads []staleThread) bool {
-	r := &in.waits
-	ids, blocked, free := make([]proc.Thread, len(threads)), make([]blockedThread, len(threads)), r.stacks
+	r, c := &in.waits, in.collector
+	ids, blocked, free := make([]proc.Thread, len(threads)), make([]blockedThread, len(threads)), c.stackCopies
 	for i, t := range threads {
 		t.stackSize = max(t.stackSize, smallestCopy)
 		if len(free) < t.stackSize {
-			r.stacks = make([]byte, max(t.stackSize, min(2*len(r.stacks), threadsPerCall*largestCopy)))
-			free = r.stacks
+			c.stackCopies = make([]byte, max(t.stackSize, min(2*len(c.stackCopies), threadsPerCall*largestCopy)))
+			free = c.stackCopies
 		}
 		ids[i], blocked[i].stack, free = t.Thread, free[:t.stackSize], free[t.stackSize:]
 	}
@@ -167,7 +166,7 @@ func (in *Instance) locate(threads []staleThread) bool {
 		return true
 	}, func(bool) {})
 	if err != nil {
-		r.stacks = nil // the call may yet write there
+		c.stackCopies = nil // the call may yet write there
 		return false
 	}
 	var deeper []staleThread

@@ -37,11 +37,16 @@ func (q *Queue) Send(e *event.Event) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(q.waiting) == backlog {
-		q.miss(q.waiting[0], "slow reader")
-		q.waiting = q.waiting[1:]
+		q.miss(q.pop(), "slow reader")
 	}
 	q.waiting = append(q.waiting, e)
 	q.changed.Signal()
+}
+
+func (q *Queue) pop() *event.Event {
+	oldest := q.waiting[0]
+	q.waiting[0], q.waiting = nil, q.waiting[1:] // or the array would keep it
+	return oldest
 }
 
 func (q *Queue) miss(e *event.Event, reason string) {
@@ -83,7 +88,7 @@ func (q *Queue) take() (missed event.Event, next *event.Event) {
 		q.changed.Wait()
 	}
 	if len(q.waiting) > 0 {
-		next, q.waiting = q.waiting[0], q.waiting[1:]
+		next = q.pop()
 	}
 	missed, q.missed = q.missed, event.Event{}
 	return missed, next

@@ -32,6 +32,7 @@ type Socket struct {
 	mu      sync.Mutex
 	clients map[*net.UnixConn]*Queue
 	present Present
+	replay  []*event.Event // the present's events, which clients share; nil once it has changed
 	closed  bool
 }
 
@@ -107,7 +108,10 @@ func (s *Socket) admit(conn *net.UnixConn) bool {
 	})
 	s.clients[conn] = queue
 	go s.answer(conn, queue)
-	for _, e := range s.present.Events() {
+	if s.replay == nil {
+		s.replay = s.present.Events()
+	}
+	for _, e := range s.replay {
 		queue.Send(e)
 	}
 	return true
@@ -143,6 +147,7 @@ func (s *Socket) Send(e *event.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.present.Note(e)
+	s.replay = nil
 	for _, queue := range s.clients {
 		queue.Send(e)
 	}

@@ -11,6 +11,9 @@ import (
 // linkLifetime is how long a link's destination is cached, so that one lookup serves a whole scan.
 const linkLifetime = 50 * time.Millisecond
 
+// With more keys than this, results are kept for longer, so that a host that starts many programs costs no more for each pattern.
+const keysPerLifetime = 10
+
 // A limitedCache makes, and briefly caches, calls that a process or a file system could block forever.
 // Each key has its own limiter, so a call that hangs blocks no others.
 type limitedCache[K comparable, V any] struct {
@@ -42,7 +45,7 @@ func (c *limitedCache[K, V]) get(key K, read func() V) V {
 		c.results[key] = new(result[V])
 	}
 	r := c.results[key]
-	if time.Since(r.at) >= c.lifetime {
+	if time.Since(r.at) >= c.lifetime*time.Duration(1+len(c.results)/keysPerLifetime) {
 		r.value, _ = stall.Call(&r.limiter, read, func(V) {})
 		r.at = time.Now()
 	}

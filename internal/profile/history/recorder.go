@@ -15,7 +15,9 @@ const (
 	MaxUnsaved = 900 * time.Millisecond
 	// Each segment names its functions again, so a shorter one takes more room, and a longer one more time to search.
 	segmentLength = 15 * time.Minute
-	retryAfter    = time.Second
+	// While an instance does not run at all, there is nothing to lose.
+	maxUnsavedAsleep = 10 * time.Second
+	retryAfter       = time.Second
 )
 
 // A Recorder is the sink that keeps one instance's profile in a store. It does nothing while the store is off.
@@ -31,6 +33,8 @@ type Recorder struct {
 	writer       *trace.Writer // nil between segments
 	out          *fileWriter
 	began, saved time.Time
+	cpu          time.Duration // at the last reading
+	hasRun       bool          // or had an event, since it was saved
 }
 
 // NewRecorder returns a recorder for an instance whose detector has the given settings. Unless it is to keep
@@ -62,7 +66,7 @@ func (r *Recorder) beginSegment(now time.Time) {
 	f := &file{segment: segment{h.Target, h.Epoch.Add(h.Time), h.PID, r.number}}
 	r.out = &fileWriter{store: r.store, file: f}
 	r.writer = trace.NewWriter(r.out, context, func(err error) { r.store.fail(f, err) })
-	r.number, r.began, r.saved = r.number+1, now, now
+	r.number, r.began, r.saved, r.hasRun = r.number+1, now, now, true
 	r.store.recorders.Add(1)
 	r.writer.Begin(h)
 }
@@ -83,18 +87,19 @@ func (r *Recorder) Save(now, next time.Time) {
 	case !r.IsOn() || r.out.file.lost.Load():
 		r.endSegment()
 		r.number++
-	case next.Sub(r.saved) <= MaxUnsaved:
+	case next.Sub(r.saved) <= MaxUnsaved, !r.hasRun && next.Sub(r.saved) <= maxUnsavedAsleep:
 	case now.Sub(r.began) >= segmentLength || r.out.size >= r.store.segmentSize():
 		r.endSegment()
 		r.beginSegment(now)
 	default:
 		r.writer.Flush()
-		r.saved = now
+		r.saved, r.hasRun = now, false
 	}
 }
 
 // Announce keeps an event.
 func (r *Recorder) Announce(e *event.Event) {
+	r.hasRun = true
 	if r.present.Note(e); r.writer != nil {
 		r.writer.Announce(e)
 	}
@@ -102,7 +107,7 @@ func (r *Recorder) Announce(e *event.Event) {
 
 // Sample keeps a sample.
 func (r *Recorder) Sample(s *profile.Sample) {
-	if r.header.Time = s.Time; r.writer == nil {
+	if r.header.Time, r.hasRun = s.Time, true; r.writer == nil {
 		return
 	}
 	if weight := r.thinner.weigh(s.Time); weight > 0 {
@@ -121,6 +126,7 @@ func (r *Recorder) Waits(look *profile.Waits) {
 
 // Usage keeps a reading.
 func (r *Recorder) Usage(u profile.Usage) {
+	r.cpu, r.hasRun = u.CPU, r.hasRun || u.CPU != r.cpu
 	if r.header.Time, r.header.Epoch = u.Time, u.Epoch; r.writer != nil {
 		r.writer.Usage(u)
 	}
