@@ -1,17 +1,14 @@
 package runtimes
 
 import (
-	"bufio"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -45,70 +42,21 @@ var pythonChains = chains.Program{Own: regexp.MustCompile(`^orders\.(?:Cart\.)?o
 }}
 
 // A python runs testdata/orders.py.
-type python struct {
-	bed  *testbed.Bed
-	path string
-	user *syscall.Credential // of the program and of phased; nil is the test's own
-}
+type python struct{ rig }
 
-// eachPython runs a test on the Python that is on the PATH, and on each under PHASED_RUNTIMES.
 func eachPython(t *testing.T, test func(*testing.T, python)) {
-	needs.PerfEvents(t)
-	pythons := map[string]string{"path": needs.Program(t, "python3")}
-	for _, prefix := range filepath.SplitList(os.Getenv("PHASED_RUNTIMES")) {
-		if path, err := exec.LookPath(filepath.Join(prefix, "bin/python3")); err == nil {
-			pythons[filepath.Base(prefix)] = path
-		}
-	}
-	bed, err := testbed.New()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = bed.Close() })
-	if err := os.CopyFS(bed.Path("testdata"), os.DirFS("testdata")); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.Chmod(bed.Path(""), 0o777); err != nil {
-		t.Fatal(err)
-	}
-	for name, path := range pythons {
-		t.Run(name, func(t *testing.T) { test(t, python{bed: bed, path: path}) })
-	}
+	eachInstallation(t, "python3", func(t *testing.T, r rig) { test(t, python{r}) })
 }
 
-// start returns the program's pid and its first line.
-func (p python) start(t *testing.T, args ...string) (int, string) {
+func (p python) startCases(t *testing.T, cases ...string) (int, string) {
 	t.Helper()
-	program := exec.Command(p.path, append([]string{"-B", p.bed.Path("testdata/orders.py")}, args...)...)
-	program.Stderr, program.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Credential: p.user, Setpgid: true}
-	output, err := program.StdoutPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := program.Start(); p.user != nil && os.IsPermission(err) {
-		t.Skip("other users cannot run this Python")
-	} else if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _, _ = syscall.Kill(-program.Process.Pid, syscall.SIGKILL), program.Wait() })
-	lines := bufio.NewScanner(output)
-	if !lines.Scan() {
-		t.Fatal("the program did not start")
-	}
-	return program.Process.Pid, lines.Text()
+	return p.start(t, append([]string{"-B", p.bed.Path("testdata/orders.py")}, cases...)...)
 }
 
-// record starts the program, and then attaches to it.
 func (p python) record(t *testing.T, duration string, cases ...string) []chains.Stack {
 	t.Helper()
-	pid, _ := p.start(t, cases...)
-	trace := p.bed.Path(strconv.Itoa(pid))
-	record := exec.Command(p.bed.Path("phased"), "record", "-o", trace, "--rate=1000", "--duration", duration, "-p", strconv.Itoa(pid))
-	record.SysProcAttr = &syscall.SysProcAttr{Credential: p.user}
-	if out, err := record.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	return chains.Read(t, trace)
+	pid, _ := p.startCases(t, cases...)
+	return chains.Read(t, p.attach(t, pid, "1000", duration))
 }
 
 func isScript(m word.Method) bool { return m.Origin != word.Native }
@@ -182,9 +130,7 @@ func TestPythonThatMapsADeviceIsNotRead(t *testing.T) {
 
 func TestPythonWithoutPrivilegeHasNativeFrames(t *testing.T) {
 	eachPython(t, func(t *testing.T, p python) {
-		if os.Geteuid() == 0 {
-			p.user = &syscall.Credential{Uid: 65534, Gid: 65534}
-		}
+		p.dropPrivilege()
 		checkOnlyNative(t, p.record(t, "500ms", "calls"))
 	})
 }
@@ -204,7 +150,7 @@ func TestPythonThreadsThatSleep(t *testing.T) {
 		t.Skip("its system calls are those of x86-64")
 	}
 	eachPython(t, func(t *testing.T, p python) {
-		pid, tid := p.start(t, "sleep")
+		pid, tid := p.startCases(t, "sleep")
 		methods := word.NewTable()
 		space := addrspace.New(methods, object.NewCache(), addrspace.Live(pid), nil)
 		defer space.Close()

@@ -1,21 +1,14 @@
 package runtimes
 
 import (
-	"bufio"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"phased/test/chains"
 	"phased/test/needs"
-	"phased/test/testbed"
 	"phased/word"
 	"phased/word/profile"
 )
@@ -41,70 +34,25 @@ func javaCases() (names []string) {
 }
 
 // A jvm runs testdata/Chains.java.
-type jvm struct {
-	bed  *testbed.Bed
-	java string
-	user *syscall.Credential // of the program and of phased; nil is the test's own
-}
+type jvm struct{ rig }
 
-// eachJVM runs a test on the Java that is on the PATH, and on each under PHASED_RUNTIMES.
 func eachJVM(t *testing.T, test func(*testing.T, jvm)) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("Java's frames are read only on x86-64")
 	}
-	needs.PerfEvents(t)
-	javas := map[string]string{"path": needs.Program(t, "java")}
-	for _, prefix := range filepath.SplitList(os.Getenv("PHASED_RUNTIMES")) {
-		if java, err := exec.LookPath(filepath.Join(prefix, "bin/java")); err == nil {
-			javas[filepath.Base(prefix)] = java
-		}
-	}
-	bed, err := testbed.New()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = bed.Close() })
-	if err := os.Chmod(bed.Path(""), 0o777); err != nil {
-		t.Fatal(err)
-	}
-	compile := exec.Command(needs.Program(t, "javac"), "--release", "17", "-d", bed.Path(""), "testdata/Chains.java")
-	if out, err := compile.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	for name, java := range javas {
-		t.Run(name, func(t *testing.T) { test(t, jvm{bed: bed, java: java}) })
-	}
+	eachInstallation(t, "java", func(t *testing.T, r rig) {
+		r.run(t, needs.Program(t, "javac"), "--release", "17", "-d", r.bed.Path(""), "testdata/Chains.java")
+		test(t, jvm{r})
+	})
 }
 
-// record starts the program, and then attaches to it.
 func (j jvm) record(t *testing.T, flags string, cases ...string) []chains.Stack {
 	t.Helper()
-	program := exec.Command(j.java, slices.Concat(strings.Fields(flags), []string{"-Xmx64m", "-cp", j.bed.Path(""), "shop.Chains"}, cases)...)
-	program.Stderr, program.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Credential: j.user, Pdeathsig: syscall.SIGKILL}
-	output, err := program.StdoutPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := program.Start(); err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _, _ = program.Process.Signal(syscall.SIGTERM), program.Wait() }()
-	if !bufio.NewScanner(output).Scan() {
-		t.Fatal("the program did not start")
-	}
-	trace := j.bed.Path(strconv.Itoa(program.Process.Pid))
-	record := exec.Command(j.bed.Path("phased"), "record", "-o", trace, "--rate=1000", "--duration=3s", "-p", strconv.Itoa(program.Process.Pid))
-	record.SysProcAttr = &syscall.SysProcAttr{Credential: j.user}
-	if out, err := record.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
-	return chains.Read(t, trace)
+	pid, _ := j.start(t, slices.Concat(strings.Fields(flags), []string{"-Xmx64m", "-cp", j.bed.Path(""), "shop.Chains"}, cases)...)
+	return chains.Read(t, j.attach(t, pid, "1000", "3s"))
 }
 
 func (j jvm) checkChains(t *testing.T, flags string) []chains.Stack {
-	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); len(scope) > 0 && scope[0] != '0' && (j.user != nil || os.Geteuid() != 0) {
-		t.Skip("Yama keeps an ordinary user from reading a process's memory")
-	}
 	names := javaCases()
 	stacks := j.record(t, flags, names...)
 	javaChains.Check(t, stacks, chains.BPF)
@@ -184,9 +132,8 @@ func TestJavaCodeThatIsFreed(t *testing.T) {
 
 func TestJavaChainsWithoutPrivilege(t *testing.T) {
 	eachJVM(t, func(t *testing.T, j jvm) {
-		if os.Geteuid() == 0 {
-			j.user = &syscall.Credential{Uid: 65534, Gid: 65534}
-		}
+		skipUnderYama(t)
+		j.dropPrivilege()
 		j.checkChains(t, "")
 	})
 }

@@ -1,16 +1,10 @@
 package runtimes
 
 import (
-	"bufio"
 	"bytes"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/google/pprof/profile"
@@ -49,43 +43,10 @@ var nodeCalls = map[string][]string{
 }
 
 // A node runs testdata/chains.js.
-type node struct {
-	bed  *testbed.Bed
-	path string
-	user *syscall.Credential // of the program and of phased; nil is the test's own
-}
+type node struct{ rig }
 
-// eachNode runs a test on the Node.js that is on the PATH, and on each under PHASED_RUNTIMES.
 func eachNode(t *testing.T, test func(*testing.T, node)) {
-	needs.PerfEvents(t)
-	paths := map[string]string{"path": needs.Program(t, "node")}
-	for _, prefix := range filepath.SplitList(os.Getenv("PHASED_RUNTIMES")) {
-		if path, err := exec.LookPath(filepath.Join(prefix, "bin/node")); err == nil {
-			paths[filepath.Base(prefix)] = path
-		}
-	}
-	bed, err := testbed.New()
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = bed.Close() })
-	n := node{bed: bed}
-	n.run(t, "install", "-m644", "testdata/chains.js", bed.Path(""))
-	n.run(t, "chmod", "777", bed.Path(""))
-	for name, path := range paths {
-		t.Run(name, func(t *testing.T) { test(t, node{bed: bed, path: path}) })
-	}
-}
-
-func (n node) run(t *testing.T, program string, args ...string) []byte {
-	t.Helper()
-	cmd := exec.Command(program, args...)
-	cmd.Stderr, cmd.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Credential: n.user}
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v", cmd, err)
-	}
-	return out
+	eachInstallation(t, "node", func(t *testing.T, r rig) { test(t, node{r}) })
 }
 
 func (n node) release(t *testing.T) string {
@@ -99,26 +60,12 @@ func (n node) record(t *testing.T, flags string) string {
 	if n.release(t) == "node 24" { // its Maglev does not record where it has inlined
 		flags += " --no-maglev-inlining"
 	}
-	program := exec.Command(n.path, append(strings.Fields(flags), n.bed.Path("chains.js"))...)
-	program.Stderr, program.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Credential: n.user, Pdeathsig: syscall.SIGKILL}
-	output, err := program.StdoutPipe()
-	if err == nil {
-		err = program.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _, _ = program.Process.Kill(), program.Wait() }()
-	if !bufio.NewScanner(output).Scan() {
-		t.Fatal("the program did not start")
-	}
-	pid := strconv.Itoa(program.Process.Pid)
-	duration := "--duration=2s"
+	pid, _ := n.start(t, append(strings.Fields(flags), n.bed.Path("testdata/chains.js"))...)
+	duration := "2s"
 	if strings.Contains(flags, "--expose-gc") {
-		duration = "--duration=6s"
+		duration = "6s"
 	}
-	n.run(t, n.bed.Path("phased"), "record", "-o", n.bed.Path(pid), "--rate=600", duration, "-p", pid)
-	return n.bed.Path(pid)
+	return n.attach(t, pid, "600", duration)
 }
 
 // nodeReaches reports whether one function calls another, directly or, if allowed, through others.
@@ -130,7 +77,7 @@ func nodeReaches(caller, callee string, throughOthers bool) bool {
 func (n node) checkChains(t *testing.T, flags string) []chains.Stack {
 	stacks := chains.Read(t, n.record(t, flags))
 	machinery := regexp.MustCompile(`^\[jit\]|^Builtins_.*(Handler$|Trampoline|Baseline|Entry|IC)`)
-	spin := word.Method{Function: "own_spin", Object: "chains.js", Path: n.bed.Path("chains.js"), Start: 4, Origin: word.Script}
+	spin := word.Method{Function: "own_spin", Object: "chains.js", Path: n.bed.Path("testdata/chains.js"), Start: 4, Origin: word.Script}
 	for _, s := range stacks {
 		var own []string
 		for _, m := range s.User {
@@ -159,6 +106,7 @@ func (n node) checkChains(t *testing.T, flags string) []chains.Stack {
 
 // checkWhole also wants nearly all stacks to be whole, and each case to show.
 func (n node) checkWhole(t *testing.T, flags string) {
+	const newCode = 30 // stacks whose code is first seen after their tick, however many there are in all
 	var all, whole int
 	var shown strings.Builder
 	for _, s := range n.checkChains(t, flags) {
@@ -170,7 +118,7 @@ func (n node) checkWhole(t *testing.T, flags string) {
 		}
 		shown.WriteString(s.String() + "\n")
 	}
-	if t.Logf("%d of %d stacks are whole", whole, all); whole < all*97/100 {
+	if t.Logf("%d of %d stacks are whole", whole, all); all-whole > newCode+all*3/100 {
 		t.Error("too many stacks are cut short")
 	}
 	for _, pattern := range []string{
@@ -205,13 +153,9 @@ func TestNodeChains(t *testing.T) {
 }
 
 func TestNodeWithoutPrivilege(t *testing.T) {
-	if scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); len(scope) > 0 && scope[0] != '0' {
-		t.Skip("Yama keeps an ordinary user from reading a process's memory")
-	}
+	skipUnderYama(t)
 	eachNode(t, func(t *testing.T, n node) {
-		if os.Geteuid() == 0 {
-			n.user = &syscall.Credential{Uid: 65534, Gid: 65534}
-		}
+		n.dropPrivilege()
 		n.checkWhole(t, "")
 	})
 }
@@ -233,7 +177,7 @@ func TestWhatUsersSeeOfNode(t *testing.T) {
 			t.Fatal(err)
 		}
 		if !slices.ContainsFunc(exported.Function, func(f *profile.Function) bool {
-			return f.Name == "own_spin" && f.Filename == n.bed.Path("chains.js") && f.StartLine == 4
+			return f.Name == "own_spin" && f.Filename == n.bed.Path("testdata/chains.js") && f.StartLine == 4
 		}) {
 			t.Error("pprof lacks own_spin with its file and line")
 		}
