@@ -101,8 +101,9 @@ function paint(plot: uPlot, rows: Span[][], apart: boolean): void {
   ctx.clip();
   Object.assign(ctx, { font: `${12 * pixel}px system-ui, sans-serif`, textAlign: "left", textBaseline: "middle" });
   rows.forEach((spans, i) => {
+    if (spans === rows[i - 1]) return; // it was painted with the row before
     const top = Math.round(plot.valToPos(i, "y", true));
-    const height = Math.round(plot.valToPos(i + 1, "y", true)) - top - (apart ? pixel : 0);
+    const height = Math.round(plot.valToPos(rows.lastIndexOf(spans) + 1, "y", true)) - top - (apart ? pixel : 0);
     for (const span of spans) {
       const left = Math.max(bbox.left, Math.round(plot.valToPos(span.from, "x", true)));
       const width = Math.min(bbox.left + bbox.width, Math.round(plot.valToPos(span.to, "x", true))) - left;
@@ -110,7 +111,8 @@ function paint(plot: uPlot, rows: Span[][], apart: boolean): void {
       const inset = span.faded ? height / 5 : 0;
       ctx.fillStyle = span.colour;
       ctx.fillRect(left, top + inset, Math.max(1, width - (apart && width > 2 * pixel ? pixel : 0)), height - 2 * inset);
-      const [id = "", ...words] = span.text?.split(" ") ?? [];
+      if (!span.text) continue;
+      const [id = "", ...words] = span.text.split(" ");
       const room = Math.floor((width - 5 * pixel) / (6.8 * pixel));
       if (id && room >= id.length) {
         ctx.fillStyle = "#000";

@@ -13,6 +13,13 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, class
   return made;
 }
 
+export function shape(tag: keyof SVGElementTagNameMap, attributes: Record<string, string | number>, ...children: Child[]): SVGElement {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  made.append(...children);
+  return made;
+}
+
 /** A heading that begins with # is that of a column of numbers. */
 export function table(headings: string[], rows: Child[][]): HTMLElement {
   if (rows.length === 0) return element("p", "note", "None was seen.");

@@ -1,10 +1,8 @@
-// The flame graph, on top of d3-flame-graph, and the table of its functions.
-import flamegraph, { type Drawn } from "d3-flame-graph";
-import { select } from "d3-selection";
+// The flame graph, and the table of its functions.
 import { at, type CallTree } from "./data.ts";
-import { byID, element, onKeys, percent, seconds, table, themed } from "./dom.ts";
+import { byID, element, onKeys, percent, seconds, shape, table } from "./dom.ts";
 import { amend, go, number, text } from "./state.ts";
-import { byFrame, type Weights } from "./sums.ts";
+import { ownByFrame, sum, totalOf, type Weights } from "./sums.ts";
 
 /** One set of stacks, or two to compare. */
 export interface View {
@@ -20,10 +18,12 @@ interface Box {
   node: number;
   children: Box[];
   parent?: Box;
+  drawn?: SVGElement;
 }
 
 const rowHeight = 18;
 const narrowest = 3; // pixels; thousands of thinner boxes take most of the time of drawing
+const narrowestNamed = 35;
 
 export class Flame {
   readonly #tree: CallTree;
@@ -61,7 +61,7 @@ export class Flame {
   }
 
   #width(node: number): number {
-    return this.#totals(node).reduce((a, b) => a + b, 0);
+    return sum(this.#view?.sides ?? [], (side) => this.#amount(side, at(side.total, node)));
   }
 
   #frame(node: number): CallTree["frames"][number] {
@@ -87,7 +87,7 @@ export class Flame {
   }
 
   #colour({ node, name }: Box): string {
-    if (this.#matches.has(at(this.#tree.frameOf, node))) return themed("match");
+    if (this.#matches.has(at(this.#tree.frameOf, node))) return "var(--match)";
     const [a = 0, b] = this.#totals(node);
     if (b !== undefined)
       return `color-mix(in srgb, var(--${b > a ? "more" : "less"}) ${100 * Math.min(1, (2 * Math.abs(b - a)) / Math.max(a, b)) ** 0.7}%, var(--unknown))`;
@@ -107,11 +107,34 @@ export class Flame {
   }
 
   #point(box: Box | undefined, byKey: boolean): void {
+    this.#cursor?.drawn?.classList.remove("cursor");
     this.#cursor = box;
     byID("frame").textContent = box ? this.#describe(box) : "";
-    const frames = select(byID("flame")).selectAll<SVGGElement, Drawn<Box>>("g");
-    const outlined = frames.classed("cursor", (drawn) => drawn.data === box).filter(".cursor");
-    if (byKey) outlined.node()?.scrollIntoView({ block: "nearest" });
+    box?.drawn?.classList.add("cursor");
+    if (byKey) box?.drawn?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** Returns the picture of a box and all under it. */
+  #picture(root: Box, pixels: number): SVGElement {
+    const picture = shape("svg", { width: pixels });
+    let bottom = 0;
+    const add = (box: Box, x: number, y: number): void => {
+      const place = { x, y, width: (box.value / root.value) * pixels, height: rowHeight };
+      box.drawn = shape("g", { name: box.name }, shape("rect", { ...place, fill: this.#colour(box) }), shape("title", {}, this.#describe(box)));
+      if (place.width >= narrowestNamed) box.drawn.append(shape("foreignObject", place, element("div", "", box.name)));
+      box.drawn.addEventListener("mouseover", () => this.#point(box, false));
+      box.drawn.addEventListener("click", () => go({ frame: box.node || null }));
+      picture.append(box.drawn);
+      bottom = Math.max(bottom, y + rowHeight);
+      let left = x;
+      for (const child of box.children) {
+        add(child, left, y + rowHeight);
+        left += (child.value / root.value) * pixels;
+      }
+    };
+    add(root, 0, 0);
+    picture.setAttribute("height", String(bottom));
+    return picture;
   }
 
   #search(view: View): void {
@@ -119,6 +142,8 @@ export class Flame {
     const wanted = text("search").toLowerCase();
     if (document.activeElement !== byID("search")) byID<HTMLInputElement>("search").value = text("search");
     this.#matches = new Set(wanted ? frames.flatMap((frame, i) => (i > 0 && frame.name.toLowerCase().includes(wanted) ? [i] : [])) : []);
+    byID("found").textContent = "";
+    if (!wanted) return;
     const under = new Uint8Array(parents.length);
     for (let node = 1; node < parents.length; node++) under[node] = at(under, at(parents, node)) || Number(this.#matches.has(at(frameOf, node)));
     const found = view.sides.map((side) =>
@@ -129,12 +154,13 @@ export class Flame {
         ),
       ),
     );
-    byID("found").textContent = wanted && `matches ${found.join(", then ")}`;
+    byID("found").textContent = `matches ${found.join(", then ")}`;
   }
 
   draw(view: View): void {
     this.#view = view;
     const holder = byID("flame");
+    const pixels = holder.clientWidth;
     const zoomed = this.#width(number("frame")) > 0 ? number("frame") : 0;
     this.#search(view);
     byID("unzoom").hidden = zoomed === 0;
@@ -146,34 +172,24 @@ export class Flame {
       this.#point(undefined, false);
       return;
     }
-    const [root, top] = this.#boxes(zoomed, holder.clientWidth);
-    const chart = flamegraph<Box>().width(holder.clientWidth).cellHeight(rowHeight).inverted(true).transitionDuration(0);
-    chart.setColorMapper((drawn) => this.#colour(drawn.data)).setLabelHandler((drawn) => this.#describe(drawn.data));
-    chart.onHover((drawn) => this.#point(drawn.data, false));
-    const canvas = element("div", "");
-    select(canvas).datum(root).call(chart);
-    const boxes = select(canvas).selectAll<SVGGElement, Drawn<Box>>("g");
-    // The chart would let each box grow from nothing, and would keep the zoom to itself.
-    boxes.select("rect").attr("width", (drawn) => (drawn.data.value / top.value) * holder.clientWidth);
-    boxes.select("div").text((drawn) => drawn.data.name);
-    boxes.on("click", (_, drawn) => go({ frame: drawn.data.node || null }));
-    holder.replaceChildren(canvas);
+    const [root, top] = this.#boxes(zoomed, pixels);
+    holder.replaceChildren(this.#picture(root, pixels));
     this.#point(top, false);
   }
 
   /** Returns the functions with the most time of their own, or whose own time differs most. */
   #functions({ sides, names, inSeconds }: View): HTMLElement {
-    const all = sides.map((side) => byFrame(this.#tree, side));
-    const amounts = (frame: number, part: "own" | "total"): number[] => sides.map((side, i) => this.#amount(side, at(all, i).get(frame)?.[part] ?? 0));
+    const all = sides.map((side) => ownByFrame(this.#tree, side));
+    const totals = (frame: number): number[] => sides.map((side) => this.#amount(side, totalOf(this.#tree, side, frame)));
     const rows = [...new Set(all.flatMap((frames) => [...frames.keys()]))]
-      .map((frame) => ({ frame, own: amounts(frame, "own") }))
+      .map((frame) => ({ frame, own: sides.map((side, i) => this.#amount(side, at(all, i).get(frame) ?? 0)) }))
       .map((row) => ({ ...row, rank: Math.abs(at(row.own, 0) - (row.own[1] ?? 0)) }))
       .filter((row) => row.rank >= (inSeconds ? 0.005 : 0.0005))
       .sort((a, b) => b.rank - a.rank)
       .slice(0, 15)
       .map(({ frame, own }) => {
         const { name, object } = at(this.#tree.frames, frame);
-        return [element("span", "", name, " ", element("span", "note", object)), ...[...own, ...amounts(frame, "total")].map((amount) => this.#format(amount))];
+        return [element("span", "", name, " ", element("span", "note", object)), ...[...own, ...totals(frame)].map((amount) => this.#format(amount))];
       });
     return table(["function", ...["own", "total"].flatMap((part) => (names ?? [""]).map((name) => `#${part}${name && ` in ${name}`}`))], rows);
   }

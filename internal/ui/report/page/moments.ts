@@ -3,7 +3,7 @@ import { bands } from "./charts.ts";
 import { at, type CallTree, type Profile } from "./data.ts";
 import { byID, percent, seconds, themed } from "./dom.ts";
 import { follow } from "./state.ts";
-import { columns, heaviest, type Stretch, stretch, sum } from "./sums.ts";
+import { add, columns, heaviest, type Stretch, stretch, sum } from "./sums.ts";
 import { timeAxis, zoomOf } from "./timeline.ts";
 
 const hotFunctions = 20;
@@ -11,8 +11,9 @@ const samplesInColumn = 25; // fewer would show noise
 
 interface Moment extends Stretch {
   time: number;
-  /** Of that CPU time, by function. */
-  shares: Float32Array;
+  /** The functions that ran, and the share that each has of that CPU time. */
+  frames: Int32Array;
+  shares: Float64Array;
 }
 
 /** Returns the function that each node's time counts for: its own or, in the kernel, the one that entered it. */
@@ -26,17 +27,22 @@ function runningFunctions({ parents, frameOf, frames }: CallTree): number[] {
 
 function moments(p: Profile, tree: CallTree, running: number[], most: number): Moment[] {
   const samples = sum(stretch(p, zoomOf(p)).slices, (s) => s.samples);
+  const times = new Float64Array(tree.frames.length);
   return columns(p, zoomOf(p), Math.min(most, samples / samplesInColumn)).map((column) => {
-    const shares = new Float32Array(tree.frames.length);
+    const frames: number[] = [];
     let time = 0;
-    for (const { stacks } of column.slices) for (let i = 1; i < stacks.length; i += 2) time += at(stacks, i);
     for (const { stacks } of column.slices) {
       for (let i = 0; i < stacks.length; i += 2) {
-        const frame = at(running, at(stacks, i));
-        shares[frame] = (shares[frame] ?? 0) + at(stacks, i + 1) / (time || 1);
+        const frame = running[stacks[i] ?? 0] ?? 0;
+        const weight = stacks[i + 1] ?? 0;
+        if (weight > 0 && times[frame] === 0) frames.push(frame);
+        add(times, frame, weight);
+        time += weight;
       }
     }
-    return { ...column, time, shares };
+    const shares = new Float64Array(frames.map((frame) => (times[frame] ?? 0) / time));
+    times.fill(0);
+    return { ...column, time, shares, frames: new Int32Array(frames) };
   });
 }
 
@@ -48,12 +54,16 @@ function shades(): (share: number) => string {
 
 function drawFunctions(p: Profile, tree: CallTree, all: Moment[]): void {
   const shade = shades();
-  const timeOf = (frame: number): number => sum(all, (m) => (m.shares[frame] ?? 0) * m.time);
-  const hot = heaviest(new Map(tree.frames.map((_, frame) => [frame, timeOf(frame)])))
+  const times = new Float64Array(tree.frames.length);
+  for (const { frames, shares, time } of all) for (let i = 0; i < frames.length; i++) add(times, frames[i] ?? 0, (shares[i] ?? 0) * time);
+  const hot = heaviest(new Map(times.entries()))
     .filter(([, time]) => time > 0)
     .slice(0, hotFunctions);
-  const rows = hot.map(([frame]) => ({ name: at(tree.frames, frame).name, shares: all.map((m) => m.shares[frame] ?? 0) }));
-  const onset = ({ shares }: { shares: number[] }): number => shares.findIndex((share) => 2 * share >= Math.max(...shares));
+  const rows = hot.map(([frame]) => ({ name: at(tree.frames, frame).name, shares: all.map((m) => m.shares[m.frames.indexOf(frame)] ?? 0) }));
+  const onset = ({ shares }: { shares: number[] }): number => {
+    const most = Math.max(...shares);
+    return shares.findIndex((share) => 2 * share >= most);
+  };
   const sorted = rows.map((row) => ({ ...row, onset: onset(row) })).sort((a, b) => a.onset - b.onset);
   const tip = (time: number, i: number): string | undefined => {
     const share = sorted[i]?.shares[all.findIndex((m) => time < m.to)];
@@ -63,25 +73,32 @@ function drawFunctions(p: Profile, tree: CallTree, all: Moment[]): void {
   bands("heat", { ...timeAxis(p), label: "seconds", tip }, spans, { height: 16 * Math.max(1, rows.length), labels: sorted.map((row) => row.name) });
 }
 
-function inCommon(a: Moment, b: Moment): number {
-  let common = 0;
-  for (let frame = 0; frame < a.shares.length; frame++) {
-    const share = a.shares[frame];
-    if (share) common += Math.min(share, b.shares[frame] ?? 0);
+/** Returns the share of time that a moment has in common with another, whose shares are given by function. */
+function inCommon({ frames, shares }: Moment, other: Float64Array): number {
+  let twice = 0;
+  for (let i = 0; i < frames.length; i++) {
+    const a = shares[i] ?? 0;
+    const b = other[frames[i] ?? 0] ?? 0;
+    twice += a + b - Math.abs(a - b); // Math.min branches, and takes several times as long
   }
-  return common;
+  return twice / 2;
 }
 
-function drawSimilarity(p: Profile, all: Moment[]): void {
+function drawSimilarity(p: Profile, tree: CallTree, all: Moment[]): void {
   const shade = shades();
   const x = timeAxis(p);
   const [from, to] = x.range;
-  const matrix = all.map((a, i) => all.slice(0, i + 1).map((b) => inCommon(a, b)));
+  const matrix = all.map(({ frames, shares }, i) => {
+    const byFunction = new Float64Array(tree.frames.length);
+    for (let j = 0; j < frames.length; j++) byFunction[frames[j] ?? 0] = shares[j] ?? 0;
+    return all.slice(0, i + 1).map((earlier) => inCommon(earlier, byFunction));
+  });
   const of = (i: number, j: number): number => matrix[Math.max(i, j)]?.[Math.min(i, j)] ?? 0;
   const momentAt = (time: number): number => all.findIndex((m) => time < m.to);
   // Moments differ in length, and rows do not.
   const times = Array.from({ length: 2 * all.length }, (_, row) => from + ((row + 0.5) * (to - from)) / (2 * all.length));
-  const rows = times.map(momentAt).map((i) => all.map((m, j) => ({ from: m.from, to: m.to, colour: shade(of(i, j)) })));
+  const spans = all.map((_, i) => all.map((m, j) => ({ from: m.from, to: m.to, colour: shade(of(i, j)) })));
+  const rows = times.map((time) => spans[momentAt(time)] ?? []);
   const tip = (time: number, row: number): string =>
     `${seconds(time)} and ${seconds(times[row] ?? to)}\n${percent(of(momentAt(time), momentAt(times[row] ?? to)))} of their time in common`;
   bands("matrix", { ...x, label: "seconds", tip }, rows, { height: Math.min(420, byID("matrix").clientWidth - 70) });
@@ -91,6 +108,6 @@ export function showMoments(p: Profile, tree: CallTree): void {
   const running = runningFunctions(tree);
   follow(["zoom"], () => {
     drawFunctions(p, tree, moments(p, tree, running, byID("heat").clientWidth / 4));
-    drawSimilarity(p, moments(p, tree, running, 70));
+    drawSimilarity(p, tree, moments(p, tree, running, 70));
   });
 }

@@ -44,6 +44,10 @@ export function columns({ slices }: Profile, [from, to]: Range, most: number): S
 
 export const sum = <T>(list: T[], of: (each: T) => number): number => list.reduce((total, each) => total + of(each), 0);
 
+export function add(sums: Float64Array, index: number, amount: number): void {
+  sums[index] = (sums[index] ?? 0) + amount;
+}
+
 /** Adds up lists in which each run of so many numbers ends with a weight. Key is given the list and where a run begins. */
 export function weigh<Key>(lists: number[][], run: number, key: (list: number[], i: number) => Key): Map<Key, number> {
   const weights = new Map<Key, number>();
@@ -78,22 +82,28 @@ export interface Weights {
 
 export function weightsOf({ parents }: CallTree, lists: Stacks[], run = 2): Weights {
   const own = new Float64Array(parents.length);
-  for (const [node, weight] of weigh(lists, run, at)) own[node] = weight;
+  for (const list of lists) for (let i = 0; i < list.length; i += run) add(own, at(list, i), at(list, i + run - 1));
   const total = own.slice();
-  for (let node = parents.length - 1; node > 0; node--) total[at(parents, node)] = at(total, at(parents, node)) + at(total, node);
+  for (let node = parents.length - 1; node > 0; node--) add(total, at(parents, node), at(total, node));
   return { own, total, whole: at(total, 0) };
 }
 
-/** Returns each frame's own weight, and that of the stacks that have it at any depth. */
-export function byFrame({ parents, frameOf }: CallTree, weights: Weights): Map<number, { own: number; total: number }> {
-  const frames = new Map<number, { own: number; total: number; leaf: number }>();
-  weights.own.forEach((weight, leaf) => {
-    for (let node = leaf; weight > 0 && node > 0; node = at(parents, node)) {
-      const frame = frames.get(at(frameOf, node)) ?? { own: 0, total: 0, leaf: 0 };
-      frames.set(at(frameOf, node), frame);
-      if (node === leaf) frame.own += weight;
-      if (frame.leaf !== leaf) [frame.leaf, frame.total] = [leaf, frame.total + weight]; // once, however it recurs
-    }
+/** Returns the own weight of each frame that has any. */
+export function ownByFrame({ frameOf }: CallTree, { own }: Weights): Map<number, number> {
+  const frames = new Map<number, number>();
+  own.forEach((weight, node) => {
+    if (weight > 0 && node > 0) frames.set(at(frameOf, node), (frames.get(at(frameOf, node)) ?? 0) + weight);
   });
   return frames;
+}
+
+/** Returns the weight of the stacks that have a frame, once however it recurs. */
+export function totalOf({ parents, frameOf }: CallTree, { total }: Weights, frame: number): number {
+  let weight = 0;
+  for (let node = frameOf.indexOf(frame); node > 0; node = frameOf.indexOf(frame, node + 1)) {
+    let caller = at(parents, node);
+    while (caller > 0 && frameOf[caller] !== frame) caller = at(parents, caller);
+    if (caller === 0) weight += at(total, node);
+  }
+  return weight;
 }
