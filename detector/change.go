@@ -64,9 +64,12 @@ func (a *Auto) weigh(p *point) (best cusum, in kind) {
 			case k == calls && p.count > 0: // a known phase has already proved to differ
 				allowance /= 2
 			}
+			// Most sums stay at zero, which shows without the logarithm, since log(1+x) is less than x.
 			if len(features) > 0 {
-				// With this bound, a burst that has ended is soon under the threshold again.
-				sum.evidence = min(sum.evidence+other.model.odds(present.model, features, 0, drift)-allowance, threshold+mostPerSample)
+				if ratio := other.model.ratio(present.model, features, 0, drift); sum.evidence > 0 || ratio > 1+allowance {
+					// With this bound, a burst that has ended is soon under the threshold again.
+					sum.evidence = min(sum.evidence+boundedLog(ratio)-allowance, threshold+mostPerSample)
+				}
 			}
 			if sum.points++; sum.evidence <= 0 {
 				*sum = cusum{}

@@ -48,17 +48,36 @@ func (m *model) add(points []point, weight float32) {
 	}
 }
 
-// odds returns the log of how much likelier some features are in m than in another model. A context that either
+// odds returns the log of [model.ratio], within the bounds for one sample.
+func (m model) odds(other model, features []feature, self, drift float32) float64 {
+	return boundedLog(m.ratio(other, features, self, drift))
+}
+
+var leastRatio = math.Exp(-mostPerSample - 0.01)
+
+// boundedLog takes the logarithm, which is slow, only where it must.
+func boundedLog(ratio float64) float64 {
+	switch {
+	case ratio == 1:
+		return 0
+	case ratio < leastRatio:
+		return -mostPerSample
+	}
+	return min(max(math.Log(ratio), -mostPerSample), mostPerSample)
+}
+
+// ratio returns how much likelier some features are in m than in another model. A context that either
 // has never seen is no evidence. Self is 1 if m counts these very features, which must not vouch for it.
 // Drift is by how much the log of an outcome's odds may differ for no reason.
-func (m model) odds(other model, features []feature, self, drift float32) float64 {
+func (m model) ratio(other model, features []feature, self, drift float32) float64 {
 	ratio := 1.0
 	for _, f := range features {
 		here, there := m.at(f.context)-self, other.at(f.context)
-		if here < 1 || there < 1 {
+		seen, seenThere := m.at(f.outcome)-self, other.at(f.outcome)
+		if here < 1 || there < 1 || seen >= here && seenThere >= there { // most calls are certain in both
 			continue
 		}
-		p, q := min(1, max(0, m.at(f.outcome)-self)/here), min(1, other.at(f.outcome)/there)
+		p, q := min(1, max(0, seen)/here), min(1, seenThere/there)
 		// Most outcomes differ only by chance, and together would drown the few that have changed.
 		pooled := (p*here + q*there) / (here + there)
 		variance := pooled * (1 - pooled)
@@ -68,10 +87,7 @@ func (m model) odds(other model, features []feature, self, drift float32) float6
 			ratio *= float64((p - doubt*there/(here+there) + floor) / (q + doubt*here/(here+there) + floor))
 		}
 	}
-	if ratio == 1 {
-		return 0
-	}
-	return min(max(math.Log(ratio), -mostPerSample), mostPerSample)
+	return ratio
 }
 
 // Features are hashed from names into buckets, so that they outlive method numbers and addresses, and a model's size
