@@ -19,6 +19,7 @@ func isCompiling(s *profile.Sample, methods *word.Table) bool {
 	// V8 compiles on threads that have other work too, and is called within a few frames of their start.
 	const nearStart = 12
 	return methods != nil && slices.ContainsFunc(s.Frames[max(0, len(s.Frames)-nearStart):], func(number uint16) bool {
-		return begins(methods.Method(number).Function, "v8::internal::compiler::", "v8::internal::maglev::")
+		rest, isV8 := strings.CutPrefix(methods.Method(number).Function, "v8::internal::")
+		return isV8 && begins(rest, "compiler::", "maglev::")
 	})
 }

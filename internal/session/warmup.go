@@ -74,7 +74,7 @@ func (w *warmup) settle(phase int, until time.Duration) {
 		}
 		w.last, frames = s.time, frames[s.frames:]
 	}
-	w.pending, w.frames = slices.Delete(w.pending, 0, done), append(w.frames[:0], frames...)
+	w.pending, w.frames = w.pending[done:], frames
 }
 
 func (w *warmup) count(phase int, s warmupSample, frames []uint16) {
