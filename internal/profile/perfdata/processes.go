@@ -186,6 +186,9 @@ func (ps *processes) play(p *process, e *event, r *record.Record) error {
 			return err
 		}
 	}
+	if p.sink == (profile.Discard{}) { // as all but one process are in the second pass of an analysis
+		return nil
+	}
 	s := &ps.sample
 	s.Time, s.Period = now, period
 	if !r.Kernel {
