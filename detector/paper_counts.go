@@ -2,6 +2,7 @@ package detector
 
 import (
 	"math/bits"
+	"slices"
 
 	"phased/word"
 )
@@ -28,6 +29,7 @@ func (o chunkOverlap) similarity(model Model, chunkSize int) float64 {
 type chunkCounts struct {
 	slots    []wordCount // a power of two of them, probed linearly
 	occupied int
+	added    int // words since the table was last rebuilt
 
 	// The slots of the words in the two chunks. Both have room for every occupied slot.
 	present, earlier []uint32
@@ -42,6 +44,8 @@ type wordCount struct {
 const (
 	minWordSlots    = 1 << 14
 	slotsForOneWord = 4
+	// After this many words for each slot the table is rebuilt, so that the words now commonest take one probe.
+	rebuildAfter = 64
 )
 
 func newChunkCounts() chunkCounts {
@@ -51,6 +55,9 @@ func newChunkCounts() chunkCounts {
 }
 
 func (c *chunkCounts) add(words []word.Word) {
+	if c.added += len(words); c.added > rebuildAfter*len(c.slots) {
+		c.rebuild()
+	}
 	for len(words) > 0 {
 		if words = words[c.addKnown(words):]; len(words) > 0 {
 			c.admit(wordCount{key: uint64(words[0]) + 1})
@@ -144,7 +151,7 @@ func (c *chunkCounts) insert(w wordCount) {
 
 // rebuild keeps the words of the two chunks, in a table with room for at least as many again.
 func (c *chunkCounts) rebuild() {
-	var live []wordCount
+	live := make([]wordCount, 0, c.occupied)
 	for _, i := range c.present {
 		live = append(live, c.slots[i])
 	}
@@ -158,7 +165,10 @@ func (c *chunkCounts) rebuild() {
 		c.slots, c.present, c.earlier = make([]wordCount, size), make([]uint32, room), make([]uint32, room)
 	}
 	clear(c.slots)
-	c.occupied, c.present, c.earlier = 0, c.present[:0], c.earlier[:0]
+	if c.added > len(c.slots) { // fewer words would not repay the sorting
+		slices.SortFunc(live, func(a, b wordCount) int { return b.count + b.earlier - a.count - a.earlier })
+	}
+	c.occupied, c.added, c.present, c.earlier = 0, 0, c.present[:0], c.earlier[:0]
 	for _, w := range live {
 		c.insert(w)
 	}

@@ -191,8 +191,9 @@ func TestConsensus(t *testing.T) {
 	}
 }
 
+// BenchmarkSweep takes the length of the paper's longest profile.
 func BenchmarkSweep(b *testing.B) {
-	profile := phases(5e6, 3e6, 5e6)
+	profile := phases(slices.Repeat([]int{133e6 / 5}, 5)...)
 	sizes, _ := PaperGrid().ChunkSizesFor(int64(len(profile)))
 	b.Run("multiscale", func(b *testing.B) {
 		for b.Loop() {
