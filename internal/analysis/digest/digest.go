@@ -158,7 +158,8 @@ func (d *Digest) Waits(look *profile.Waits) {
 	d.looked, t.Looks = look.Time, t.Looks.plus(Weight{1, period})
 	for _, w := range look.Waiting {
 		d.HasStacks = d.HasStacks || w.StackEnd != profile.NoStack
-		stack := Stack{Chain: d.chainOf(w.Frames), At: Nowhere, Setting: d.setting(Setting{w.StackEnd, w.Thread, w.Kind})}
+		chain, end := d.chainOf(w.Frames, w.StackEnd)
+		stack := Stack{Chain: chain, At: Nowhere, Setting: d.setting(Setting{end, w.Thread, w.Kind})}
 		d.count(t.Waits, look.Time, stack, Weight{int64(w.Threads), time.Duration(w.Threads) * period})
 	}
 }

@@ -38,6 +38,7 @@ type Stacks struct {
 	byNumber     []numberedFrame
 	chains       []string // each holds indexes of frames in four bytes each, innermost first
 	chainIndexes map[string]int
+	listed       int // the frames in all chains
 	buffer       []byte
 	byID         []identified // a cache
 	settings     map[Setting]*Setting
@@ -50,7 +51,12 @@ type identified struct {
 	setting *Setting
 }
 
-const cachedIDs = 1 << 17
+const (
+	cachedIDs = 1 << 17
+	// A trace shares the outer frames of its stacks, so a small one can hold a great many. Once the chains have
+	// maxListed frames, a new one keeps only its innermost keptFrames.
+	maxListed, keptFrames = 1 << 26, 16
+)
 
 type numberedFrame struct {
 	index   uint32
@@ -74,7 +80,8 @@ func (ss *Stacks) stackOf(s *profile.Sample) Stack {
 			frames = []uint16{s.At.Method()}
 		}
 		ss.HasStacks = ss.HasStacks || s.StackEnd != profile.NoStack || len(frames) > 1
-		*known = identified{s.StackID, ss.chainOf(frames), ss.setting(Setting{End: s.StackEnd, Thread: s.Thread})}
+		chain, end := ss.chainOf(frames, s.StackEnd)
+		*known = identified{s.StackID, chain, ss.setting(Setting{End: end, Thread: s.Thread})}
 	}
 	return Stack{known.chain, Nowhere, known.setting}
 }
@@ -89,7 +96,8 @@ func (ss *Stacks) setting(s Setting) *Setting {
 	return ss.lastSetting
 }
 
-func (ss *Stacks) chainOf(frames []uint16) int {
+// chainOf returns the index of some frames, and how that chain ends.
+func (ss *Stacks) chainOf(frames []uint16, end profile.StackEnd) (int, profile.StackEnd) {
 	chain := ss.buffer[:0]
 	for _, number := range frames {
 		known := &ss.byNumber[number]
@@ -100,11 +108,15 @@ func (ss *Stacks) chainOf(frames []uint16) int {
 	}
 	ss.buffer = chain
 	index, known := ss.chainIndexes[string(ss.buffer)]
+	if !known && ss.listed >= maxListed && len(frames) > keptFrames {
+		return ss.chainOf(frames[:keptFrames], profile.TooDeep)
+	}
 	if !known {
+		ss.listed += len(frames)
 		index, ss.chains = len(ss.chains), append(ss.chains, string(ss.buffer))
 		ss.chainIndexes[ss.chains[index]] = index
 	}
-	return index
+	return index, end
 }
 
 func (ss *Stacks) frame(number uint16) uint32 {
