@@ -23,7 +23,8 @@ type cutter struct {
 
 	header       profile.Header // with the latest epoch
 	since, until time.Time
-	sink         profile.Sink // nil before the range
+	lastTime     time.Duration // until, by the latest epoch
+	sink         profile.Sink  // nil before the range
 	ended        bool
 	present      present.State
 	detached     bool // the profile is between two runs
@@ -39,6 +40,7 @@ func (c *cutter) Begin(h profile.Header) {
 	}
 	c.since, c.until = c.Dates(c.extent.first)
 	c.since = later(c.since, start).Truncate(time.Millisecond) // as events are
+	c.lastTime = c.until.Sub(h.Epoch)
 	for _, text := range c.recorded.Present {
 		if e := new(event.Event); json.Unmarshal(text, e) == nil {
 			c.present.Note(e)
@@ -123,7 +125,8 @@ func (c *cutter) Event(text []byte) {
 }
 
 func (c *cutter) Sample(s *profile.Sample) {
-	if !c.takes(c.date(s.Time)) {
+	// Most samples are plainly inside, and dates are slow to work out.
+	if inside := c.sink != nil && !c.ended && s.Time <= c.lastTime; !inside && !c.takes(c.date(s.Time)) {
 		return
 	}
 	if !s.Kernel {
@@ -142,7 +145,7 @@ func (c *cutter) Waits(look *profile.Waits) {
 }
 
 func (c *cutter) Usage(u profile.Usage) {
-	if c.header.Epoch = u.Epoch; !c.takes(c.date(u.Time)) {
+	if c.header.Epoch, c.lastTime = u.Epoch, c.until.Sub(u.Epoch); !c.takes(c.date(u.Time)) {
 		return
 	}
 	if c.last = &u; c.first == nil {
@@ -162,6 +165,9 @@ func (c *cutter) End(s profile.Summary) {
 		c.end(s)
 	}
 }
+
+// Satisfied reports that the range is over, so that the rest of a trace need not be read.
+func (c *cutter) Satisfied() bool { return c.ended }
 
 // end ends the open phase and the stream of events, unless they have ended, and then the profile.
 func (c *cutter) end(s profile.Summary) {

@@ -82,12 +82,11 @@ func ReadWith(methods *word.Table, in io.Reader, open Opener, warn func(error)) 
 	}
 	defer decompressor.Close()
 	r := &reader{open: open, warn: warn, methods: methods, version: start[len(Magic)]}
-	r.sample.Path, r.sample.Words = make([]profile.Step, 0, maxPath+1), make([]word.Word, 0, maxPath+1)
 	return r.play(&frameReader{in: buffered, decompressor: decompressor})
 }
 
 func (r *reader) play(frames *frameReader) error {
-	for !r.ended {
+	for !r.ended && !isSatisfied(r.sink) {
 		f, err := frames.next()
 		if errors.Is(err, io.EOF) {
 			return r.endEarly()
@@ -106,6 +105,12 @@ func (r *reader) play(frames *frameReader) error {
 		}
 	}
 	return nil
+}
+
+// isSatisfied reports whether a sink has a method Satisfied, and says by it that it needs no more, not even an end.
+func isSatisfied(sink profile.Sink) bool {
+	s, ok := sink.(interface{ Satisfied() bool })
+	return ok && s.Satisfied()
 }
 
 func (r *reader) damaged(cause error) {

@@ -29,6 +29,17 @@ type node struct {
 	method uint16
 }
 
+// stackOf returns the id of a sample's stack. Nothing of a stack is due twice in one frame.
+func (w *Writer) stackOf(s *profile.Sample) uint32 {
+	id, known := w.written[s.StackID]
+	if !known {
+		if id = w.stack(root{s.Thread, s.StackEnd}, s.Frames); s.StackID != 0 {
+			w.written[s.StackID] = id
+		}
+	}
+	return id
+}
+
 // stack returns the id of a stack, and defines the nodes that are due.
 func (w *Writer) stack(top root, frames []uint16) uint32 {
 	if len(frames) > maxDepth {
@@ -45,7 +56,7 @@ func (w *Writer) stack(top root, frames []uint16) uint32 {
 	}
 	for _, method := range slices.Backward(frames[:min(len(frames), maxDepth)]) {
 		w.defineMethod(word.New(method, 0, false))
-		n := node{d.id, method}
+		n := nodeKey{d.id, uint32(method)}
 		if d = w.nodes[n]; d == nil {
 			d = w.newNode()
 			w.nodes[n] = d

@@ -142,3 +142,27 @@ func TestAStackHasOneIDUntilAMethodsNumberIsReused(t *testing.T) {
 		t.Errorf("got %v, %v", sink.functions, err)
 	}
 }
+
+// A satisfiedSink wants one sample.
+type satisfiedSink struct {
+	profile.Discard
+	samples int
+}
+
+func (s *satisfiedSink) Sample(*profile.Sample) { s.samples++ }
+func (s *satisfiedSink) Satisfied() bool        { return s.samples > 0 }
+
+func TestReadingStopsAtTheFrameThatSatisfiesTheSink(t *testing.T) {
+	var out bytes.Buffer
+	w := NewWriter(&out, Context{}, nil)
+	w.Begin(profile.Header{Epoch: time.Unix(1, 0), Methods: new(word.Table)})
+	for range 3 {
+		w.Sample(&profile.Sample{Kernel: true})
+		w.Flush()
+	}
+	sink := new(satisfiedSink)
+	err := Read(&out, func(Context) (profile.Sink, error) { return sink, nil }, func(err error) { t.Error(err) })
+	if err != nil || sink.samples != 1 {
+		t.Errorf("got %d samples, %v", sink.samples, err)
+	}
+}

@@ -15,7 +15,7 @@ func (w *Writer) path(tag byte, s *profile.Sample, steps []profile.Step) {
 	w.defineMethod(s.At)
 	last := int64(0)
 	for _, step := range steps {
-		id := int64(w.define(step))
+		id := int64(w.define(step, uint32(last+1)))
 		w.varint(stepColumn, id-last+boolInt(id >= last))
 		last = id
 	}
@@ -34,24 +34,27 @@ func boolInt(b bool) int64 {
 // distance returns the offset from one instruction to another, which is small within a method.
 func distance(from, to word.Word) int64 { return int64(to>>1) - int64(from>>1) }
 
-// define returns a step's id, and writes the step's definition if that is due.
-func (w *Writer) define(step profile.Step) uint32 {
-	w.defineMethod(step.From)
-	w.defineMethod(step.To)
-	d := w.steps[step]
-	if d == nil {
-		d = &definition{id: uint32(len(w.steps))}
-		w.steps[step] = d
+// define returns a step's id, and writes the step's definition if that is due. It tries a likely id first.
+func (w *Writer) define(step profile.Step, id uint32) uint32 {
+	if w.defineMethod(step.From); step.To.Method() != step.From.Method() {
+		w.defineMethod(step.To)
 	}
-	if w.due(d) {
+	key := stepKey{step.From, step.To, word.Word(step.Kind)}
+	if known := false; int(id) >= len(w.steps) || w.steps[id].stepKey != key {
+		if id, known = w.stepIDs[key]; !known {
+			id = uint32(len(w.steps))
+			w.stepIDs[key], w.steps = id, append(w.steps, writtenStep{key, definition{id: id}})
+		}
+	}
+	if w.due(&w.steps[id].definition) {
 		last := &w.lastDefined
-		w.varint(defineColumn, int64(d.id)-int64(last.id))
+		w.varint(defineColumn, int64(id)-int64(last.id))
 		w.varint(defineColumn, int64(step.Kind)<<1|int64(step.From&1))
 		w.varint(defineColumn, distance(last.after(), step.From))
 		w.varint(defineColumn, distance(step.From, step.To))
-		*last = definedStep{d.id, step}
+		*last = definedStep{id, step}
 	}
-	return d.id
+	return id
 }
 
 // after returns where execution continued after the step.
@@ -162,7 +165,8 @@ func (r *reader) playSample(tag uint64, f *frameState) error {
 // readPath reads a sample's steps, and reports whether all are known. It is most of the work of reading a trace, so
 // it has as few branches as it can.
 func (r *reader) readPath(c *field.Cursor) (whole bool) {
-	path, words := r.sample.Path[:maxPath+1], r.sample.Words[:maxPath+1]
+	room := min(len(c.Rest), maxPath) + 1
+	path, words := slices.Grow(r.sample.Path, room)[:room], slices.Grow(r.sample.Words, room)[:room]
 	rest, known, steps, wordCount := c.Rest, r.steps, 0, 0
 	whole = true
 	for id := int64(0); steps < len(path); {

@@ -24,9 +24,10 @@ type Writer struct {
 	clock   func() time.Time // wall-clock time; the profile's own clock may run far slower
 
 	methods *word.Table
-	steps   map[profile.Step]*definition
+	steps   []writtenStep // by id
+	stepIDs map[stepKey]uint32
 	roots   map[root]*definition
-	nodes   map[node]*definition
+	nodes   map[nodeKey]*definition
 	early   [][]byte     // events that came before the header
 	named   []definition // by method number, with the number's version as id
 
@@ -40,7 +41,14 @@ type Writer struct {
 	epoch             time.Time
 	lastDefined       definedStep
 	lastNode          uint32
+	written           map[uint64]uint32 // the ids of stacks, by their [profile.Sample.StackID]
 }
+
+// These keys have no padding, which would make a map hash them field by field.
+type (
+	stepKey struct{ from, to, kind word.Word }
+	nodeKey struct{ parent, method uint32 }
+)
 
 // A definition tracks when a step or a method was last defined in the file. It is written in the first two frames
 // that use it, so that one damaged frame does not make others unreadable, and then every redefineAfter frames, so
@@ -61,6 +69,11 @@ func (w *Writer) due(d *definition) bool {
 	return true
 }
 
+type writtenStep struct {
+	stepKey
+	definition
+}
+
 type definedStep struct {
 	id uint32
 	profile.Step
@@ -76,8 +89,8 @@ var compressor = sync.OnceValue(func() *zstd.Encoder {
 
 // NewWriter returns a writer. At the first error it calls failed, and writes no more.
 func NewWriter(w io.Writer, context Context, failed func(error)) *Writer {
-	return &Writer{w: w, context: context, failed: failed, clock: time.Now, steps: map[profile.Step]*definition{},
-		roots: map[root]*definition{}, nodes: map[node]*definition{}}
+	return &Writer{w: w, context: context, failed: failed, clock: time.Now, stepIDs: map[stepKey]uint32{},
+		roots: map[root]*definition{}, nodes: map[nodeKey]*definition{}, written: map[uint64]uint32{}}
 }
 
 // Begin writes the header at once.
@@ -117,7 +130,8 @@ func (w *Writer) Event(text []byte) {
 func (w *Writer) makeRoom(steps, nodes int) {
 	if len(w.steps)+steps > maxSteps || len(w.roots)+len(w.nodes)+nodes > maxNodes {
 		w.Flush()
-		clear(w.steps)
+		w.steps = w.steps[:0]
+		clear(w.stepIDs)
 		clear(w.roots)
 		clear(w.nodes)
 		w.generation++
@@ -131,7 +145,7 @@ func (w *Writer) Sample(s *profile.Sample) {
 		w.period = s.Period
 		w.tape(tagPeriod, uint64(s.Period))
 	}
-	w.column[stackColumn] = binary.AppendUvarint(w.column[stackColumn], uint64(w.stack(root{s.Thread, s.StackEnd}, s.Frames)))
+	w.column[stackColumn] = binary.AppendUvarint(w.column[stackColumn], uint64(w.stackOf(s)))
 	switch {
 	case s.Kernel:
 		w.record(tagKernel, s.Time)
@@ -251,6 +265,7 @@ func (w *Writer) Flush() {
 	w.out = w.out[:0]
 	w.frame++
 	w.lastNode = 0
+	clear(w.written)
 	w.flushed = w.clock()
 	w.time, w.period, w.cpu, w.epoch, w.lastDefined = 0, 0, 0, time.Time{}, definedStep{}
 }
