@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -27,11 +28,13 @@ func timeCommand(b *testing.B, name string, command func() *exec.Cmd) {
 	b.Run(name, func(b *testing.B) {
 		var peak int64
 		var cpu time.Duration
+		// A child's peak starts from this process's own, so that is reset.
+		debug.FreeOSMemory()
+		check(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 		for b.Loop() {
-			// The shell keeps this process's own memory out of the child's peak.
-			cmd := exec.Command("sh", append([]string{"-c", `"$@" >/dev/null`, "sh"}, command().Args...)...)
-			if out, err := cmd.CombinedOutput(); err != nil {
-				b.Fatalf("%v: %s", err, out)
+			cmd, complaint := command(), new(strings.Builder)
+			if cmd.Stderr = complaint; cmd.Run() != nil {
+				b.Fatalf("%v: %s", cmd.ProcessState, complaint)
 			}
 			peak = max(peak, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 			cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
