@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"go/build"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -186,15 +187,29 @@ func BenchmarkWords(b *testing.B) {
 	}
 }
 
-// BenchmarkPerfData reads a file made here, and also PHASED_PERF_DATA if that names one with branch records.
+// BenchmarkPerfData sets phased beside perf, on recordings of gofmt with each kind of call graph.
 func BenchmarkPerfData(b *testing.B) {
 	needs.PerfEvents(b)
-	perf, path := needs.Program(b, "perf"), filepath.Join(b.TempDir(), "perf.data")
-	check(b, exec.Command(perf, "record", "-qN", "-F", "20000", "-o", path, filepath.Join(bin, "workload")).Run())
-	for fields, path := range map[string]string{"ip": path, "ip,brstack": os.Getenv("PHASED_PERF_DATA")} {
-		if path != "" {
-			timeCommand(b, fields+"/phased replay", func() *exec.Cmd { return phased("replay", path) })
-			timeCommand(b, fields+"/perf script", func() *exec.Cmd { return exec.Command(perf, "script", "-F", fields, "-i", path) })
-		}
+	perf, gofmt := needs.Program(b, "perf"), needs.Program(b, "gofmt")
+	for _, graph := range []string{"fp", "dwarf"} {
+		b.Run(graph, func(b *testing.B) {
+			path := filepath.Join(b.TempDir(), "perf.data")
+			check(b, exec.Command(perf, "record", "-qN", "-e", "cpu-clock", "-F", "4000", "--call-graph", graph, "-o", path,
+				gofmt, "-l", filepath.Join(build.Default.GOROOT, "src/runtime")).Run())
+			timeCommands(b, path, "replay", "export --format folded", "explain", "report -o OUT")
+			for _, command := range []string{"script", "report"} {
+				timeCommand(b, "perf "+command, func() *exec.Cmd { return exec.Command(perf, command, "--no-inline", "-i", path) })
+			}
+		})
 	}
+}
+
+// BenchmarkBranchRecords reads the perf.data file that PHASED_PERF_DATA names.
+func BenchmarkBranchRecords(b *testing.B) {
+	perf, path := needs.Program(b, "perf"), os.Getenv("PHASED_PERF_DATA")
+	if path == "" {
+		b.Skip("PHASED_PERF_DATA names no file with branch records")
+	}
+	timeCommands(b, path, "replay")
+	timeCommand(b, "perf script", func() *exec.Cmd { return exec.Command(perf, "script", "-F", "ip,brstack", "-i", path) })
 }

@@ -40,7 +40,8 @@ func (w *Writer) define(step profile.Step, id uint32) uint32 {
 		w.defineMethod(step.To)
 	}
 	key := stepKey{step.From, step.To, word.Word(step.Kind)}
-	if known := false; int(id) >= len(w.steps) || w.steps[id].stepKey != key {
+	if int(id) >= len(w.steps) || w.steps[id].stepKey != key {
+		var known bool
 		if id, known = w.stepIDs[key]; !known {
 			id = uint32(len(w.steps))
 			w.stepIDs[key], w.steps = id, append(w.steps, writtenStep{key, definition{id: id}})
