@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
@@ -59,10 +60,15 @@ func explainPerf(err error) error {
 // Paranoia returns kernel.perf_event_paranoid.
 func Paranoia() int { return readNumber("/proc/sys/kernel/perf_event_paranoid", 0) }
 
+// noKernelReads is how the verifier, old or new, refuses the helpers that lockdown takes away.
+var noKernelReads = regexp.MustCompile(`(unknown func|cannot use helper) bpf_probe_read`)
+
 // explainBPF turns a failure to load the BPF programs into its cause and its fix.
 func explainBPF(err error) error {
 	var rejected *ebpf.VerifierError
 	switch {
+	case err != nil && noKernelReads.MatchString(err.Error()):
+		return Problem{Cause: "the kernel's lockdown keeps BPF programs from reading its memory", Fix: "boot with lockdown=integrity in place of confidentiality"}
 	case errors.As(err, &rejected) && len(rejected.Log) > 0:
 		return Problem{Cause: fmt.Sprintf("this kernel rejects the BPF programs (%v)", err), Fix: "report that as a bug, with the kernel's version"}
 	case errors.Is(err, fs.ErrPermission):
