@@ -6,6 +6,8 @@ import "math"
 type misfit struct {
 	evidence, allowed [kinds]float64
 	points            [kinds]int
+	// tooFew says that the phase has no stacks, as one from the first release, and few points have anything else.
+	tooFew bool
 }
 
 // misfit sets points against a phase, by a model that counts them.
@@ -20,13 +22,14 @@ func (l *Library) misfit(points []point, own model, p *phase) (m misfit) {
 			}
 		}
 	}
+	m.tooFew = m.points[calls]+m.points[waits] == 0 && m.points[functions] < min(fewestSamples, len(points))
 	return m
 }
 
 // excess returns the most evidence of any kind, beyond its allowance.
 func (m misfit) excess() float64 {
-	if m.points[calls]+m.points[waits]+m.points[functions] == 0 {
-		return math.Inf(1) // the two have nothing to be compared by
+	if m.tooFew {
+		return math.Inf(1) // the two have too little to be compared by
 	}
 	most := math.Inf(-1)
 	for k, evidence := range m.evidence {
@@ -66,6 +69,9 @@ func (a *Auto) identify(points []point, left *phase) (found match, sure bool) {
 		m := a.known.misfit(points, a.latest, p)
 		over := m.excess()
 		excess, nearest = min(excess, over), min(nearest, over)
+		if m.tooFew && m.points[functions] > 0 {
+			excess = 0 // more points may yet show that it is this one
+		}
 		if total := m.total(); over < threshold/4 && total < margin {
 			if second = min(second, max(best, total)); total < best {
 				best, found.phase = total, p

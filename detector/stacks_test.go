@@ -113,6 +113,28 @@ func TestVersion1PhasesLearnStacksAndKeepTheirLabels(t *testing.T) {
 	}
 }
 
+// Were it taken for one, that phase would learn its stacks, and not be known when it did return.
+func TestNearlyIdleProgramIsNoVersion1Phase(t *testing.T) {
+	text, err := os.ReadFile("testdata/version1.phases.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for inUserSpace := range fewestSamples {
+		s := restore(t, text)
+		saved, left := s.known.lastID, inUserSpace
+		tick, nap := s.calls("", "main tick"), s.calls("", "main nap schedule@[kernel]")
+		s.run(func(r *rand.Rand) Sample {
+			if left--; left >= 0 {
+				return tick(r)
+			}
+			return nap(r)
+		}, time.Second)
+		if first := s.changes[0]; first.Phase <= saved {
+			t.Errorf("with %d samples in user space, it is taken for phase %d", inUserSpace, first.Phase)
+		}
+	}
+}
+
 func TestWaitsAloneTellPhasesApart(t *testing.T) {
 	s := simulate(t, DefaultMinPhase, 100)
 	waitsIn := func(path string) behaviour {
