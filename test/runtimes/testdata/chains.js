@@ -31,7 +31,7 @@ function own_closures() {
 }
 
 const numbers = Array.from({ length: 2000 }, (_, i) => i * 7919 % 2003);
-function own_compare(a, b) { return own_spin(3) * 0 + a - b; }
+function own_compare(a, b) { return own_spin(15) * 0 + a - b; }
 function own_builtins() {
   return JSON.stringify(numbers.slice().sort(own_compare)).length;
 }
@@ -41,13 +41,13 @@ function own_regexp() { return /(a|b)*c/.test(text); }
 
 class own_Cart {
   constructor() { this.size = own_spin(20000); }
-  get own_total() { return own_spin(20000); }
+  get own_total() { return own_spin(80000); }
 }
 function own_classes() { return new own_Cart().own_total; }
 
 const shop = {};
-shop.own_inferred = function () { return own_spin(30000); };
-const nameless = Array.of(() => own_spin(30000));
+shop.own_inferred = function () { return own_spin(60000); };
+const nameless = Array.of(() => own_spin(60000));
 function own_anonymous() { return shop.own_inferred() + nameless[0](); }
 
 function* own_generator() { for (let i = 0; i < 10; i++) yield own_spin(5000); }
