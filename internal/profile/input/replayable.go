@@ -20,7 +20,8 @@ type Profile struct {
 	Recorded       trace.Context
 
 	source
-	ordinal int // the instance's position among those in the file
+	ordinal int        // the instance's position among those in the file
+	copied  *traceCopy // nil if there is none
 }
 
 // A source can be played repeatedly. It gives its warnings only the first time.
@@ -54,10 +55,12 @@ func openSource(path string, options Options) (source, error) {
 type counter struct {
 	profile.Sink
 	Profile
+	opened profile.Sink
 }
 
 func (c *counter) Begin(h profile.Header) {
 	c.Header = h
+	c.Sink = c.keepCopy(c.opened)
 	c.Sink.Begin(h)
 }
 
@@ -78,7 +81,7 @@ func OpenBusiest(ctx context.Context, path string, options Options, open Opener)
 	var all []*counter
 	err = from.play(ctx, func(recorded trace.Context) (profile.Sink, error) {
 		sink, err := open(recorded)
-		all = append(all, &counter{sink, Profile{Recorded: recorded, source: from, ordinal: len(all)}})
+		all = append(all, &counter{sink, Profile{Recorded: recorded, source: from, ordinal: len(all)}, sink})
 		return all[len(all)-1], err
 	})
 	if err != nil {
@@ -88,7 +91,8 @@ func OpenBusiest(ctx context.Context, path string, options Options, open Opener)
 	if len(all) > 1 {
 		options.Warn(fmt.Errorf("%s has %d processes, of which %s (pid %d) is the busiest: choose another with -p", path, len(all), busiest.Target, busiest.PID))
 	}
-	return &busiest.Profile, busiest.Sink, nil
+	busiest.Sink = nil // the writer of its copy has large tables
+	return &busiest.Profile, busiest.opened, nil
 }
 
 func openSeekable(path string) (*os.File, error) {
@@ -123,6 +127,9 @@ func spool(in io.Reader) (*os.File, error) {
 
 // Play plays the profile into a sink.
 func (p *Profile) Play(ctx context.Context, sink profile.Sink) error {
+	if p.copied != nil {
+		return p.copied.play(sink)
+	}
 	opened := 0
 	return p.play(ctx, func(trace.Context) (profile.Sink, error) {
 		if opened++; opened-1 == p.ordinal {

@@ -250,7 +250,7 @@ func (ps *processes) begin(p *process) (err error) {
 		ps.instances++
 		h := profile.Header{
 			Time: p.first, Epoch: ps.epoch, Target: cmp.Or(p.name, "pid "+strconv.Itoa(p.pid)), PID: p.pid,
-			Source: profile.Site, Transport: "perf.data", Methods: ps.methods,
+			Source: profile.Site, Transport: Transport, Methods: ps.methods,
 		}
 		if ps.events.best&withBranches != 0 {
 			h.Source = profile.LBR

@@ -10,6 +10,9 @@ import (
 	"phased/word/profile"
 )
 
+// Transport is that of every profile in a perf.data file.
+const Transport = "perf.data"
+
 // Options say how to read a file.
 type Options struct {
 	PID     *int   // the one process to play; nil for all
