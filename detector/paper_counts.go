@@ -59,8 +59,9 @@ func (c *chunkCounts) add(words []word.Word) {
 		c.rebuild()
 	}
 	for len(words) > 0 {
-		if words = words[c.addKnown(words):]; len(words) > 0 {
-			c.admit(wordCount{key: uint64(words[0]) + 1})
+		if words = words[c.addAtHome(words):]; len(words) > 0 {
+			c.addCount(uint64(words[0])+1, 1)
+			words = words[1:]
 		}
 	}
 }
@@ -68,17 +69,20 @@ func (c *chunkCounts) add(words []word.Word) {
 // addPresent adds the present chunk of a smaller size.
 func (c *chunkCounts) addPresent(smaller *chunkCounts) {
 	for _, from := range smaller.present {
-		w := smaller.slots[from]
-		i, found := findSlot(c.slots, w.key)
-		if !found {
-			c.admit(wordCount{key: w.key, count: w.count})
-			continue
-		}
-		if c.slots[i].count == 0 {
-			c.present = append(c.present, uint32(i))
-		}
-		c.slots[i].count += w.count
+		c.addCount(smaller.slots[from].key, smaller.slots[from].count)
 	}
+}
+
+func (c *chunkCounts) addCount(key uint64, count int) {
+	i, found := findSlot(c.slots, key)
+	if !found {
+		c.admit(wordCount{key: key, count: count})
+		return
+	}
+	if c.slots[i].count == 0 {
+		c.present = append(c.present, uint32(i))
+	}
+	c.slots[i].count += count
 }
 
 func (c *chunkCounts) admit(w wordCount) {
@@ -88,23 +92,24 @@ func (c *chunkCounts) admit(w wordCount) {
 	c.insert(w)
 }
 
-// addKnown counts words up to the first that has no slot, and returns how many it counted.
-func (c *chunkCounts) addKnown(words []word.Word) (n int) {
+// addAtHome counts words up to the first that is not in its home slot, and returns how many it counted.
+func (c *chunkCounts) addAtHome(words []word.Word) int {
 	slots, distinct := c.slots, len(c.present)
-	present := c.present[:cap(c.present)]
-	for ; n < len(words); n++ {
-		i, found := findSlot(slots, uint64(words[n])+1)
-		if !found {
-			break
+	present, shift := c.present[:cap(c.present)], shiftFor(slots)
+	for n, w := range words {
+		i := (uint64(w) + 1) * golden >> shift
+		slot := &slots[i]
+		if slot.key != uint64(w)+1 {
+			c.present = present[:distinct]
+			return n
 		}
-		count := slots[i].count
-		slots[i].count = count + 1
-		// Keep the slot's number if the count was zero, without a branch to mispredict.
-		present[distinct] = uint32(i)
-		distinct += int(uint64(count-1) >> 63)
+		if slot.count++; slot.count == 1 {
+			present[distinct] = uint32(i)
+			distinct++
+		}
 	}
 	c.present = present[:distinct]
-	return n
+	return len(words)
 }
 
 // endChunk compares the present chunk with the one before, and begins the next.
@@ -124,10 +129,12 @@ func (c *chunkCounts) endChunk() chunkOverlap {
 	return chunkOverlap{words, distinct, len(c.earlier)}
 }
 
+// shiftFor returns the shift that turns a hash into a word's home, the first slot to try.
+func shiftFor(slots []wordCount) int { return bits.LeadingZeros64(uint64(len(slots)-1)) & 63 }
+
 // findSlot returns the slot that holds key, or else the empty one where it belongs.
 func findSlot(slots []wordCount, key uint64) (i uint64, found bool) {
-	const goldenRatio = 0x9e3779b97f4a7c15
-	i, _ = bits.Mul64(key*goldenRatio, uint64(len(slots)))
+	i = key * golden >> shiftFor(slots)
 	for slots[i].key != key {
 		if slots[i].key == 0 {
 			return i, false

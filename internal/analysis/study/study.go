@@ -61,7 +61,8 @@ type Sweep struct {
 	counting       sync.WaitGroup
 }
 
-const batchWords = 1 << 17
+// batchWords is large, since on a busy machine each handing over waits for a CPU.
+const batchWords = 1 << 18
 
 // NewSweep returns a sweep for a profile with the given number of words.
 func NewSweep(grid Grid, words int64) (*Sweep, error) {
