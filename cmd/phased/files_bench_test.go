@@ -187,15 +187,19 @@ func BenchmarkWords(b *testing.B) {
 	}
 }
 
-// BenchmarkPerfData sets phased beside perf, on recordings of gofmt with each kind of call graph.
+// BenchmarkPerfData sets phased beside perf, with each kind of call graph, on a program that perf can unwind in that way.
 func BenchmarkPerfData(b *testing.B) {
 	needs.PerfEvents(b)
-	perf, gofmt := needs.Program(b, "perf"), needs.Program(b, "gofmt")
-	for _, graph := range []string{"fp", "dwarf"} {
+	perf := needs.Program(b, "perf")
+	for graph, program := range map[string][]string{
+		"fp":    {needs.Program(b, "gofmt"), "-l", filepath.Join(build.Default.GOROOT, "src/runtime")},
+		"dwarf": {needs.Program(b, "g++"), "-O2", "-S", "-o", "-", "-xc++", "-"},
+	} {
 		b.Run(graph, func(b *testing.B) {
 			path := filepath.Join(b.TempDir(), "perf.data")
-			check(b, exec.Command(perf, "record", "-qN", "-e", "cpu-clock", "-F", "4000", "--call-graph", graph, "-o", path,
-				gofmt, "-l", filepath.Join(build.Default.GOROOT, "src/runtime")).Run())
+			record := exec.Command(perf, append([]string{"record", "-qN", "-e", "cpu-clock", "-F", "4000", "--call-graph", graph, "-o", path}, program...)...)
+			record.Stdin = strings.NewReader("#include <regex>\nstd::regex r(\"a\");")
+			check(b, record.Run())
 			timeCommands(b, path, "replay", "export --format folded", "explain", "report -o OUT")
 			for _, command := range []string{"script", "report"} {
 				timeCommand(b, "perf "+command, func() *exec.Cmd { return exec.Command(perf, command, "--no-inline", "-i", path) })
