@@ -46,12 +46,13 @@ test-runtimes:
 		[ -d $$prefix ] || micromamba create -qy -p $$prefix -c conda-forge $$spec || exit; \
 	done; PHASED_RUNTIMES=$$all go test -count=1 -timeout 1h ./test/runtimes
 
-# Needs root, QEMU, cpio and mmdebstrap. VM_TESTS picks tests by name, and VM_ACCEL=kvm is faster.
-VM_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/phased/vm-$(firstword $(shell cat test/vm/image.sh test/vm/guest.service | cksum))
-test-vm:
+# Needs root, QEMU and what docs/install.md lists. VM_TESTS picks tests by name, and VM_ACCEL=kvm is faster.
+VM_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/phased/vm-$(firstword $(shell cat test/vm/*.sh test/vm/guest.service | cksum))
+test-vm: build
 	test/vm/image.sh $(VM_CACHE)
+	test/vm/released.sh $(VM_CACHE)
 	packaging/build.sh amd64
-	VM_CACHE=$(VM_CACHE) go test -tags vm -count=1 -timeout 1h -v ./test/vm
+	VM_CACHE=$(VM_CACHE) go test -tags vm -count=1 -timeout 3h -v ./test/vm
 
 # Loads the BPF programs on the oldest kernel. Needs QEMU and cpio.
 test-verifier:

@@ -28,15 +28,10 @@ var suites = []string{"bullseye", home, "trixie", "trixie-backports"}
 func TestGuests(t *testing.T) {
 	needs.Program(t, "qemu-system-x86_64")
 	cache := os.Getenv("VM_CACHE")
-	packages, _ := filepath.Glob("../../dist/phased_*_amd64.deb")
-	if cache == "" || len(packages) != 1 {
+	if cache == "" {
 		needs.Missing(t, "needs what `make test-vm` builds")
 	}
-	payload := t.TempDir()
-	run(t, "go", "test", "-c", "-trimpath", "-tags", "vm", "-o", payload+"/guest.test", "./guest")
-	run(t, "go", "build", "-trimpath", "-o", payload+"/workload", "phased/test/workload")
-	run(t, "cp", packages[0], payload+"/phased.deb")
-
+	payload := buildPayload(t, cache)
 	for _, suite := range suites {
 		t.Run(suite, func(t *testing.T) {
 			kernel := kernelOf(t, suite)
@@ -44,9 +39,24 @@ func TestGuests(t *testing.T) {
 			if suite == home {
 				tests = "."
 			}
+			run(t, "cp", kernel+".overlay", payload+"/overlay.ko")
 			boot(t, kernel, filepath.Join(cache, "root.img"), payload, cmp.Or(os.Getenv("VM_TESTS"), tests))
 		})
 	}
+}
+
+// buildPayload returns a folder with the guests' tests, and the packages and targets that they use.
+func buildPayload(t *testing.T, cache string) string {
+	dir := t.TempDir()
+	run(t, "go", "test", "-c", "-trimpath", "-tags", "vm", "-o", dir+"/guest.test", "./guest")
+	run(t, "go", "build", "-trimpath", "-o", dir, "phased/test/workload", "../chains/testdata/go")
+	run(t, needs.Program(t, "cc"), "-O2", "-static", "-pthread", "-o", dir+"/pileup", "../../cmd/phased/testdata/pileup.c")
+	run(t, needs.Program(t, "javac"), "--release", "17", "-d", dir, "../runtimes/testdata/Chains.java")
+	run(t, "cp", "../runtimes/testdata/orders.py", "../runtimes/testdata/chains.js", "guest/testdata/cluster.sh",
+		cache+"/released.deb", cache+"/released.rpm", dir)
+	run(t, "sh", "-ec", `for format in deb rpm tar.gz; do cp ../../dist/phased_*_amd64.$format "$0/phased.$format"; done`, dir)
+	run(t, "./container.sh", "phased", dir+"/image.tar", "--file", "../../configs/Containerfile", "../..")
+	return dir
 }
 
 // TestBareGuests needs only the kernels, and takes about a minute for each.
@@ -95,7 +105,7 @@ func accelerator() string { return cmp.Or(os.Getenv("VM_ACCEL"), "tcg,thread=sin
 
 // boot runs some tests in a guest that has no network, on a copy of the image.
 func boot(t *testing.T, kernel, image, payload, tests string) {
-	script := fmt.Sprintf("uname -sr; dpkg --install phased.deb >/dev/null && ./guest.test -test.v -test.timeout 25m -test.run '%s'\n", tests)
+	script := fmt.Sprintf("uname -sr; dpkg --install phased.deb >/dev/null && ./guest.test -test.v -test.timeout 55m -test.run '%s'\n", tests)
 	if err := os.WriteFile(payload+"/run", []byte(script), 0o644); err != nil {
 		t.Fatal(err)
 	}
@@ -105,10 +115,10 @@ func boot(t *testing.T, kernel, image, payload, tests string) {
 	run(t, "cp", "--sparse=always", image, dir+"/disk")
 	run(t, "debugfs", "-w", "-R", "write "+dir+"/payload.tar payload.tar", dir+"/disk")
 
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 	defer cancel()
 	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", "-accel", accelerator(),
-		"-nodefaults", "-display", "none", "-no-reboot", "-m", "1024", "-smp", "3", "-cpu", "Nehalem",
+		"-nodefaults", "-display", "none", "-no-reboot", "-m", "3072", "-smp", "3", "-cpu", "Nehalem",
 		"-kernel", kernel, "-append", "root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 quiet mitigations=off systemd.unit=guest.service phased.guest",
 		"-drive", "if=none,id=root,format=raw,cache=unsafe,file="+dir+"/disk", "-device", "nvme,serial=root,drive=root",
 		"-serial", "file:"+dir+"/console", "-chardev", "stdio,id=results,logfile="+dir+"/results", "-serial", "chardev:results")

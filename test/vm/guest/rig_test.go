@@ -19,7 +19,7 @@ import (
 )
 
 // waitLimit is long because the guest's processor is emulated.
-const waitLimit = time.Minute
+const waitLimit = 2 * time.Minute
 
 func TestMain(m *testing.M) {
 	if line, _ := os.ReadFile("/proc/cmdline"); !slices.Contains(strings.Fields(string(line)), "phased.guest") {
@@ -59,11 +59,14 @@ func sysctl(t *testing.T, name string, value int) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(waitLimit); !holds(); time.Sleep(500 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
+	for deadline := time.Now().Add(waitLimit); time.Now().Before(deadline); {
+		start := time.Now()
+		if holds() {
+			return
 		}
+		time.Sleep(max(time.Since(start), 500*time.Millisecond)) // checking must leave time for what it waits for
 	}
+	t.Fatalf("gave up waiting for %s", what)
 }
 
 // await waits until a script succeeds.
@@ -92,6 +95,11 @@ func parse(t *testing.T, text string) (all events) {
 
 func (all events) of(kind event.Kind) events {
 	return slices.DeleteFunc(slices.Clone(all), func(e event.Event) bool { return e.Kind != kind })
+}
+
+func (all events) lastPhase() event.Event {
+	starts := all.of(event.PhaseStart)
+	return starts[len(starts)-1]
 }
 
 // name reports whether a phase's top functions have one with this prefix.

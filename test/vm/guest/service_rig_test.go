@@ -9,6 +9,7 @@ import (
 
 const (
 	configFile = "/etc/phased/phased.yaml"
+	shipped    = "/usr/share/doc/phased/"
 	dropIns    = "/etc/systemd/system/phased.service.d"
 
 	// An emulated sample costs so much that the default budget would buy too few.

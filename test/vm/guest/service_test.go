@@ -63,8 +63,7 @@ func TestLifeOfTheService(t *testing.T) {
 	}
 	ping := s.property("WatchdogTimestampMonotonic")
 	eventually(t, "a ping of the watchdog", func() bool { return s.property("WatchdogTimestampMonotonic") != ping })
-	current := func() int { starts := s.events().of(event.PhaseStart); return starts[len(starts)-1].Phase }
-	phase, pid := current(), s.property("MainPID")
+	phase, pid := s.events().lastPhase().Phase, s.property("MainPID")
 
 	t.Log("a bad file is refused")
 	configure(t, "tragets: []\n")
@@ -85,7 +84,7 @@ func TestLifeOfTheService(t *testing.T) {
 	}
 	sh(t, "systemctl start phased")
 	await(t, ruleRan)
-	if again := current(); again != phase {
+	if again := s.events().lastPhase().Phase; again != phase {
 		t.Errorf("phase %d came back as %d", phase, again)
 	}
 
@@ -97,23 +96,4 @@ func TestLifeOfTheService(t *testing.T) {
 	t.Log("it follows redis across a restart")
 	sh(t, "systemctl restart redis-server; "+fillRedis)
 	s.see(counting)
-}
-
-func TestUpgradeAndRemoval(t *testing.T) {
-	startRedis(t)
-	s := startService(t, watchRedis+noteRule)
-	t.Cleanup(func() { sh(t, "dpkg --install phased.deb") })
-	pid := s.property("MainPID")
-	sh(t, "systemctl enable phased; dpkg --install phased.deb; systemctl is-active phased; grep lcsCommand "+configFile)
-	if s.property("MainPID") == pid {
-		t.Error("the upgrade left the old daemon running")
-	}
-
-	s.see(comparing)
-	await(t, ruleRan)
-	sh(t, "dpkg --remove phased; "+ruleUndone+"; test -e "+configFile+"; test ! -e /run/phased; ! pgrep -x phased")
-	sh(t, "dpkg --purge phased")
-	if left := sh(t, "find /etc /usr /var/lib /var/log -name '*phased*' ! -path '/var/lib/payload/*'"); left != "" {
-		t.Errorf("purging left %s", left)
-	}
 }
