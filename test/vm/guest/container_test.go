@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"phased/event"
+	"phased/word/profile"
 )
 
 // The guest has no network, and so its containers share its loopback.
@@ -51,11 +52,11 @@ func TestKernelContainerWatchesOthers(t *testing.T) {
 	id := sh(t, podmanRun+"cache:local 2>/dev/null")
 	await(t, fillRedis)
 	comparing.apply(t)
-	expectStacks(t, "cache", redisStack)
+	expectStacks(t, "cache", redisStack, profile.Whole)
 	eventually(t, "a phase", func() bool { return parse(t, log()).name(comparing.function) })
 	parse(t, log()).expectContainer(t, id)
 	sh(t, "systemctl stop load")
 
 	sh(t, podmanRun+"-v /usr:/usr:ro -v "+payload+":/work:ro -w /work --entrypoint '' cache:local "+python.command)
-	expectStacks(t, "python", python.stack)
+	expectStacks(t, "python", python.stack, profile.Whole)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"phased/event"
+	"phased/word/profile"
 )
 
 const (
@@ -49,7 +50,7 @@ func TestDaemonSet(t *testing.T) {
 	if log.expectContainer(t, id); first.Pod != uid {
 		t.Errorf("the pod is %s, not %s", uid, first.Pod)
 	}
-	expectStacks(t, "cache", redisStack)
+	expectStacks(t, "cache", redisStack, profile.Whole)
 	sh(t, kubectl+"exec daemonset/phased -- phased status | grep "+first.Label)
 
 	t.Log("a new pod knows the phase")

@@ -9,6 +9,7 @@ import (
 
 	"phased/event"
 	"phased/test/chains"
+	"phased/word/profile"
 )
 
 // Lockdown cannot be lifted, so this test is parallel only to run after all the others.
@@ -27,20 +28,22 @@ func TestKernelServiceAtEachLockdown(t *testing.T) {
 			}
 			sh(inner, "grep -F '["+level+"]' /sys/kernel/security/lockdown")
 			s, withBPF := startService(inner, config), level != "confidentiality"
-			inner.Run("stacks", func(t *testing.T) { checkStacks(t, s, withBPF) })
-			inner.Run("waits", func(t *testing.T) { checkWaits(t, s) })
 			for _, p := range []program{python, java, node} {
 				if level == "none" { // they are slow to start, and so are only paused between levels
 					runAs(t, p.name, p.command)
 				}
+				end := profile.Whole
 				if p == python && !withBPF {
-					p.stack = "Py_RunMain .*_PyEval_EvalFrameDefault"
+					p.stack, end = "^_start .*Py_RunMain .*_PyEval_EvalFrameDefault", profile.NoRule
 				}
 				inner.Run(p.name, func(t *testing.T) {
 					change(t, "systemctl kill -s CONT "+p.name, "systemctl kill -s STOP "+p.name)
-					expectStacks(t, p.name, p.stack)
+					expectStacks(t, p.name, p.stack, end)
 				})
 			}
+			// The daemon has now read the runtimes, and will not miss a short program.
+			inner.Run("stacks", func(t *testing.T) { checkStacks(t, s, withBPF) })
+			inner.Run("waits", func(t *testing.T) { checkWaits(t, s) })
 			if !withBPF {
 				expectFailure(inner, "phased run --source lookahead -- true", "lockdown")
 			}

@@ -40,8 +40,8 @@ func keptStacks(t *testing.T, target string) []chains.Stack {
 	return chains.Read(t, trace)
 }
 
-// expectStacks waits until the history has many whole stacks of a target that match a pattern.
-func expectStacks(t *testing.T, target, pattern string) {
+// expectStacks waits until the history has many stacks of a target that match a pattern, and end as given.
+func expectStacks(t *testing.T, target, pattern string, end profile.StackEnd) {
 	t.Helper()
 	const many = 10
 	wanted := regexp.MustCompile(pattern)
@@ -55,7 +55,6 @@ func expectStacks(t *testing.T, target, pattern string) {
 	}()
 	eventually(t, "stacks like "+pattern, func() bool {
 		stacks = keptStacks(t, target)
-		return len(slices.DeleteFunc(slices.Clone(stacks), func(s chains.Stack) bool { return s.End != profile.Whole || !wanted.MatchString(s.String()) })) >= many
+		return len(slices.DeleteFunc(slices.Clone(stacks), func(s chains.Stack) bool { return s.End != end || !wanted.MatchString(s.String()) })) >= many
 	})
 }
-

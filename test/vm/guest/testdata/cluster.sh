@@ -1,7 +1,7 @@
 # Starts a cluster of one node, as the units cluster-*, and gives it the images of phased and its target.
 mkdir -p /srv/cluster
 cd /srv/cluster
-start() { systemd-run --quiet --collect --unit "cluster-$(basename "$1")" --same-dir -p Restart=always -p RestartSec=5 -p TimeoutStopSec=1 "$@"; }
+start() { systemd-run --quiet --collect --unit "cluster-$(basename "$1")" --same-dir -E GOGC=400 -p Restart=always -p RestartSec=5 -p TimeoutStopSec=1 "$@"; }
 
 # A node's address cannot be 127.0.0.1.
 address=192.0.2.1
