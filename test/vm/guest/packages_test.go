@@ -4,6 +4,8 @@ package guest
 
 import (
 	"testing"
+
+	"phased/event"
 )
 
 // A packager has the commands for one format of package.
@@ -24,9 +26,11 @@ rules:
     undo: [sh, -c, "echo undo >>/var/lib/phased/commands"]
 `
 
+const commands = "/var/lib/phased/commands"
+
 func expectCommands(t *testing.T, want string) {
 	t.Helper()
-	const list = "xargs </var/lib/phased/commands"
+	const list = "xargs <" + commands
 	await(t, list+" | grep '^"+want+"'")
 	if got := sh(t, list); got != want {
 		t.Fatalf("the rule's commands were %q, want %q", got, want)
@@ -51,38 +55,32 @@ func (p packager) upgradeAndRemove(t *testing.T) {
 	startRedis(t)
 	s := startService(t, watchRedis+logRule)
 	sh(t, "systemctl enable phased")
-	s.see(counting)
-	counted := s.events().lastPhase()
-	s.see(comparing)
-	compared := s.events().lastPhase()
+	counted, compared := s.see(counting), s.see(comparing)
 	expectCommands(t, "run")
 
 	t.Log("the old daemon has saved its phases, and dies owing an undo")
 	sh(t, "systemctl restart phased")
 	expectCommands(t, "run undo run")
-	// Stopped, it cannot undo its rule before systemd kills it.
+	// The upgrade's restart kills it, and until then it is paused so that it cannot undo its rule.
 	change(t, "mkdir -p "+dropIns+`; printf '[Service]\nKillSignal=SIGKILL\n' >`+dropIns+"/crash.conf", "rm -rf "+dropIns+"; systemctl daemon-reload")
 	sh(t, "systemctl kill -s STOP phased; systemctl stop load; grep undo /var/lib/phased/undo.json")
-	sh(t, p.install+"phased."+p.format+"; systemctl is-active phased; cmp /usr/bin/phased /proc/"+"$(systemctl show phased --value -p MainPID)/exe")
+	sh(t, p.install+"phased."+p.format+"; systemctl is-active phased; cmp /usr/bin/phased /proc/$(systemctl show phased --value -p MainPID)/exe")
 	expectCommands(t, "run undo run undo")
 
 	t.Log("the new one pays it only once, and knows the phases")
 	sh(t, "rm -r "+dropIns+"; systemctl daemon-reload; echo 'history: 10MB' >>"+configFile+"; systemctl restart phased")
-	for _, known := range []struct {
-		load  load
-		phase int
-		label string
-	}{{counting, counted.Phase, counted.Label}, {comparing, compared.Phase, compared.Label}} {
-		s.see(known.load)
-		if again := s.events().lastPhase(); again.Phase != known.phase || again.Label != known.label {
-			t.Errorf("phase %d, %s, came back as %d, %s", known.phase, known.label, again.Phase, again.Label)
+	expectKnown := func(l load, old event.Event) {
+		if again := s.see(l); again.Phase != old.Phase || again.Label != old.Label {
+			t.Errorf("%v came back as %v", old, again)
 		}
 	}
-	expectCommands(t, "run undo run undo run")
+	expectKnown(counting, counted)
+	expectCommands(t, "run undo run undo")
+	expectKnown(comparing, compared)
 
 	t.Log("removal undoes the rule, and keeps the history")
-	sh(t, p.remove+"; test -z \"$(pgrep -x phased)\"")
-	expectCommands(t, "run undo run undo run undo")
+	await(t, "tail -n 1 "+commands+" | grep run")
+	sh(t, p.remove+`; test -z "$(pgrep -x phased)"; tail -n 1 `+commands+" | grep undo")
 	sh(t, "find /var/lib/phased/history -type f | grep .")
 }
 

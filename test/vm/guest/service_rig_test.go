@@ -4,7 +4,10 @@ package guest
 
 import (
 	"os"
+	"slices"
 	"testing"
+
+	"phased/event"
 )
 
 const (
@@ -82,12 +85,17 @@ func (s service) property(name string) string {
 	return sh(s.T, "systemctl show phased --value -p "+name)
 }
 
-// see applies a load, and waits until the journal names its function.
-func (s service) see(l load) {
+// see applies a load, and waits until the journal names its function. It returns the start of that phase.
+func (s service) see(l load) event.Event {
 	s.Helper()
 	before := len(s.events())
 	l.apply(s.T)
-	eventually(s.T, "a phase in "+l.function, func() bool { return s.events()[before:].name(l.function) })
+	var named events
+	eventually(s.T, "a phase in "+l.function, func() bool {
+		named = slices.DeleteFunc(s.events()[before:], func(e event.Event) bool { return !events{e}.name(l.function) })
+		return len(named) > 0
+	})
+	return named[0]
 }
 
 // maskParanoid takes away the drop-in that gives CAP_SYS_ADMIN, as its comment says to.
