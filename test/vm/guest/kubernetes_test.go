@@ -25,7 +25,7 @@ func TestDaemonSet(t *testing.T) {
 	prepareForContainers(t)
 	t.Cleanup(func() {
 		if t.Failed() {
-			out, _ := try(kubectl + "describe pods; " + kubectl + "logs daemonset/phased; journalctl -n 40 -u 'cluster-*'")
+			out, _ := try("set +e; " + kubectl + "describe pods; " + kubectl + "logs daemonset/phased; journalctl -n 40 -u 'cluster-*'")
 			t.Log(out)
 		}
 		sh(t, "systemctl stop 'cluster-*' kubepods.slice; rm -rf /run/phased")

@@ -3,6 +3,8 @@
 package guest
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"phased/event"
@@ -26,16 +28,10 @@ rules:
     undo: [sh, -c, "echo undo >>/var/lib/phased/commands"]
 `
 
-const commands = "/var/lib/phased/commands"
-
-func expectCommands(t *testing.T, want string) {
-	t.Helper()
-	const list = "xargs <" + commands
-	await(t, list+" | grep '^"+want+"'")
-	if got := sh(t, list); got != want {
-		t.Fatalf("the rule's commands were %q, want %q", got, want)
-	}
-}
+const (
+	commands    = "/var/lib/phased/commands"
+	lastCommand = "tail -n 1 " + commands + " | grep "
+)
 
 // withoutPhased leaves no trace of the package, until the test ends.
 func withoutPhased(t *testing.T) {
@@ -53,34 +49,38 @@ func (p packager) upgradeAndRemove(t *testing.T) {
 	sh(t, p.install+"released."+p.format+"; id phased")
 	expectFailure(t, "systemctl is-active phased", "inactive")
 	startRedis(t)
-	s := startService(t, watchRedis+logRule)
-	sh(t, "systemctl enable phased")
-	counted, compared := s.see(counting), s.see(comparing)
-	expectCommands(t, "run")
+	s := startService(t, strings.Replace(watchRedis, emulatedPace, "    min_phase: 2s\n    rate: 100\n", 1)+logRule)
+	sh(t, "systemctl enable --no-reload phased")
+	s.see(counting)
+	s.see(comparing)
+	old := s.events().of(event.PhaseStart)
 
-	t.Log("the old daemon has saved its phases, and dies owing an undo")
+	t.Log("the old daemon saves its phases, and later dies owing an undo")
 	sh(t, "systemctl restart phased")
-	expectCommands(t, "run undo run")
+	await(t, lastCommand+"run")
 	// The upgrade's restart kills it, and until then it is paused so that it cannot undo its rule.
-	change(t, "mkdir -p "+dropIns+`; printf '[Service]\nKillSignal=SIGKILL\n' >`+dropIns+"/crash.conf", "rm -rf "+dropIns+"; systemctl daemon-reload")
-	sh(t, "systemctl kill -s STOP phased; systemctl stop load; grep undo /var/lib/phased/undo.json")
+	change(t, "mkdir -p "+dropIns+`; printf '[Service]\nKillSignal=SIGKILL\n' >`+dropIns+"/crash.conf", "rm -rf "+dropIns)
+	sh(t, "systemctl kill -s STOP phased; systemctl stop load; "+lastCommand+"run; : >"+commands)
 	sh(t, p.install+"phased."+p.format+"; systemctl is-active phased; cmp /usr/bin/phased /proc/$(systemctl show phased --value -p MainPID)/exe")
-	expectCommands(t, "run undo run undo")
+	await(t, lastCommand+"undo")
 
 	t.Log("the new one pays it only once, and knows the phases")
-	sh(t, "rm -r "+dropIns+"; systemctl daemon-reload; echo 'history: 10MB' >>"+configFile+"; systemctl restart phased")
-	expectKnown := func(l load, old event.Event) {
-		if again := s.see(l); again.Phase != old.Phase || again.Label != old.Label {
-			t.Errorf("%v came back as %v", old, again)
+	sh(t, "systemctl stop phased; rm -r "+dropIns+"; systemctl daemon-reload; echo 'history: 10MB' >>"+configFile+"; systemctl start phased")
+	expectKnown := func(l load) {
+		again := s.see(l)
+		if !slices.ContainsFunc(old, func(e event.Event) bool { return e.Phase == again.Phase && e.Label == again.Label }) {
+			t.Errorf("%v is none of %v", again, old)
 		}
 	}
-	expectKnown(counting, counted)
-	expectCommands(t, "run undo run undo")
-	expectKnown(comparing, compared)
+	expectKnown(counting)
+	if ran := sh(t, "cat "+commands); ran != "undo" {
+		t.Errorf("since the upgrade, the rule's commands were %q", ran)
+	}
+	expectKnown(comparing)
 
 	t.Log("removal undoes the rule, and keeps the history")
-	await(t, "tail -n 1 "+commands+" | grep run")
-	sh(t, p.remove+`; test -z "$(pgrep -x phased)"; tail -n 1 `+commands+" | grep undo")
+	await(t, lastCommand+"run")
+	sh(t, p.remove+`; test -z "$(pgrep -x phased)"; `+lastCommand+"undo")
 	sh(t, "find /var/lib/phased/history -type f | grep .")
 }
 

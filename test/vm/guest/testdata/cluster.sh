@@ -5,7 +5,7 @@ start() { systemd-run --quiet --collect --unit "cluster-$(basename "$1")" --same
 
 # A node's address cannot be 127.0.0.1.
 address=192.0.2.1
-ip address add $address/32 dev lo
+ip address replace $address/32 dev lo
 
 openssl genrsa -out accounts.key 2048
 echo 'test,admin,1,system:masters' >tokens
@@ -40,6 +40,7 @@ start /opt/kubernetes/bin/kube-apiserver --etcd-servers http://127.0.0.1:2379 --
 	--bind-address 127.0.0.1 --advertise-address $address --endpoint-reconciler-type none --kubelet-preferred-address-types Hostname \
 	--service-account-issuer https://localhost --service-account-key-file accounts.key --service-account-signing-key-file accounts.key \
 	--service-cluster-ip-range 10.0.0.0/24 --watch-cache=false --enable-priority-and-fairness=false
+until test -S /run/containerd/containerd.sock; do sleep 1; done
 for image in /var/lib/payload/image.tar /srv/cache.tar /srv/pause.tar; do ctr --namespace k8s.io images import $image; done
 until /opt/kubernetes/bin/kubectl --kubeconfig kubeconfig get --raw /readyz; do sleep 10; done
 
