@@ -7,7 +7,7 @@ out=$1
 here=$(dirname "$(realpath "$0")")
 suite=bookworm
 packages=systemd-sysv,udev,dbus,procps,jq,redis-server,tuned,polkitd,python3,default-jre-headless,rpm
-packages+=,kmod,iproute2,podman,crun,containerd,etcd-server
+packages+=,kmod,iproute2,podman,crun,containerd
 kernel_suites=(bullseye bookworm trixie trixie-backports)
 
 mirror=$("$here/mirror.sh")
@@ -36,12 +36,12 @@ if [ ! -e "$out/root.img" ]; then
 		--dpkgopt=force-unsafe-io --setup-hook='apt-config dump | grep -E "^Acquire::(Check-|https?::)" >"$1/etc/apt/apt.conf.d/50host" || true' \
 		"$suite" "$work/root" "deb $mirror $suite main"
 	micromamba create -qy -p "$work/root/opt/node" -c conda-forge nodejs=26
-	micromamba create -qy -p "$work/root/opt/kubernetes" -c conda-forge kubernetes-{client,node,server}
+	micromamba create -qy -p "$work/root/opt/kubernetes" -c conda-forge kubernetes-node
 	contain cache redis-server --bind 127.0.0.1 --save ''
 	contain pause sleep infinity
 	cp "$here/guest.service" "$work/root/etc/systemd/system/"
 	# Tests start the services that they use.
-	systemctl --quiet --root "$work/root" disable redis-server tuned containerd etcd podman{,.socket,-restart,-auto-update,-auto-update.timer}
+	systemctl --quiet --root "$work/root" disable redis-server tuned containerd podman{,.socket,-restart,-auto-update,-auto-update.timer}
 	mke2fs -q -t ext4 -d "$work/root" "$work/root.img" 5G >/dev/null
 	mv "$work/root.img" "$out/root.img"
 fi

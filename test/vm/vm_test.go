@@ -52,7 +52,7 @@ func buildPayload(t *testing.T, cache string) string {
 	run(t, "go", "build", "-trimpath", "-o", dir, "phased/test/workload", "../chains/testdata/go")
 	run(t, needs.Program(t, "cc"), "-O2", "-static", "-pthread", "-o", dir+"/pileup", "../../cmd/phased/testdata/pileup.c")
 	run(t, needs.Program(t, "javac"), "--release", "17", "-d", dir, "../runtimes/testdata/Chains.java")
-	run(t, "cp", "../runtimes/testdata/orders.py", "../runtimes/testdata/chains.js", "guest/testdata/cluster.sh",
+	run(t, "cp", "../runtimes/testdata/orders.py", "../runtimes/testdata/chains.js", "guest/testdata/node.sh",
 		cache+"/released.deb", cache+"/released.rpm", dir)
 	run(t, "sh", "-ec", `for format in deb rpm tar.gz; do cp ../../dist/phased_*_amd64.$format "$0/phased.$format"; done`, dir)
 	run(t, "./container.sh", "phased", dir+"/image.tar", "--file", "../../configs/Containerfile", "../..")

@@ -29,6 +29,13 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 // try runs a shell script, and returns all that it printed.
 func try(script string) (string, error) {
 	out, err := exec.Command("bash", "-euo", "pipefail", "-c", script).CombinedOutput()
@@ -59,7 +66,12 @@ func sysctl(t *testing.T, name string, value int) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(waitLimit); time.Now().Before(deadline); {
+	within(t, waitLimit, what, holds)
+}
+
+func within(t *testing.T, limit time.Duration, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); {
 		start := time.Now()
 		if holds() {
 			return

@@ -55,9 +55,7 @@ type service struct {
 
 func configure(t *testing.T, config string) {
 	t.Helper()
-	if err := os.WriteFile(configFile, []byte(config), 0o644); err != nil {
-		t.Fatal(err)
-	}
+	check(t, os.WriteFile(configFile, []byte(config), 0o644))
 }
 
 func startService(t *testing.T, config string) service {
