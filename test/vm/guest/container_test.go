@@ -33,7 +33,7 @@ func (all events) expectContainer(t *testing.T, id string) {
 	}
 }
 
-func TestKernelContainerWatchesOthers(t *testing.T) {
+func TestContainerWatchesOthers(t *testing.T) {
 	prepareForContainers(t)
 	sh(t, "podman load --input image.tar; podman load --input /srv/cache.tar")
 	const config = "history: 100MB\ntargets:\n  - name: cache\n    match: {exe: /app/redis-server}\n" + lightPace +

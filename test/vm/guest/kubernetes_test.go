@@ -81,7 +81,7 @@ func TestPodUnderAKubelet(t *testing.T) {
 	})
 	pod, config := staticPod(t)
 	sh(t, "mkdir -p /srv/node/{pods,config}")
-	check(t, os.WriteFile("/srv/node/config/phased.yaml", []byte(config+"    rate: 50\nhistory: 100MB\n"), 0o644))
+	check(t, os.WriteFile("/srv/node/config/phased.yaml", []byte(config+"\n    rate: 50\nhistory: 100MB\n"), 0o644))
 	check(t, os.WriteFile("/srv/node/pods/phased", pod, 0o644))
 	check(t, os.WriteFile("/srv/node/pods/cache", []byte("---\n"+cachePod), 0o644))
 	sh(t, "timeout 10m bash -eu node.sh")

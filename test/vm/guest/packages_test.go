@@ -41,11 +41,13 @@ func withoutPhased(t *testing.T) {
 
 // leftovers lists the files that are named after phased.
 func leftovers(t *testing.T) string {
-	return sh(t, "find /etc /run /usr /var/lib /var/log -xdev -name '*phased*' ! -path '/var/lib/payload/*' -prune -print | sort | xargs")
+	return sh(t, "find /etc /run /usr /var/lib /var/log -xdev -regex '/var/lib/\\(payload\\|container.\\)' -prune -o -name '*phased*' -prune -print | sort | xargs")
 }
 
 // upgradeAndRemove takes a running service from the last release to this one, and then removes it.
 func (p packager) upgradeAndRemove(t *testing.T) {
+	// The old daemon will be paused for longer than the watchdog allows.
+	change(t, "mkdir -p "+dropIns+`; printf '[Service]\nWatchdogSec=0\n' >`+dropIns+"/test.conf", "rm -rf "+dropIns)
 	sh(t, p.install+"released."+p.format+"; id phased")
 	expectFailure(t, "systemctl is-active phased", "inactive")
 	startRedis(t)
@@ -59,7 +61,7 @@ func (p packager) upgradeAndRemove(t *testing.T) {
 	sh(t, "systemctl restart phased")
 	await(t, lastCommand+"run")
 	// The upgrade's restart kills it, and until then it is paused so that it cannot undo its rule.
-	change(t, "mkdir -p "+dropIns+`; printf '[Service]\nKillSignal=SIGKILL\n' >`+dropIns+"/crash.conf", "rm -rf "+dropIns)
+	sh(t, "echo KillSignal=SIGKILL >>"+dropIns+"/test.conf")
 	sh(t, "systemctl kill -s STOP phased; systemctl stop load; "+lastCommand+"run; : >"+commands)
 	sh(t, p.install+"phased."+p.format+"; systemctl is-active phased; cmp /usr/bin/phased /proc/$(systemctl show phased --value -p MainPID)/exe")
 	await(t, lastCommand+"undo")

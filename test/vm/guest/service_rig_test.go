@@ -61,10 +61,10 @@ func configure(t *testing.T, config string) {
 func startService(t *testing.T, config string) service {
 	t.Helper()
 	s := service{t, sh(t, "journalctl --sync; journalctl -n 1 -o json | jq -r .__CURSOR")}
-	change(t, "cp "+configFile+" /root/shipped.yaml", "mv /root/shipped.yaml "+configFile+"; rm -rf /var/lib/phased/*")
+	change(t, "cp "+configFile+" /root/shipped.yaml", "install -D -m 644 /root/shipped.yaml "+configFile+"; rm -rf /var/lib/phased/*")
 	configure(t, config)
 	t.Cleanup(func() {
-		sh(t, "systemctl stop phased; systemctl reset-failed")
+		sh(t, "systemctl stop 'phased*'; systemctl reset-failed") // the test may have removed the unit
 		if t.Failed() {
 			t.Log(s.journal())
 		}
