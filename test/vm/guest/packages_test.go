@@ -36,7 +36,7 @@ const (
 // withoutPhased leaves no trace of the package, until the test ends.
 func withoutPhased(t *testing.T) {
 	change(t, "dpkg --purge phased; userdel phased",
-		"dpkg --purge phased; rm -rf /etc/phased /var/lib/phased /var/log/phased; dpkg --install phased.deb")
+		"rpm --erase phased || true; dpkg --purge phased; rm -rf /etc/phased /var/lib/phased /var/log/phased; dpkg --install phased.deb")
 }
 
 // leftovers lists the files that are named after phased.
