@@ -39,9 +39,9 @@ func withoutPhased(t *testing.T) {
 		"rpm --erase phased || true; dpkg --purge phased; rm -rf /etc/phased /var/lib/phased /var/log/phased; dpkg --install phased.deb")
 }
 
-// leftovers lists the files that are named after phased.
+// leftovers lists the files that are named after phased, apart from those of the tests and their containers.
 func leftovers(t *testing.T) string {
-	return sh(t, "find /etc /run /usr /var/lib /var/log -xdev -regex '/var/lib/\\(payload\\|container.\\)' -prune -o -name '*phased*' -prune -print | sort | xargs")
+	return sh(t, "find /etc /run /usr /var/lib /var/log -xdev -regex '/var/l../\\(payload\\|container.\\|kubelet\\|pods\\)' -prune -o -name '*phased*' -prune -print | sort | xargs")
 }
 
 // upgradeAndRemove takes a running service from the last release to this one, and then removes it.
