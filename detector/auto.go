@@ -51,6 +51,7 @@ type Auto struct {
 
 	phase        *phase // nil between phases
 	since        time.Duration
+	firstPoints  int // how many a new phase began with; 0 for a known one, and once it is no longer young
 	windows      [4]window
 	alternatives []alternative
 	knownID      int // the library's last id when the alternatives were chosen
@@ -113,6 +114,9 @@ func (a *Auto) Add(s Sample) *Change {
 		a.windows[i].slide(a.recent, a.now, a.minPhase)
 	}
 	alarm, in := a.weigh(&a.recent[len(a.recent)-1])
+	if alarm.evidence < threshold {
+		alarm, in = a.reviewYoungPhase(alarm, in)
+	}
 	// Points under suspicion are not learnt, or a change would teach the phase to expect it.
 	a.learnUpTo(max(a.learnt, len(a.recent)-min(alarm.points, maxRecent/2, int(mostWithheld*a.phase.resolve().samples))))
 	return a.findChange(alarm, in)
@@ -151,8 +155,8 @@ func (a *Auto) begin(points []point, found match) *Change {
 		a.leave(len(a.recent)-len(points), since)
 	}
 	p := found.phase.resolve()
-	if p == nil {
-		p = a.known.add()
+	if a.firstPoints = 0; p == nil {
+		p, a.firstPoints = a.known.add(), len(points)
 	}
 	a.known.visits++
 	p.seen, p.lastSeen = p.seen+1, a.known.visits
@@ -182,7 +186,7 @@ func (a *Auto) retire(points int) {
 	if a.phase != nil {
 		a.learnUpTo(max(a.learnt, points))
 		a.phase.resolve().take(a.recent[:points])
-		a.learnt -= points
+		a.learnt, a.firstPoints = a.learnt-points, 0
 	}
 	for i := range a.windows {
 		w := &a.windows[i]

@@ -103,6 +103,17 @@ func TestClearChangesComeSoonAndKeepTheirIDs(t *testing.T) {
 	}
 }
 
+func TestShortPhaseDoesNotHideTheNext(t *testing.T) {
+	for _, rate := range []int{40, 100, 400} {
+		s := simulate(t, DefaultMinPhase, rate)
+		for s.run(code(0), 2*time.Second); len(s.changes) < 2; {
+			s.run(code(10), s.period)
+		}
+		s.run(code(20), 10*time.Second)
+		s.want(t, 1, 2, 3)
+	}
+}
+
 func TestChangeInTheMix(t *testing.T) {
 	s := simulate(t, DefaultMinPhase, 800)
 	low, even, high := mix(0.15, code(0), code(10)), mix(0.5, code(0), code(10)), mix(0.85, code(0), code(10))

@@ -81,6 +81,31 @@ func (a *Auto) weigh(p *point) (best cusum, in kind) {
 	return best, in
 }
 
+// reviewYoungPhase raises an alarm if the latest points have next to nothing in common with those that a new phase began
+// with. Such a phase has so few samples that it learns its successor before any sum can rise. Otherwise it returns the given alarm.
+func (a *Auto) reviewYoungPhase(alarm cusum, in kind) (cusum, kind) {
+	n := a.firstPoints
+	if n == 0 || len(a.recent)%n != 0 || len(a.recent) < 2*n || len(a.recent) > youngFor*n {
+		return alarm, in
+	}
+	defer a.learnUpTo(a.learnt)
+	a.learnUpTo(n)
+	points := a.recent[len(a.recent)-max(n, len(a.recent)/3):]
+	a.tally(points)
+	for _, k := range []kind{calls, functions} {
+		var evidence, samples float64
+		for i := range points {
+			if features := points[i].features(k, true); len(features) > 0 {
+				evidence, samples = evidence+a.latest.odds(a.phase.resolve().model, features, 1, 0)-points[i].allowance(k), samples+1
+			}
+		}
+		if evidence >= max(threshold, unlikeYoung*samples) {
+			return cusum{evidence, len(points)}, k
+		}
+	}
+	return alarm, in
+}
+
 // findChange begins the next visit if the evidence for it is enough, and it has lasted long enough.
 func (a *Auto) findChange(alarm cusum, in kind) *Change {
 	if alarm.evidence < threshold/3 {
@@ -149,7 +174,7 @@ func (a *Auto) tally(points []point) {
 // must fill before it gives evidence, so that may be earlier.
 func (a *Auto) locate(suspect int, in kind) (found []point) {
 	present := a.phase.resolve()
-	earliest := max(a.firstAfter(a.since+a.minPhase), min(a.firstAfter(a.recent[suspect].time-a.minPhase), 3*suspect-2*len(a.recent)))
+	earliest := max(a.firstAfter(a.since+a.minPhase), min(a.firstPoints, suspect), min(a.firstAfter(a.recent[suspect].time-a.minPhase), 3*suspect-2*len(a.recent)))
 	a.tally(a.recent[suspect:])
 	a.learnUpTo(earliest)
 	sum, best := 0.0, 0.0

@@ -16,6 +16,10 @@ const (
 	// mostWithheld bounds the samples that a phase does not learn while they are suspect, as a share of those that
 	// it has. A young phase that stopped learning would soon know less than the windows, and lose to them.
 	mostWithheld = 0.25
+	// A new phase is young until it has youngFor times its first samples. Until then it also ends if the latest samples
+	// give unlikeYoung nats each against those. First samples that were half of the last phase give less.
+	youngFor    = 12
+	unlikeYoung = 0.6
 
 	// fewestSamples is what a phase needs to be known by, so a lightly loaded program gets its phases later.
 	fewestSamples = 8
