@@ -41,6 +41,7 @@ func (t *timelineSink) Event(text []byte) { profile.SendEvent(t.Sink, text) }
 func Open(path string, options input.Options, adjust session.Adjustments, required []int) (*Analysis, error) {
 	const mostWarnings = 10
 	a := &Analysis{files: executable.Under(options.Sysroot), warn: options.Warn}
+	options.Paths = true
 	options.Warn = func(err error) {
 		if a.warn(err); len(a.warnings) < mostWarnings {
 			a.warnings = append(a.warnings, err)

@@ -277,10 +277,12 @@ func TestStalledDiskDoesNotBlock(t *testing.T) {
 	in := attach(s, "app", 1, 0)
 	for range 2 * maxQueuedFrames {
 		in.now++
-		in.Usage(profile.Usage{Time: in.time(), Epoch: origin})
+		in.Usage(profile.Usage{Time: in.time(), Epoch: origin, CPU: in.time()})
 		in.Save(second(float64(in.now)), second(float64(in.now+1)))
 	}
-	s.mutex.Unlock()
+	for s.mutex.Unlock(); s.queued.Load() > 0; {
+		time.Sleep(time.Millisecond)
+	}
 	in.run(20, 10)
 	check(t, s.Close())
 	if l, _ := listen(t, dir, Query{Target: "app", Range: between(float64(in.now-10), float64(in.now))}); l.samples != 100 || !strings.Contains(fmt.Sprint(warning), "too slow") {
