@@ -96,7 +96,7 @@ func (a *Auto) reviewYoungPhase(alarm cusum, in kind) (cusum, kind) {
 		var evidence, samples float64
 		for i := range points {
 			if features := points[i].features(k, true); len(features) > 0 {
-				evidence, samples = evidence+a.latest.odds(a.phase.resolve().model, features, 1, 0)-points[i].allowance(k), samples+1
+				evidence, samples = evidence+a.latest.odds(a.phase.resolve().model, features, 1)-points[i].allowance(k), samples+1
 			}
 		}
 		if evidence >= max(threshold, unlikeYoung*samples) {
@@ -184,7 +184,7 @@ func (a *Auto) locate(suspect int, in kind) (found []point) {
 			self = 1
 		}
 		if features := a.recent[i].features(in, true); len(features) > 0 {
-			if sum += a.latest.odds(present.model, features, self, 0) - a.recent[i].allowance(in); sum > best {
+			if sum += a.latest.odds(present.model, features, self) - a.recent[i].allowance(in); sum > best {
 				found, best = a.recent[i:], sum
 			}
 		}
@@ -199,7 +199,7 @@ func (a *Auto) persists(points []point, in kind) bool {
 	present, length := a.phase.resolve(), a.now-points[0].time+1
 	for i := range points {
 		p := &points[i]
-		quarters[(p.time-points[0].time)*4/length] += a.latest.odds(present.model, p.features(in, true), 1, 0)
+		quarters[(p.time-points[0].time)*4/length] += a.latest.odds(present.model, p.features(in, true), 1)
 	}
 	return slices.Min(quarters[:]) > 0
 }

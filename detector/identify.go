@@ -16,7 +16,7 @@ func (l *Library) misfit(points []point, own model, p *phase) (m misfit) {
 	for i := range points {
 		for k := range kinds {
 			if features := points[i].features(k, hasCalls); len(features) > 0 && (k == directions || p.model.at(features[0].context) >= 1) {
-				m.evidence[k] += own.odds(p.model, features, 1, 0)
+				m.evidence[k] += own.odds(p.model, features, 1)
 				m.allowed[k] += points[i].allowance(k)
 				m.points[k]++
 			}

@@ -49,8 +49,8 @@ func (m *model) add(points []point, weight float32) {
 }
 
 // odds returns the log of [model.ratio], within the bounds for one sample.
-func (m model) odds(other model, features []feature, self, drift float32) float64 {
-	return boundedLog(m.ratio(other, features, self, drift))
+func (m model) odds(other model, features []feature, self float32) float64 {
+	return boundedLog(m.ratio(other, features, self, 0))
 }
 
 var leastRatio = math.Exp(-mostPerSample - 0.01)
