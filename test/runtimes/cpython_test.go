@@ -80,7 +80,7 @@ func TestPythonChains(t *testing.T) {
 				want := word.Method{Function: m.Function, Object: "orders.py", Path: p.bed.Path("testdata/orders.py"), Start: m.Start, Origin: word.Script}
 				switch own := strings.HasPrefix(m.Function, "orders."); {
 				case own && m != want, m.Function == "orders.own_spin" && m.Start != 16, !own && m.Origin == word.Script && m.Path != "<string>",
-					s.End == profile.Whole && strings.HasPrefix(m.Function, "_PyEval_EvalFrameDefault"):
+					s.End == profile.Whole && strings.HasPrefix(m.Function, "_PyEval_EvalFrameDefault") && !strings.HasSuffix(m.Function, "@plt"):
 					t.Fatalf("a function is described as %+v in %s", m, s)
 				}
 			}

@@ -124,7 +124,7 @@ func TestFullCacheEvicts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := rigWithCode(t, countDown)
 			filler, other := repeated(bytes.Repeat(instruction, 4096)), r.cache.NewCodeID()
-			for i := range 100 {
+			for i := range 1000 {
 				r.cache.Translate(other, filler, uint64(2*i*len(filler)))
 			}
 			r.expect(1, 100, Miss, 0)
