@@ -124,16 +124,23 @@ func (a *account) lastMinute(now, cost time.Duration) (sum time.Duration) {
 	return sum
 }
 
-// chargeOwnTime divides this process's CPU time among the instances, in proportion to their samples.
+// chargeOwnTime divides this process's CPU time among the instances, in proportion to their samples. Idle ones get next
+// to none while any is busy, since only a busy one can spend less to make up for it.
 func (c *Collector) chargeOwnTime() {
-	now, total := ownTime(), 0
+	weight := func(in *Instance) time.Duration {
+		if in.idle {
+			return time.Duration(1 + in.newSamples*len(c.instances))
+		}
+		return time.Duration((1 + in.newSamples) * len(c.instances))
+	}
+	now, total := ownTime(), time.Duration(0)
 	used := now - c.costs.own
 	c.costs.own = now
 	for _, in := range c.instances {
-		total += in.newSamples + 1
+		total += weight(in)
 	}
 	for _, in := range c.instances {
-		in.account.own += used * time.Duration(in.newSamples+1) / time.Duration(total)
+		in.account.own += used * weight(in) / total
 		in.newSamples = 0
 	}
 }

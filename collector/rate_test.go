@@ -138,3 +138,15 @@ func TestSparseSamplesAreReadInBatches(t *testing.T) {
 		t.Errorf("a target that is waking is read after %v", got)
 	}
 }
+
+func TestBusyInstancesPayForTheRounds(t *testing.T) {
+	busy := model(2, 1, 0)
+	c := busy.collector
+	for range 200 {
+		c.instances = append(c.instances, &Instance{idle: true})
+	}
+	busy.newSamples, c.costs.own = 10, ownTime()-time.Second
+	if c.chargeOwnTime(); busy.account.own < 900*time.Millisecond {
+		t.Errorf("it is charged %v of a second", busy.account.own)
+	}
+}
