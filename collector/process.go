@@ -147,6 +147,11 @@ func (p *process) inheritRuntime(parent *process) {
 	}
 }
 
+func (p *process) isRunning() bool {
+	stat, err := proc.Stat(p.pid)
+	return err == nil && !hasEnded(stat)
+}
+
 func (p *process) isLeaderless() bool { return p.liveThread != p.pid }
 
 func (p *process) watches(tid int) bool { return p.watched == nil || p.watched[tid] }

@@ -46,7 +46,7 @@ func (p *process) findRuntime(all bool) {
 	if p.searchedFiles = p.space.FilesOpened(); found != nil {
 		err = p.setRuntime(found)
 	}
-	if in := p.instance; err != nil && !in.warnedOfRuntime {
+	if in := p.instance; err != nil && !in.warnedOfRuntime && p.isRunning() {
 		in.warnedOfRuntime = true
 		in.collector.options.Warn(fmt.Errorf("%s: %w, so its frames are those of native code", in.spec.Name, err))
 	}

@@ -28,6 +28,8 @@ func checkLog(daemon *testbed.Daemon) error {
 			inOrder, phases[e.PID] = phase == e.Phase, 0
 		case event.Detach:
 			delete(phases, e.PID)
+		case event.Steady:
+			inOrder = attached
 		case event.Gap:
 			inOrder = true
 		}

@@ -67,7 +67,7 @@ func install(bed *testbed.Bed) ([]*program, string, error) {
 		if err := errors.Join(p.copyTo(bed.Path(p.name)), p.learnAnswers()); err != nil {
 			return nil, "", err
 		}
-		entries = append(entries, fmt.Sprintf("{name: %s, match: {exe: DIR/%[1]s/bin/*}}", p.name))
+		entries = append(entries, fmt.Sprintf("{name: %s, match: {exe: DIR/%[1]s/bin/%[1]s}}", p.name))
 	}
 	return programs, "history: 20MB\ntargets: [" + strings.Join(entries, ", ") + "]", nil
 }
