@@ -33,6 +33,9 @@ type process struct {
 	python        bpf.PythonLayout // of the runtime, if BPF lists its frames
 	searchedFiles int              // what FilesOpened gave when a runtime was last looked for
 
+	runtimeFailures int
+	retryRuntimeAt  time.Duration // 0 if no retry is due
+
 	devices      devices
 	counted      counted
 	translations translations

@@ -3,6 +3,7 @@ package collector
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"phased/internal/symbols/addrspace"
 	"phased/internal/symbols/runtimes"
@@ -37,16 +38,25 @@ func recognise(space *addrspace.Space, libraries []addrspace.Library) (_ runtime
 	return nil, problem
 }
 
+// A runtime that is just starting has not yet set all that is read of it, so one that cannot be read is tried again.
+const (
+	runtimeTries   = 5
+	runtimeRetryIn = 200 * time.Millisecond
+)
+
 // findRuntime looks for a runtime in the files that have been opened since it last looked, or else in all.
 func (p *process) findRuntime(all bool) {
-	if p.runtime != nil || !all && p.searchedFiles == p.space.FilesOpened() {
+	isRetry := p.retryRuntimeAt != 0 && monotonic() >= p.retryRuntimeAt
+	if p.runtime != nil || !all && !isRetry && p.searchedFiles == p.space.FilesOpened() {
 		return
 	}
 	found, err := recognise(p.space, p.space.Libraries(all))
-	if p.searchedFiles = p.space.FilesOpened(); found != nil {
+	if p.searchedFiles, p.retryRuntimeAt = p.space.FilesOpened(), 0; found != nil {
 		err = p.setRuntime(found)
+	} else if err != nil && p.runtimeFailures < runtimeTries {
+		p.runtimeFailures, p.retryRuntimeAt = p.runtimeFailures+1, monotonic()+runtimeRetryIn
 	}
-	if in := p.instance; err != nil && !in.warnedOfRuntime && p.isRunning() {
+	if in := p.instance; err != nil && (all || p.retryRuntimeAt == 0) && !in.warnedOfRuntime && p.isRunning() {
 		in.warnedOfRuntime = true
 		in.collector.options.Warn(fmt.Errorf("%s: %w, so its frames are those of native code", in.spec.Name, err))
 	}
