@@ -130,9 +130,9 @@ func (p Program) Check(t *testing.T, stacks []Stack, way Way) {
 		switch {
 		case len(wrong) > 0:
 			t.Errorf("%s: %d stacks are wrong, such as: %.900s", c.Name, len(wrong), wrong[0])
+		case c.Name == "kernel" && way != BPF: // which has few ticks or none in user space
 		case !mayBeCut && len(cut) > 2+all/10:
 			t.Errorf("%s: %d stacks of %d are cut short, such as: %.900s (%d)", c.Name, len(cut), all, cut[len(cut)/2], cut[len(cut)/2].End)
-		case c.Name == "kernel" && way != BPF: // which may have no tick in user space
 		case shown == 0 && (all == 0 || way != FramePointers):
 			t.Errorf("%s: none of %d stacks shows %q", c.Name, all, c.Shows)
 		}
