@@ -2,7 +2,6 @@ package collector
 
 import (
 	"math"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,16 +38,10 @@ def read():
 random, buffer = open("/dev/urandom", "rb", 0), bytearray(1 << 16)
 print(flush=True)
 while True: compute(), read()`
-	cmd := exec.CommandContext(t.Context(), needs.Program(t, "python3"), "-c", script)
-	ready, err := cmd.StdoutPipe()
-	check(t, err)
-	check(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() })
-	_, err = ready.Read(make([]byte, 1))
-	check(t, err)
+	pid, _ := startPython(t, script)
 
 	c, got := open(t, profile.Auto), new(stackLog)
-	in, err := c.Attach(Spec{PIDs: []int{cmd.Process.Pid}, Budget: 0.05}, got)
+	in, err := c.Attach(Spec{PIDs: []int{pid}, Budget: 0.05}, got)
 	check(t, err)
 	if !c.loadSchedulerHook() {
 		t.Fatal(c.scheduler.failed)

@@ -2,6 +2,7 @@ package collector
 
 import (
 	"context"
+	"io"
 	"math"
 	"os/exec"
 	"slices"
@@ -22,6 +23,20 @@ func runUntil(t *testing.T, c *Collector, what string, holds func() bool) {
 	if check(t, c.Run(ctx, func() bool { return !holds() })); !holds() {
 		t.Fatal("timed out waiting for", what)
 	}
+}
+
+// startPython runs a script until the test ends, and waits for its first output. It returns its pid and its input.
+func startPython(t *testing.T, script string) (int, io.Closer) {
+	cmd := exec.CommandContext(t.Context(), needs.Program(t, "python3"), "-c", script)
+	input, err := cmd.StdinPipe()
+	check(t, err)
+	ready, err := cmd.StdoutPipe()
+	check(t, err)
+	check(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() })
+	_, err = ready.Read(make([]byte, 1))
+	check(t, err)
+	return cmd.Process.Pid, input
 }
 
 // weights is a sink that adds up the CPU time that samples stand for.
@@ -71,19 +86,11 @@ for _ in range(300): threading.Thread(target=time.sleep, args=(600,)).start()
 print(flush=True)
 sys.stdin.readline()
 threading.Thread(target=work).start()`
-	cmd := exec.CommandContext(t.Context(), needs.Program(t, "python3"), "-c", script)
-	start, err := cmd.StdinPipe()
-	check(t, err)
-	ready, err := cmd.StdoutPipe()
-	check(t, err)
-	check(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() })
-	_, err = ready.Read(make([]byte, 1))
-	check(t, err)
+	pid, start := startPython(t, script)
 
 	c, got := open(t, profile.Site), new(weights)
 	c.costs.interrupt, c.costs.nextRead = 300*time.Nanosecond, math.MaxInt64 // so that switches decide nothing
-	in, err := c.Attach(Spec{PIDs: []int{cmd.Process.Pid}, Budget: 0.2}, got)
+	in, err := c.Attach(Spec{PIDs: []int{pid}, Budget: 0.2}, got)
 	check(t, err)
 	if !in.clocks.areSeparate() || len(in.clocks.byThread) != 301 || c.cpuClocks != nil {
 		t.Fatal("each thread should have a clock, and no CPU")
